@@ -1,0 +1,39 @@
+"""Train language models on your own text, on your own machine."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nextword.core.errors import NextwordError as NextwordError
+    from nextword.core.progress import show_progress as show_progress
+    from nextword.lm.model import LanguageModel as LanguageModel
+    from nextword.lm.scores import Evaluation as Evaluation
+    from nextword.loading import load as load
+    from nextword.ngram.model import NgramModel as NgramModel
+    from nextword.ngram.options import NgramOptions as NgramOptions
+    from nextword.ngram.train import train_ngram as train_ngram
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command's help does not wait for NumPy and Numba.
+_EXPORTS = {
+    "Evaluation": "lm.scores",
+    "LanguageModel": "lm.model",
+    "NextwordError": "core.errors",
+    "NgramModel": "ngram.model",
+    "NgramOptions": "ngram.options",
+    "load": "loading",
+    "show_progress": "core.progress",
+    "train_ngram": "ngram.train",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'nextword' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"nextword.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

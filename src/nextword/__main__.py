@@ -1,0 +1,3 @@
+from nextword.cli.main import main
+
+main()

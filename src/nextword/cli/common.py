@@ -1,0 +1,51 @@
+"""Arguments and output that several commands share."""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.core.errors import NextwordError
+from nextword.text.options import TokenizerOptions
+
+Options = TypeVar("Options")
+Kind = TypeVar("Kind")
+
+Flags = Annotated[Options, Parameter(name="*")]
+"""Each field of an options class, as a flag."""
+ModelPath = Annotated[Path, Parameter(help="A model: a .nw file, or one in another tool's format.")]
+InputPath = Annotated[
+    Path, Parameter(help="A file or folder, or - for standard input.", allow_leading_hyphen=True)
+]
+Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+
+
+def load_as(kind: type[Kind], path: Path, tokenizing: TokenizerOptions) -> Kind:
+    model = nextword.load(path, **tokenizing.keywords())
+    if not isinstance(model, kind):
+        raise NextwordError(f"{path} holds {model.noun}, but this command needs {kind.noun}.")  # type: ignore[attr-defined]
+    return model
+
+
+def to_json(value: Any) -> str:
+    """JSON has no infinity, so the score of an impossible text is null."""
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return json.dumps(_finite(value), ensure_ascii=False)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def visible(token: str) -> str:
+    """Quoted, if it would otherwise be unseen or act on the terminal."""
+    return token if token.isprintable() and token == token.strip() else repr(token)

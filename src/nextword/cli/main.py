@@ -1,0 +1,68 @@
+"""The entry point: the list of commands, and how a run ends."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from nextword import __version__
+from nextword.cli import models, query, train
+from nextword.core.errors import NextwordError
+from nextword.core.progress import show_progress
+
+_TRAIN, _USE, _FILES = map(Group.create_ordered, ["Train", "Use a model", "Model files"])
+
+app = App(
+    name="nextword",
+    help="Train language models on your own text. New here? Run: nextword demo",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+app.command(train.demo, group=_TRAIN)
+_train = app.command(App(name="train", help="Train a model on text.", group=_TRAIN))
+_train.command(train.ngram)
+app.command(query.evaluate, name="eval", group=_USE)
+for _command in (query.score, query.predict, query.generate):
+    app.command(_command, group=_USE)
+for _command in (models.info, models.convert):
+    app.command(_command, group=_FILES)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    show_progress()
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        error.verbose = False
+        command = " ".join(["nextword", *(error.command_chain or ())])
+        return _fail(f"{error} See: {command} --help", 2)
+    except BrokenPipeError:
+        return 0
+    except (NextwordError, OSError) as error:
+        return _fail(str(error), 1)
+    except MemoryError:
+        return _fail("There is not enough memory. Use less text, or a smaller model.", 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    return 0
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
+    status = run(sys.argv[1:])
+    # Every file is closed by now. Leaving at once skips Numba's slow teardown and busy threads.
+    os._exit(status)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"nextword: {message}", file=sys.stderr, flush=True)
+    return status

@@ -1,0 +1,56 @@
+"""The commands that describe and convert model files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import Flags, Json, ModelPath, to_json
+from nextword.core import files
+from nextword.core.progress import log
+from nextword.text.options import LoadOptions
+
+
+def info(
+    model: ModelPath, /, *, loading: Flags[LoadOptions] = LoadOptions(), json: Json = False
+) -> None:
+    """Check a model file, and show what it holds and how it was trained."""
+    facts = nextword.load(model, **loading.keywords()).info() | {"file_bytes": model.stat().st_size}
+    if json:
+        print(to_json(facts))
+        return
+    for name, value in facts.items():
+        print(f"{name.replace('_', ' '):<12}{_readable(value)}")
+
+
+def convert(
+    model: ModelPath,
+    output: Annotated[Path, Parameter(help="The file to write. Its suffix picks the format.")],
+    /,
+    *,
+    loading: Flags[LoadOptions] = LoadOptions(),
+) -> None:
+    """Write a model in another format: .nw or .arpa, with or without .gz."""
+    files.check_output(output, [model])
+    loaded = nextword.load(model, **loading.keywords())
+    loaded.save(output)
+    log.info(f"Wrote {output}: {loaded}")
+
+
+def _readable(value: Any) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.4g}"
+        case dict():
+            given = ((name, item) for name, item in value.items() if item is not None)
+            return ", ".join(f"{name.replace('_', '-')} {_readable(item)}" for name, item in given)
+        case [list(), *_]:
+            return " / ".join(" ".join(map(_readable, item)) for item in value)
+        case list():
+            return " / ".join(map(_readable, value))
+    return str(value)

@@ -1,0 +1,120 @@
+"""The commands that use a language model."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import Flags, InputPath, Json, ModelPath, load_as, to_json, visible
+from nextword.core.files import STANDARD_INPUT, is_streamed
+from nextword.core.options import require_count
+from nextword.lm.options import SamplingOptions
+from nextword.text.options import ReadOptions, TokenizerOptions
+
+if TYPE_CHECKING:
+    from nextword.lm.model import LanguageModel
+    from nextword.lm.scores import Scores
+
+
+def evaluate(
+    model: ModelPath,
+    file: InputPath = STANDARD_INPUT,
+    /,
+    *,
+    reading: Flags[ReadOptions] = ReadOptions(),
+    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    json: Json = False,
+) -> None:
+    """Measure a model's perplexity on a text."""
+    result = _language_model(model, tokenizing).evaluate(file, **reading.keywords())
+    print(to_json(result.to_dict()) if json else result)
+
+
+def score(
+    model: ModelPath,
+    file: InputPath = STANDARD_INPUT,
+    /,
+    *,
+    per_token: Annotated[bool, Parameter(help="Add each token's log-probability.")] = False,
+    reading: Flags[ReadOptions] = ReadOptions(),
+    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    json: Json = False,
+) -> None:
+    """Score each line: log-probability (natural), perplexity, tokens and unknown tokens."""
+    if is_streamed(file):
+        reading = replace(reading, threads=1)  # reading ahead would hold back the answers
+    for scores in _language_model(model, tokenizing).score(file, **reading.keywords()):
+        sys.stdout.write("".join(_score_lines(scores, per_token, json)))
+        sys.stdout.flush()
+
+
+def predict(
+    model: ModelPath,
+    context: Annotated[str, Parameter(help="The text so far.")] = "",
+    /,
+    *,
+    top: Annotated[int, Parameter(help="How many tokens to list.")] = 10,
+    complete: Annotated[bool, Parameter(help="Complete the last, partly typed word.")] = False,
+    allow_unknown: Annotated[bool, Parameter(help="Let <unk> be listed.")] = False,
+    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    json: Json = False,
+) -> None:
+    """List the likeliest next tokens."""
+    predictions = _language_model(model, tokenizing).predict(
+        context, top, complete=complete, allow_unknown=allow_unknown
+    )
+    if json:
+        print(to_json([{"token": token, "probability": share} for token, share in predictions]))
+    else:
+        for token, probability in predictions:
+            print(f"{probability:.4f}\t{visible(token)}")
+
+
+def generate(
+    model: ModelPath,
+    /,
+    *,
+    prompt: Annotated[str, Parameter(help="The text to continue.")] = "",
+    count: Annotated[int, Parameter(help="How many texts to write.")] = 1,
+    sampling: Flags[SamplingOptions] = SamplingOptions(),
+    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    json: Json = False,
+) -> None:
+    """Write text by sampling from a model."""
+    require_count("count", count)
+    language_model = _language_model(model, tokenizing)
+    samplings = (sampling.for_text(index).keywords() for index in range(count))
+    if json:
+        print(to_json([language_model.generate(prompt, **options) for options in samplings]))
+        return
+    for options in samplings:
+        print(prompt, end="")
+        for piece in language_model.stream(prompt, **options):
+            print(piece, end="", flush=sys.stdout.isatty())
+        print()
+
+
+def _language_model(path: Path, tokenizing: TokenizerOptions) -> "LanguageModel":
+    return load_as(nextword.LanguageModel, path, tokenizing)  # type: ignore[type-abstract]
+
+
+def _score_lines(scores: "Scores", per_token: bool, json: bool) -> Iterator[str]:
+    columns = scores.columns()
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    if json and per_token:
+        for row, tokens in zip(rows, scores.by_token(), strict=True):
+            record = dict(zip(columns, row, strict=True), per_token=list(map(vars, tokens)))
+            yield to_json(record) + "\n"
+    elif json:
+        template = "{" + ", ".join(f'"{name}": %r' for name in columns) + "}\n"
+        yield "".join(map(template.__mod__, rows)).replace("-inf", "null").replace("inf", "null")
+    elif per_token:
+        for row, tokens in zip(rows, scores.by_token(), strict=True):
+            details = "\t".join(f"{visible(each.token)} {each.log_prob:.4f}" for each in tokens)
+            yield "{:.4f}\t{:.2f}\t{}\t{}\t{}\n".format(*row, details)
+    else:
+        yield from map("%.4f\t%.2f\t%d\t%d\n".__mod__, rows)

@@ -1,0 +1,79 @@
+"""The commands that make models."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import Flags, Json, to_json
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.ngram.options import NgramOptions
+from nextword.text.options import CorpusOptions
+
+if TYPE_CHECKING:
+    from nextword.core.model import Model
+
+CorpusPaths = Annotated[
+    list[Path],
+    Parameter(help="Text files or folders, compressed or not, or - for standard input."),
+]
+Output = Annotated[
+    Path,
+    Parameter(name=["--output", "-o"], help="The model to write. Its suffix picks the format."),
+]
+
+
+def ngram(
+    corpus: CorpusPaths,
+    /,
+    *,
+    output: Output,
+    options: Flags[NgramOptions] = NgramOptions(),
+    json: Json = False,
+) -> None:
+    """Train an n-gram model with modified Kneser-Ney smoothing, and write it as .nw or .arpa."""
+    if files.format_suffix(output) == ".arpa" and options.tokenizer is None:
+        raise NextwordError(
+            "An ARPA file cannot store a tokenizer, and a decoder will split text at spaces. "
+            "Choose one: --tokenizer whitespace takes the text as it is; --tokenizer words sets "
+            "punctuation apart and segments Chinese."
+        )
+    _train(nextword.NgramModel, nextword.train_ngram, corpus, output, options, json)
+
+
+def demo(
+    *,
+    output: Annotated[
+        Path, Parameter(name=["--output", "-o"], help="The folder for its corpus and models.")
+    ] = Path("nextword-demo"),
+) -> None:
+    """Train on Python's own documentation and show what the models can do."""
+    from nextword.demo.tour import run_demo
+
+    run_demo(output)
+
+
+def _train(
+    kind: type["Model"],
+    trainer: Callable[..., "Model"],
+    corpus: list[Path],
+    output: Path,
+    options: CorpusOptions,
+    json: bool,
+) -> None:
+    from nextword.text.source import Source
+
+    started = time.perf_counter()
+    kind.check_suffix(output)
+    inputs = Source(corpus, None, options).paths
+    files.check_output(output, [*inputs, *filter(None, [options.vocab])])
+    model = trainer(corpus, **options.keywords())
+    model.save(output, threads=options.threads)
+    log.info(f"Wrote {output} in {time.perf_counter() - started:.1f} s: {model}")
+    if json:
+        print(to_json(model.info()))

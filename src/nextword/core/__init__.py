@@ -1,0 +1,1 @@
+"""Foundations that know nothing of text or of any one kind of model."""

@@ -1,0 +1,18 @@
+"""The errors that a user can cause. Each message says what, where, and how to fix it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class NextwordError(ValueError):
+    """Bad input or a bad option. The command prints the message without a traceback."""
+
+
+class FileAccessError(NextwordError, OSError):
+    """A file cannot be opened, read or written."""
+
+
+def did_you_mean(given: str, known: Iterable[str]) -> str:
+    """A sentence naming the nearest spellings, with a leading space; empty when none is near."""
+    near = difflib.get_close_matches(given, list(known), n=3)
+    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""

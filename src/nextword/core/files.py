@@ -1,0 +1,145 @@
+"""Opening inputs and replacing outputs, with compression and with errors that name the file."""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import Generator, Iterable, Iterator
+from io import BufferedReader
+from pathlib import Path
+from typing import AnyStr, BinaryIO, cast
+
+from nextword.core.errors import FileAccessError, NextwordError
+
+PathLike = str | os.PathLike[str]
+
+STANDARD_INPUT = Path("-")
+BLOCK_BYTES = 1 << 19  # a block, its token spans and its ids fit a core's cache together
+_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names the format: `.arpa` for both `lm.arpa` and `lm.ARPA.gz`."""
+    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix in _COMPRESSIONS
+
+
+def is_streamed(path: Path) -> bool:
+    """Whether this is a pipe or a terminal, whose next line may depend on the last answer."""
+    with contextlib.suppress(OSError):
+        return stat.S_IFMT(_status(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
+    return False
+
+
+def read_chunks(path: Path) -> Generator[bytes, None, None]:
+    """A file's bytes, decompressed. From a pipe or a terminal, they come as they arrive."""
+    from xopen import xopen
+
+    try:
+        with contextlib.ExitStack() as stack:
+            is_stdin = path == STANDARD_INPUT
+            file = stack.enter_context(open(0 if is_stdin else path, "rb", closefd=not is_stdin))
+            if not file.peek(1):  # asking again would make a terminal wait for a second Ctrl-D
+                return
+            stream = cast(BufferedReader, stack.enter_context(xopen(file, "rb", threads=0)))
+            read = stream.read if file.seekable() else stream.read1
+            while chunk := read(BLOCK_BYTES):
+                yield chunk
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has exception classes of its own
+        if isinstance(error, OSError) and error.strerror:
+            problem = f"{error.strerror}. Check the path and its permissions"
+        else:
+            problem = f"the compressed data is damaged or cut short ({error}). Get a whole copy"
+        raise FileAccessError(f"Cannot read {name_of(path)}: {problem}.") from error
+
+
+def whole_units(chunks: Iterable[AnyStr], terminator: AnyStr) -> Iterator[AnyStr]:
+    """The same content, cut so that each piece ends with the terminator, the last one too."""
+    nothing = terminator[:0]
+    held: list[AnyStr] = []
+    for chunk in chunks:
+        units, found, rest = chunk.rpartition(terminator)
+        if found:
+            yield nothing.join([*held, units, found])
+            held = []
+        held.append(rest)
+    if any(held):
+        yield nothing.join([*held, terminator])
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an output that could not be written, before any time is spent on its content."""
+    with _writing(path):
+        if path.exists():
+            if not path.is_file():
+                raise FileAccessError(f"Cannot write {path}: it is not a file. Name a file.")
+            if not os.access(path, os.W_OK):
+                raise FileAccessError(f"Cannot write {path}: it is read-only. Name another file.")
+            if any(_is_same_file(path, source) for source in inputs):
+                raise NextwordError(
+                    f"The output {path} is also an input. Choose another name or folder for it."
+                )
+        probe = _temporary_beside(path.resolve())
+        probe.touch(exist_ok=False)
+        probe.unlink()
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose content takes the file's place only once it is whole and on the disk."""
+    from xopen import xopen
+
+    check_output(path)
+    target = path.resolve()
+    temporary = _temporary_beside(target)
+    try:
+        with _writing(path):
+            with temporary.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                if is_compressed(path):
+                    with xopen(file, "wb", threads=0, format=path.suffix[1:]) as stream:
+                        yield stream
+                else:
+                    yield file
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _is_same_file(path: Path, source: Path) -> bool:
+    with contextlib.suppress(OSError):  # a missing input is reported when it is read
+        return os.path.samestat(path.stat(), _status(source))
+    return False
+
+
+def _status(path: Path) -> os.stat_result:
+    return os.fstat(0) if path == STANDARD_INPUT else path.stat()
+
+
+def _temporary_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.tmp")
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except NextwordError:
+        raise
+    except OSError as error:
+        raise FileAccessError(
+            f"Cannot write {path}: {error.strerror or error}. Nothing was replaced. "
+            "Choose a folder that exists, is writable and has room."
+        ) from error

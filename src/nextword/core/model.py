@@ -1,0 +1,100 @@
+"""What every kind of model can do: save itself, describe itself and travel to another process."""
+
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from nextword.core import files, modelfile
+from nextword.core.arrays import read_only
+from nextword.core.errors import NextwordError
+from nextword.core.modelfile import StoredModel
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The `.nw` file that a model was loaded from, as it was then."""
+
+    path: Path
+    checksum: str
+    status: os.stat_result
+
+    def is_unchanged(self) -> bool:
+        return self.path.exists() and os.path.samestat(self.path.stat(), self.status)
+
+
+class Model(ABC):
+    kind: ClassVar[str]
+    """Its name in a model file."""
+    noun: ClassVar[str]
+    """Its name in a message."""
+    export_suffixes: ClassVar[tuple[str, ...]] = ()
+    """The formats besides `.nw` that `export` writes."""
+
+    origin: Origin | None = None
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """The model in one line."""
+
+    @abstractmethod
+    def to_stored(self) -> StoredModel: ...
+
+    @classmethod
+    @abstractmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        """Raises ValueError or KeyError if the parts do not fit together."""
+
+    @abstractmethod
+    def info(self) -> dict[str, Any]:
+        """What the model is and how it was made, as plain values."""
+
+    @abstractmethod
+    def export(self, path: Path, threads: int | None) -> None:
+        """Write one of the formats in `export_suffixes`."""
+
+    def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
+        """Write the format that the suffix names. An existing file is replaced only on success."""
+        path = Path(path)
+        self.check_suffix(path)
+        if files.format_suffix(path) in self.export_suffixes:
+            self.export(path, threads)
+        else:
+            modelfile.write(path, self.to_stored(), threads)
+
+    @classmethod
+    def check_suffix(cls, path: Path) -> None:
+        suffixes = (".nw", *cls.export_suffixes)
+        suffix = files.format_suffix(path)
+        if suffix and suffix not in suffixes:
+            whose = ", which is word2vec's" if suffix in (".bin", ".vec") else ""
+            raise NextwordError(
+                f"Cannot write {cls.noun} to {path}: the suffix picks the format, and it cannot "
+                f"be {suffix}{whose}. Use {' or '.join(suffixes)}, with or without .gz."
+            )
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By path where possible, so that worker processes map one file instead of copying it.
+        if self.origin and self.origin.is_unchanged():
+            return _reopen, (type(self), self.origin)
+        return _rebuild, (type(self), self.to_stored())
+
+
+def _reopen(model_class: type[Model], origin: Origin) -> Model:
+    stored, checksum = modelfile.read(origin.path)
+    if checksum != origin.checksum:
+        raise NextwordError(
+            f"{origin.path} has changed since this model was pickled. Load the file again."
+        )
+    model = model_class.from_stored(stored)
+    model.origin = origin
+    return model
+
+
+def _rebuild(model_class: type[Model], stored: StoredModel) -> Model:
+    arrays = {name: read_only(array) for name, array in stored.arrays.items()}
+    return model_class.from_stored(StoredModel(stored.kind, stored.settings, arrays))

@@ -1,0 +1,51 @@
+"""Running kernels on all cores. A pool lasts for one call, so a process can fork between calls."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(requested: int | None) -> int:
+    """The number asked for, or else the cores that this process may use."""
+    if requested:
+        return requested
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> Iterator[Result]:
+    """Like `map`, on a pool. Items are drawn in the caller's thread, only a few ahead."""
+    threads = thread_count(threads)
+    items = iter(items)
+    head = list(islice(items, 2 if threads > 1 else 0))
+    if len(head) < 2:
+        yield from map(function, chain(head, items))
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(head, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def for_each(
+    function: Callable[[Item], object], items: Iterable[Item], threads: int | None
+) -> None:
+    deque(ordered_map(function, items, threads), maxlen=0)
+
+
+def slices(total: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, total)) for start in range(0, total, size))

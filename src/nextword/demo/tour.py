@@ -1,0 +1,92 @@
+"""The demo's steps, and what it prints."""
+
+import shlex
+import time
+from pathlib import Path
+
+from nextword.core import files
+from nextword.core.errors import FileAccessError, NextwordError
+from nextword.demo.corpus import documentation_sentences
+from nextword.ngram.model import NgramModel
+from nextword.ngram.train import train_ngram
+
+_HOLD_OUT_EVERY = 20
+_FEWEST_SENTENCES = 200
+
+
+def run_demo(folder: Path) -> None:
+    train, held_out = _write_corpus(folder)
+    model = _compare_orders(train, held_out)
+    model_path = folder / "python-docs.nw"
+    model.save(model_path)
+    _show_predictions(model)
+    _show_generation(model)
+    _show_next_steps(shlex.quote(str(model_path)), shlex.quote(str(held_out)))
+
+
+def _write_corpus(folder: Path) -> tuple[Path, Path]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileAccessError(
+            f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o."
+        ) from None
+    sentences = documentation_sentences()
+    if len(sentences) < _FEWEST_SENTENCES:
+        raise NextwordError(
+            "This Python was installed without its sources, which the demo learns from. "
+            "Train on a text of your own: nextword train ngram corpus.txt -o model.nw"
+        )
+    held_out = sentences[::_HOLD_OUT_EVERY]
+    del sentences[::_HOLD_OUT_EVERY]
+    paths = folder / "python-docs.train.txt", folder / "python-docs.test.txt"
+    for path, lines in zip(paths, (sentences, held_out), strict=True):
+        with files.replacing(path) as stream:
+            stream.write("".join(line + "\n" for line in lines).encode())
+    print(
+        f"The corpus is the documentation inside this Python: {len(sentences):,} sentences "
+        f"to learn from,\nand {len(held_out):,} held out.",
+        flush=True,
+    )
+    return paths
+
+
+def _compare_orders(train: Path, held_out: Path) -> NgramModel:
+    train_ngram(train, order=3).evaluate(held_out)  # keeps start-up out of the times below
+    print("\nMore context predicts better (lower perplexity), until the text runs out:")
+    print("  order    n-grams  perplexity  trained in")
+    for order in range(1, 6):
+        started = time.perf_counter()
+        model = train_ngram(train, order=order)
+        seconds = time.perf_counter() - started
+        perplexity = model.evaluate(held_out).perplexity
+        print(f"  {order:5} {sum(model.trie.sizes):10,} {perplexity:11.1f} {seconds:9.2f} s")
+    return model
+
+
+def _show_predictions(model: NgramModel) -> None:
+    print("\nWhat comes next?")
+    questions = {"Return True if the": False, "Raise an": False, "Return the number of ch": True}
+    for context, complete in questions.items():
+        best = model.predict(context, top=4, complete=complete)
+        answers = ", ".join(f"{token} {probability:.0%}" for token, probability in best)
+        print(f"  {context + ' ' * (not complete) + '...':<28}{answers}")
+
+
+def _show_generation(model: NgramModel) -> None:
+    print("\nText that the model makes up:")
+    for seed, prompt in enumerate(["Return the", "This function", "If the file"]):
+        print(" ", model.generate(prompt, temperature=0.8, max_tokens=24, seed=seed))
+
+
+def _show_next_steps(model: str, held_out: str) -> None:
+    print(f"""
+Try this model:
+  nextword predict {model} "Return a list of"
+  nextword generate {model} --count 5
+  nextword score {model} {held_out}
+
+Then your own text, with a sentence or a paragraph on each line:
+  nextword train ngram corpus.txt -o model.nw
+  nextword eval model.nw test.txt
+  nextword convert model.nw model.arpa""")

@@ -1,0 +1,1 @@
+"""What all language models share: scoring, evaluation, prediction and sampling."""

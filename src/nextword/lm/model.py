@@ -1,0 +1,217 @@
+"""The interface of a language model, and everything that is built on it."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.core.errors import NextwordError
+from nextword.core.model import Model
+from nextword.core.modelfile import StoredModel
+from nextword.core.options import require_count
+from nextword.core.parallel import ordered_map
+from nextword.core.progress import log, track
+from nextword.lm import completion
+from nextword.lm.options import SamplingOptions
+from nextword.lm.sampling import largest, sample
+from nextword.lm.scores import Evaluation, Scores, TokenScore, Totals
+from nextword.text.options import ReadOptions
+from nextword.text.source import Block, Files, Lines, Source, token_list_block
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import END, SPECIAL_TOKENS, START, UNKNOWN, Vocabulary
+
+Text = str | Sequence[str]
+"""A string, or its tokens."""
+State = Any
+"""What a model remembers of the tokens so far. It is never changed in place."""
+
+
+class LanguageModel(Model):
+    """Gives the probability of the next token. Logarithms are natural.
+
+    A subclass supplies the four abstract methods. No method changes the model, so threads can
+    share one.
+    """
+
+    noun = "a language model"
+
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
+        self.tokenizer = tokenizer
+        self.vocabulary = vocabulary
+
+    @abstractmethod
+    def start_state(self) -> State:
+        """The state before a text's first token."""
+
+    @abstractmethod
+    def advance(self, state: State, ids: Ids) -> tuple[Doubles, State]:
+        """Read on from a state: each id's log-probability, and the state after the last."""
+
+    @abstractmethod
+    def score_sentences(self, ids: Ids) -> Doubles:
+        """Each id's log-probability, with each sentence, closed by `END`, taken by itself."""
+
+    @abstractmethod
+    def next_probabilities(self, state: State) -> Floats:
+        """A new array with the probability of every id."""
+
+    def best_next(self, state: State, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
+        """The likeliest ids that may be offered, likeliest first, and their probabilities."""
+        probabilities = self._offered(state, allow_unknown)
+        ids = largest(probabilities, top)
+        ids = ids[probabilities[ids] > 0]
+        return ids, probabilities[ids]
+
+    def log_prob(self, line: Text) -> float:
+        """The log-probability of one sentence, its end included."""
+        return float(self.log_probs([line], threads=1)[0])
+
+    def log_probs(self, lines: Lines, *, threads: int | None = None) -> Doubles:
+        """`log_prob` of each line, computed in batches on all cores."""
+        blocks = self.score(lines=lines, threads=threads)
+        return np.concatenate([np.empty(0), *map(Scores.log_probs, blocks)])
+
+    def token_log_probs(self, line: Text) -> list[TokenScore]:
+        """Each token of a sentence, with its log-probability and whether it is unknown."""
+        (scores,) = self.score(lines=[line], threads=1)
+        return next(scores.by_token())
+
+    def score(
+        self, corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
+    ) -> Iterator[Scores]:
+        """Stream the scores of every line or JSON record. The options are `ReadOptions`."""
+        reading = ReadOptions.from_keywords(options)
+        source = Source(corpus, lines, reading)
+        blocks = source.records(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
+        return ordered_map(lambda block: self._score(block, True), blocks, reading.threads)
+
+    def evaluate(
+        self, corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
+    ) -> Evaluation:
+        """Perplexity and its relatives, on files or on `lines`. The options are `ReadOptions`."""
+        reading = ReadOptions.from_keywords(options)
+        source = Source(corpus, lines, reading)
+        blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
+        parts = ordered_map(lambda b: self._score(b, False).totals(), blocks, reading.threads)
+        totals = Totals.sum(track(parts, "Scoring"))
+        if totals.tokens == totals.sentences:
+            raise source.empty_error()
+        if 2 * totals.oov > totals.tokens - totals.sentences:
+            log.warning(
+                "Most of these words are unknown to the model. Check that the text has the case "
+                f"and language of its corpus, and suits its tokenizer ({self.tokenizer})."
+            )
+        return Evaluation.of(totals, self.tokenizer.name)
+
+    def predict(
+        self,
+        context: Text = "",
+        top: int = 10,
+        *,
+        complete: bool = False,
+        allow_unknown: bool = False,
+    ) -> list[tuple[str, float]]:
+        """The likeliest next tokens, with their probabilities.
+
+        With `complete`, the context's last word is taken as partly typed: the results are whole
+        words that start with it, and their probabilities given that start.
+        """
+        require_count("top", top)
+        if complete:
+            if self.tokenizer.splits_words and isinstance(context, str):
+                return completion.complete_from_pieces(
+                    context, self.tokenizer, self.vocabulary, self._distribution_after, top
+                )
+            text = context if isinstance(context, str) else " ".join(context)
+            context, prefix = completion.split_partial_word(self._tokens(context), text)
+            if prefix:
+                probabilities = self._distribution_after(context)
+                return completion.complete_token(probabilities, self.vocabulary, prefix, top)
+        ids, likelihoods = self.best_next(self._state_after(context), top, allow_unknown)
+        return list(zip(map(self.vocabulary.__getitem__, ids), likelihoods.tolist(), strict=True))
+
+    def generate(self, prompt: str = "", **options: Any) -> str:
+        """The prompt, continued to the end of its sentence. The options are `SamplingOptions`.
+
+        A character model goes on past line ends, up to `max_tokens`.
+        """
+        return prompt + "".join(self.stream(prompt, **options))
+
+    def stream(self, prompt: str = "", **options: Any) -> Iterator[str]:
+        """What `generate` adds to the prompt, a token at a time."""
+        drawn = self._draw(self._state_after(prompt), SamplingOptions.from_keywords(options))
+        typed = self.tokenizer.tokenize(prompt.rpartition("\n")[2])
+        pieces = islice(self.tokenizer.render(chain(typed, drawn)), len(typed), None)
+        if prompt[-1:].isspace() and not self.tokenizer.keeps_text_whole:
+            return chain((piece.removeprefix(" ") for piece in islice(pieces, 1)), pieces)
+        return pieces
+
+    def _draw(self, state: State, options: SamplingOptions) -> Iterator[str]:
+        random = np.random.default_rng(options.seed)
+        top = 1 if options.temperature == 0 else options.top_k
+        for _ in range(options.max_tokens):
+            if top:
+                ids, weights = self.best_next(state, top, options.allow_unknown)
+                token = ids[sample(weights, options, random)]
+            else:
+                token = sample(self._offered(state, options.allow_unknown), options, random)
+            if token == END and not self.tokenizer.keeps_text_whole:
+                return
+            yield "\n" if token == END else self.vocabulary[token]
+            state = self.advance(state, np.array([token], np.int32))[1]
+
+    def _score(self, block: Block, keep_blank: bool) -> Scores:
+        tokens = self.tokenizer.split(block, keep_blank)
+        ids = self.vocabulary.encode(tokens)
+        return Scores(block, tokens, ids, self.score_sentences(ids))
+
+    def _split_context(self, context: Text) -> Tokens:
+        """The tokens of an unfinished text, so without its last end of sentence."""
+        if isinstance(context, str):
+            block = Block.of_text(context, self.tokenizer.unit)
+        elif isinstance(context, Sequence):
+            block = token_list_block([context])
+        else:
+            raise NextwordError(f"Expected a string or a list of tokens, not {context!r:.60}.")
+        return self.tokenizer.split(block, keep_blank=True).select(slice(-1))
+
+    def _tokens(self, context: Text) -> list[str]:
+        """The tokens of a text's last line."""
+        tokens = self._split_context(context)
+        ends = np.flatnonzero(tokens.starts == tokens.stops)
+        return tokens.select(slice(ends.max(initial=-1) + 1, None)).strings()
+
+    def _state_after(self, context: Text) -> State:
+        ids = self.vocabulary.encode(self._split_context(context))
+        return self.advance(self.start_state(), ids)[1]
+
+    def _distribution_after(self, context: Text) -> Floats:
+        return self.next_probabilities(self._state_after(context))
+
+    def _offered(self, state: State, allow_unknown: bool) -> Floats:
+        probabilities = self.next_probabilities(state)
+        probabilities[START] = 0
+        probabilities[UNKNOWN] *= allow_unknown
+        return probabilities
+
+    def _text_info(self) -> dict[str, Any]:
+        return {"vocabulary": len(self.vocabulary), **self.tokenizer.settings()}
+
+    def _stored(self, settings: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
+        """A subclass's own parts, together with the tokenizer and the vocabulary."""
+        return StoredModel(
+            self.kind,
+            {"text": self.tokenizer.settings(), **settings},
+            {"vocabulary": self.vocabulary.to_array(), **self.tokenizer.arrays(), **arrays},
+        )
+
+    @staticmethod
+    def _stored_vocabulary(stored: StoredModel) -> Vocabulary:
+        vocabulary = Vocabulary.from_array(stored.arrays["vocabulary"])
+        if not vocabulary.tokens.data.startswith(Tokens.of(SPECIAL_TOKENS).data):
+            raise ValueError("the vocabulary lacks its special tokens")
+        return vocabulary

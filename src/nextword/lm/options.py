@@ -1,0 +1,26 @@
+"""The options of text generation."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from nextword.core.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplingOptions(Options):
+    """How to draw each next token."""
+
+    max_tokens: int = option(200, "Stop after this many tokens.", least=0)
+    temperature: float = option(
+        1.0, "Below 1 is safer, above 1 is wilder; 0 always takes the likeliest token.", least=0
+    )
+    top_k: int | None = option(None, "Draw from this many of the likeliest tokens.", least=1)
+    top_p: float = option(
+        1.0, "Draw from the fewest tokens that hold this much probability.", least=0, most=1
+    )
+    allow_unknown: bool = option(False, "Let <unk> be drawn.")
+    seed: int | None = option(None, "Makes the text repeatable.", least=0)
+
+    def for_text(self, index: int) -> Self:
+        """For one of several texts: the first keeps the seed, and no two seeds share a text."""
+        return self if self.seed is None else replace(self, seed=self.seed + (index << 64))

@@ -1,0 +1,160 @@
+"""The results of scoring: for the tokens of a block, for its records, and for a whole text."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Array, Doubles, Ids, Ints, offsets_of
+from nextword.core.kernels import kernel
+from nextword.text.source import Block
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
+
+_NATS_PER_BYTE = math.log(256)
+
+
+@dataclass(frozen=True)
+class TokenScore:
+    token: str
+    log_prob: float
+    oov: bool
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The scores of a block of records. Logarithms are natural."""
+
+    block: Block
+    tokens: Tokens
+    ids: Ids
+    token_log_probs: Doubles
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each record's tokens start, and where the last one's end."""
+        sentences = np.concatenate([[0], np.flatnonzero(self.ids == END) + 1])
+        sizes = self.block.record_sizes
+        return sentences if sizes is None else sentences[offsets_of(np.array(sizes))]
+
+    def log_probs(self) -> Doubles:
+        return self._by_record(self.token_log_probs)
+
+    def columns(self) -> dict[str, Array]:
+        """For each record: its log-probability and perplexity, its tokens, and the unknown ones."""
+        log_probs, tokens = self.log_probs(), np.diff(self.offsets)
+        oov = self._by_record((self.ids == UNKNOWN).astype(np.float64)).astype(np.int64)
+        with np.errstate(over="ignore"):
+            perplexities = np.exp(-log_probs / tokens)
+        return {"log_prob": log_probs, "perplexity": perplexities, "tokens": tokens, "oov": oov}
+
+    def by_token(self) -> Iterator[list[TokenScore]]:
+        """For each record, its tokens as they were written."""
+        spellings = [token or SPECIAL_TOKENS[END] for token in self.tokens.strings()]
+        is_oov = (self.ids == UNKNOWN).tolist()
+        scores = list(map(TokenScore, spellings, self.token_log_probs.tolist(), is_oov))
+        offsets = self.offsets.tolist()
+        return map(scores.__getitem__, map(slice, offsets, offsets[1:]))
+
+    def totals(self) -> "Totals":
+        unknown = np.flatnonzero(self.ids == UNKNOWN)
+        known_log_probs = self.token_log_probs.copy()
+        known_log_probs[unknown] = 0
+        spelled = self.tokens.select(unknown)
+        text = self.block.text
+        size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+        sentences = np.count_nonzero(self.ids == END)
+        blank_lines = np.count_nonzero(np.frombuffer(self.tokens.data, np.uint8) == 10) - sentences
+        return Totals(
+            tokens=len(self.ids),
+            oov=len(unknown),
+            sentences=int(sentences),
+            text_bytes=size - int(blank_lines),
+            unknown_bytes=int((spelled.stops - spelled.starts).sum()),
+            known_log_prob=float(known_log_probs.sum()),
+            unknown_log_prob=float(self.token_log_probs[unknown].sum()),
+        )
+
+    def _by_record(self, values: Doubles) -> Doubles:
+        sums = np.empty(len(self.offsets) - 1)
+        _sum_runs(values, self.offsets, sums)
+        return sums
+
+
+@kernel
+def _sum_runs(values: Doubles, offsets: Ints, sums: Doubles) -> None:
+    """Left to right, unlike NumPy, so that a line scores the same alone and in a batch."""
+    for run in range(len(sums)):
+        total = 0.0
+        for position in range(offsets[run], offsets[run + 1]):
+            total += values[position]
+        sums[run] = total
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Statistics that add up across blocks."""
+
+    tokens: int = 0
+    oov: int = 0
+    sentences: int = 0
+    text_bytes: int = 0
+    unknown_bytes: int = 0
+    known_log_prob: float = 0.0
+    unknown_log_prob: float = 0.0
+
+    @classmethod
+    def sum(cls, parts: Iterable["Totals"]) -> "Totals":
+        return cls(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How well a model predicts a text. Each sentence's end counts as a token."""
+
+    perplexity: float
+    perplexity_without_oov: float
+    cross_entropy: float
+    """In nats per token."""
+    bits_per_byte: float
+    """Includes the spelling of unknown words, so it compares across vocabularies and tokenizers."""
+    tokens: int
+    oov: int
+    sentences: int
+    tokenizer: str
+
+    @classmethod
+    def of(cls, totals: Totals, tokenizer: str) -> "Evaluation":
+        nats = -(totals.known_log_prob + totals.unknown_log_prob)
+        spelling = (totals.unknown_bytes + totals.oov) * _NATS_PER_BYTE  # a byte more for its end
+        return cls(
+            perplexity=_exp(nats / totals.tokens),
+            perplexity_without_oov=_exp(-totals.known_log_prob / (totals.tokens - totals.oov)),
+            cross_entropy=nats / totals.tokens,
+            bits_per_byte=(nats + spelling) / math.log(2) / totals.text_bytes,
+            tokens=totals.tokens,
+            oov=totals.oov,
+            sentences=totals.sentences,
+            tokenizer=tokenizer,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __str__(self) -> str:
+        return (
+            f"perplexity              {self.perplexity:,.2f}\n"
+            f"  without unknown words {self.perplexity_without_oov:,.2f}\n"
+            f"cross-entropy           {self.cross_entropy:.4f} nats per token\n"
+            f"bits per byte           {self.bits_per_byte:.4f}\n"
+            f"tokens                  {self.tokens:,} in {self.sentences:,} sentences\n"
+            f"unknown                 {self.oov:,} ({self.oov / self.tokens:.2%})\n"
+            f"tokenizer               {self.tokenizer}"
+        )
+
+
+def _exp(nats: float) -> float:
+    return math.exp(nats) if nats < 709 else math.inf

@@ -1,0 +1,1 @@
+"""The ARPA text format, which n-gram toolkits and speech decoders share."""

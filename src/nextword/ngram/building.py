@@ -1,0 +1,137 @@
+"""Building a trie from lists of n-grams in any order.
+
+In: for each level, a matrix with a row for each n-gram: its ids, its cost, its backoff's cost.
+Pruned models may lack an n-gram's prefix or suffix. Those are filled in with the probability that
+the backoff rule gives them, which changes no score.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from nextword.core.arrays import Ids, Ints, offsets_of
+from nextword.core.parallel import ordered_map, slices
+from nextword.core.progress import track
+from nextword.ngram.sorting import rows_per_shard, sorted_order, split_into_shards
+from nextword.ngram.suffixes import Batch, visit_ngrams
+from nextword.ngram.trie import ABSENT, BACKOFF, CHILD, NEVER, PROB, WORD, Trie
+
+Result = TypeVar("Result")
+
+_TO_FILL_IN = -1  # in place of a cost
+
+
+class ConflictError(Exception):
+    """One n-gram is given twice, with different values."""
+
+    def __init__(self, words: Ids) -> None:
+        self.words = words
+
+
+class _IrregularError(Exception):
+    """An n-gram is repeated, or lacks its prefix or its suffix."""
+
+
+def build_trie(levels: list[Ids], threads: int | None) -> Trie:
+    """The unigrams must be complete and in id order."""
+    try:
+        return _build(levels, threads)
+    except _IrregularError:
+        pass
+    return _build(_regularised(levels, threads), threads)
+
+
+def _build(levels: list[Ids], threads: int | None) -> Trie:
+    trie = Trie([len(rows) for rows in levels])
+    to_fill_in = [np.zeros(size, bool) for size in trie.sizes]
+
+    def store(level: int, start: int, rows: Ids) -> tuple[int, Ints]:
+        """Write sorted rows. Returns their first parent, and how many children each one has."""
+        *context, words, costs, backoffs = np.ascontiguousarray(rows.T)
+        trie.write(level, WORD, start, words)
+        trie.write(level, PROB, start, costs)
+        trie.write(level, BACKOFF, start, backoffs)
+        if costs.min() == _TO_FILL_IN:
+            to_fill_in[level][start : start + len(rows)] = costs == _TO_FILL_IN
+        if not context:
+            return 0, np.empty(0, np.int64)
+        parents = context[0].astype(np.int64)
+        for lower in range(1, level):
+            parents = trie.find(lower, parents, context[lower])
+        repeats = (parents[1:] == parents[:-1]) & (words[1:] == words[:-1])
+        if parents.min() == ABSENT or repeats.any():
+            raise _IrregularError
+        return parents[0], np.bincount(parents - parents[0])
+
+    def fill_in(batch: Batch) -> None:
+        if batch.suffixes.min(initial=0) == ABSENT:
+            raise _IrregularError
+        level, nodes = batch.level, batch.nodes
+        if (wanted := to_fill_in[level][nodes]).any():
+            backoffs = trie.read(level - 1, BACKOFF, batch.contexts.start, batch.contexts.stop)
+            backed_off = backoffs[batch.owners] + trie.gather(level - 1, PROB, batch.suffixes)
+            costs = trie.read(level, PROB, nodes.start, nodes.stop)
+            trie.write(level, PROB, nodes.start, np.where(wanted, backed_off.clip(0, NEVER), costs))
+
+    store(0, 0, levels[0])
+    for level in range(1, trie.order):
+        children = np.zeros(trie.sizes[level - 1] + 1, np.int64)
+        stored = _map_sorted(partial(store, level), levels[level], trie.sizes[0], threads)
+        for first, counts in stored:
+            children[first + 1 : first + 1 + len(counts)] += counts
+        trie.write(level - 1, CHILD, 0, np.cumsum(children, out=children))
+    visit_ngrams(trie, fill_in, "Checking", threads)
+    return trie
+
+
+def _map_sorted(
+    function: Callable[[int, Ids], Result], rows: Ids, vocabulary_size: int, threads: int | None
+) -> Iterator[Result]:
+    """Call a function with each sorted shard of the rows, and with where that shard starts."""
+    width = rows.shape[1] - 2
+
+    def count_first_words(part: slice) -> Ints:
+        return np.bincount(rows[part, 0], minlength=vocabulary_size)
+
+    def sort(shard: int) -> Result:
+        chosen = rows.take(shards[shard], axis=0)
+        ranking = sorted_order(chosen, width, vocabulary_size)
+        return function(int(starts[shard]), chosen.take(ranking, axis=0))
+
+    parts = slices(len(rows), max(1 << 20, vocabulary_size))
+    counts = sum(ordered_map(count_first_words, parts, threads), np.zeros(vocabulary_size, int))
+    shard_rows = rows_per_shard(vocabulary_size)
+    shards = split_into_shards(rows.reshape(-1), width + 2, counts, shard_rows, threads)
+    starts = offsets_of(np.array(list(map(len, shards)), int))
+    return track(
+        ordered_map(sort, range(len(shards)), threads), f"Sorting {width}-grams", len(shards)
+    )
+
+
+def _regularised(levels: list[Ids], threads: int | None) -> list[Ids]:
+    """Without repeats, and with a row to fill in for each missing prefix and suffix."""
+    levels = list(levels)
+    for level in range(len(levels) - 1, 0, -1):
+        parts = [levels[level]]
+        if level + 1 < len(levels):
+            for first_word in (0, 1):
+                needed = levels[level + 1][:, first_word : first_word + level + 3].copy()
+                needed[:, -2:] = _TO_FILL_IN, 0
+                parts.append(needed)
+        distinct = _map_sorted(_without_repeats, np.concatenate(parts), len(levels[0]), threads)
+        levels[level] = np.concatenate([parts[0][:0], *distinct])
+    return levels
+
+
+def _without_repeats(_: int, rows: Ids) -> Ids:
+    """The sort is stable, so a given row comes before any stand-in for it."""
+    later, earlier = rows[1:], rows[:-1]
+    repeats = (later[:, :-2] == earlier[:, :-2]).all(axis=1)
+    conflicts = (
+        repeats & (later[:, -2] != _TO_FILL_IN) & (later[:, -2:] != earlier[:, -2:]).any(axis=1)
+    )
+    if conflicts.any():
+        raise ConflictError(later[conflicts.argmax(), :-2])
+    return rows[np.concatenate([[True], ~repeats])]

@@ -1,0 +1,129 @@
+"""The n-gram model."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.core.modelfile import StoredModel
+from nextword.core.parallel import slices
+from nextword.core.progress import log
+from nextword.lm.model import LanguageModel, Text
+from nextword.ngram import queries
+from nextword.ngram.options import MAX_ORDER
+from nextword.ngram.trie import ABSENT, PROB, Trie, probabilities_of
+from nextword.text.registry import import_advice, stored_tokenizer
+from nextword.text.splitting import character_classes
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.vocabulary import START, Vocabulary
+
+_LONGEST_QUICK_LIST = 256  # keeping a sorted list of the best costs the square of its length
+_IDS_PER_CALL = 1 << 20
+
+
+class NgramModel(LanguageModel):
+    """A backoff n-gram model, trained here or read from an ARPA file."""
+
+    kind = "ngram"
+    noun = "an n-gram model"
+    export_suffixes = (".arpa",)
+
+    def __init__(
+        self, tokenizer: Tokenizer, vocabulary: Vocabulary, trie: Trie, history: dict[str, Any]
+    ) -> None:
+        super().__init__(tokenizer, vocabulary)
+        self.trie = trie
+        self.history = history
+
+    @property
+    def order(self) -> int:
+        return self.trie.order
+
+    def __str__(self) -> str:
+        return (
+            f"order {self.order}, {sum(self.trie.sizes):,} n-grams, "
+            f"vocabulary {len(self.vocabulary):,}, tokenizer {self.tokenizer}"
+        )
+
+    def start_state(self) -> Ints:
+        return np.array([START] + [ABSENT] * (self.order - 1))
+
+    def advance(self, state: Ints, ids: Ids) -> tuple[Doubles, Ints]:
+        ids = self.vocabulary.checked(ids)
+        context, log_probs = state.copy(), np.empty(len(ids))
+        for part in slices(len(ids), _IDS_PER_CALL):
+            queries.score_ids(
+                self.trie.records, self.trie.layout, context, ids[part], log_probs[part]
+            )
+        return log_probs, context
+
+    def score_sentences(self, ids: Ids) -> Doubles:
+        return self.advance(self.start_state(), ids)[0]  # no n-gram crosses a sentence's end
+
+    def next_probabilities(self, state: Ints) -> Floats:
+        probabilities = np.empty_like(self._unigrams)
+        trie = self.trie
+        queries.fill_probabilities(trie.records, trie.layout, state, self._unigrams, probabilities)
+        probabilities[START] = 0
+        return probabilities
+
+    def best_next(self, state: Ints, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
+        if top > _LONGEST_QUICK_LIST:
+            return super().best_next(state, top, allow_unknown)
+        ids, logs = np.empty(top, np.int64), np.full(top, -np.inf)
+        records, layout = self.trie.records, self.trie.layout
+        queries.find_best(records, layout, state, self._ranked, bool(allow_unknown), ids, logs)
+        found = np.count_nonzero(logs > -np.inf)
+        return ids[:found], np.exp(logs[:found])
+
+    def log_prob(self, line: Text) -> float:
+        if isinstance(line, str):
+            line = line.removesuffix("\n")
+            if "\n" not in line and "\r" not in line and "\0" not in line:
+                data, rule = self.tokenizer.prepare(line + "\n"), self.tokenizer.rule
+                if len(data) <= queries.LONGEST_QUICK_LINE:
+                    classes, slots = character_classes(data, rule), self.vocabulary.table.slots
+                    trie = self.trie
+                    return queries.score_line(data, rule, classes, slots, trie.records, trie.layout)
+        return super().log_prob(line)
+
+    @cached_property
+    def _unigrams(self) -> Floats:
+        return probabilities_of(self.trie.read(0, PROB, 0, len(self.vocabulary)))
+
+    @cached_property
+    def _ranked(self) -> Ints:
+        size = len(self.vocabulary)
+        return (
+            np.sort(self.trie.read(0, PROB, 0, size).astype(np.int64) * size + np.arange(size))
+            % size
+        )
+
+    def info(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "order": self.order,
+            "ngrams": self.trie.sizes,
+            **self._text_info(),
+            **self.history,
+        }
+
+    def export(self, path: Path, threads: int | None) -> None:
+        from nextword.ngram.arpa.writer import write_arpa
+
+        write_arpa(path, self.trie, self.vocabulary, self.tokenizer, threads)
+        log.info(f"An ARPA file does not store its tokenizer. {import_advice(self.tokenizer)}")
+
+    def to_stored(self) -> StoredModel:
+        settings = {"ngrams": self.trie.sizes, "history": self.history}
+        return self._stored(settings, {"records": self.trie.records})
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        vocabulary, sizes = cls._stored_vocabulary(stored), stored.settings["ngrams"]
+        if sizes[0] != len(vocabulary) or len(sizes) > MAX_ORDER:
+            raise ValueError("the n-gram counts do not fit the vocabulary")
+        trie = Trie(sizes, stored.arrays["records"])
+        return cls(stored_tokenizer(stored), vocabulary, trie, stored.settings["history"])

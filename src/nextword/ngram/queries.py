@@ -1,0 +1,173 @@
+"""The kernels that answer questions from a trie, by the backoff rule.
+
+A context is an array with, for each level but the top, the node of the last words read, or `ABSENT`.
+"""
+
+import math
+
+import numpy as np
+
+from nextword.core.arrays import Bytes, Doubles, Floats, Ids, Ints
+from nextword.core.intrinsics import signed, stack_array
+from nextword.core.kernels import helper, kernel
+from nextword.ngram.options import MAX_ORDER
+from nextword.ngram.trie import (
+    ABSENT,
+    BACKOFF,
+    LANES,
+    PROB,
+    WORD,
+    children_of,
+    column_of,
+    find_children,
+    log_at,
+    size_of,
+    value_at,
+)
+from nextword.text.splitting import find_spans
+from nextword.text.table import find_ids, hash_spans
+from nextword.text.vocabulary import END, START, UNKNOWN
+
+LONGEST_QUICK_LINE = 2048
+"""In bytes. `score_line` keeps its arrays on the stack."""
+
+
+@kernel
+def score_ids(records: Bytes, layout: Ints, context: Ints, ids: Ids, log_probs: Doubles) -> None:
+    """Score a run of ids, one level at a time, and move the context past them."""
+    nodes, histories = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
+    parents = stack_array(LANES, np.int64)
+    for first in range(0, len(ids), LANES):
+        words, scores = ids[first : first + LANES], log_probs[first : first + LANES]
+        unigrams = column_of(layout, 0, PROB)
+        for lane in range(len(words)):
+            nodes[lane] = words[lane]
+            scores[lane] = log_at(records, unigrams, words[lane])
+
+        for level in range(1, len(layout)):
+            history, known = context[level - 1], 0
+            fresh = START if level == 1 else ABSENT
+            for lane in range(len(words)):
+                histories[lane] = history
+                known += history != ABSENT
+                parents[lane] = history | nodes[lane] >> 63  # no n-gram without its suffix
+                history = fresh if words[lane] == END else nodes[lane]
+            context[level - 1] = history
+            if not known:
+                break
+            find_children(records, layout, level, parents[: len(words)], words, nodes)
+
+            probs, backoffs = column_of(layout, level, PROB), column_of(layout, level - 1, BACKOFF)
+            for lane in range(len(words)):
+                if nodes[lane] != ABSENT:
+                    scores[lane] = log_at(records, probs, nodes[lane])
+                elif histories[lane] != ABSENT:
+                    scores[lane] += log_at(records, backoffs, histories[lane])
+
+
+@kernel
+def score_line(
+    data: bytes, rule: int, classes: Bytes, slots: Ints, records: Bytes, layout: Ints
+) -> float:
+    """From bytes to a log-probability in one call, since calls are most of a short line's cost."""
+    starts = stack_array(LONGEST_QUICK_LINE, np.int64)
+    stops = stack_array(LONGEST_QUICK_LINE, np.int64)
+    count = find_spans(data, signed(rule), classes, len(data) > 0, starts, stops)
+    keys = stack_array(LONGEST_QUICK_LINE, np.int64)[:count]
+    hash_spans(data, starts, stops, keys)
+    ids = stack_array(LONGEST_QUICK_LINE, np.int32)[:count]
+    find_ids(slots, keys, signed(UNKNOWN), ids)
+    context = stack_array(MAX_ORDER, np.int64)
+    for level in range(len(layout)):
+        context[level] = ABSENT if level else START
+    log_probs = stack_array(LONGEST_QUICK_LINE, np.float64)
+    score_ids(records, layout, context, ids, log_probs)
+    total = 0.0
+    for token in range(count):
+        total += log_probs[token]
+    return total
+
+
+@kernel
+def fill_probabilities(
+    records: Bytes, layout: Ints, context: Ints, unigrams: Floats, probabilities: Floats
+) -> None:
+    """The whole next-word distribution: each longer context overrides the words it has seen."""
+    scale = np.float32(math.exp(_backoff_above(records, layout, context, 0)))
+    for word in range(len(unigrams)):
+        probabilities[word] = unigrams[word] * scale
+    for level in range(1, len(layout)):
+        if context[level - 1] == ABSENT:
+            break
+        words, probs = column_of(layout, level, WORD), column_of(layout, level, PROB)
+        backoff = _backoff_above(records, layout, context, level)
+        start, stop = children_of(records, layout, level - 1, context[level - 1])
+        for node in range(start, stop):
+            word = min(value_at(records, words, node), len(unigrams) - 1)
+            probabilities[word] = math.exp(np.float32(log_at(records, probs, node) + backoff))
+
+
+@kernel
+def find_best(
+    records: Bytes,
+    layout: Ints,
+    context: Ints,
+    ranked_unigrams: Ints,
+    allow_unknown: bool,
+    best_words: Ints,
+    best_logs: Doubles,
+) -> None:
+    """The likeliest next words, without the whole distribution. `best_logs` must start at -inf."""
+    for level in range(len(layout) - 1, -1, -1):
+        if level and context[level - 1] == ABSENT:
+            continue
+        words, probs = column_of(layout, level, WORD), column_of(layout, level, PROB)
+        backoff = _backoff_above(records, layout, context, level)
+        start, stop = 0, size_of(layout, 0)
+        if level:
+            start, stop = children_of(records, layout, level - 1, context[level - 1])
+        to_beat = best_logs[-1]
+        for index in range(start, stop):
+            node = index if level else ranked_unigrams[index]
+            score = log_at(records, probs, node) + backoff
+            if score <= to_beat:
+                if level:
+                    continue
+                break
+            word = min(value_at(records, words, node), size_of(layout, 0) - 1)
+            is_offered = word != START and (allow_unknown or word != UNKNOWN)
+            if is_offered and not _has_child(records, layout, level, context[level], word):
+                place = len(best_logs) - 1
+                while place and best_logs[place - 1] < score:
+                    best_words[place], best_logs[place] = (
+                        best_words[place - 1],
+                        best_logs[place - 1],
+                    )
+                    place -= 1
+                best_words[place], best_logs[place] = word, score
+                to_beat = best_logs[-1]
+
+
+@helper
+def _backoff_above(records: Bytes, layout: Ints, context: Ints, level: int) -> float:
+    """What a word pays for being found no higher than `level`."""
+    total = 0.0
+    for longer in range(level, len(layout) - 1):
+        if context[longer] != ABSENT:
+            total += log_at(records, column_of(layout, longer, BACKOFF), context[longer])
+    return total
+
+
+@helper
+def _has_child(records: Bytes, layout: Ints, level: int, node: int, word: int) -> bool:
+    if level + 1 == len(layout) or node == ABSENT:
+        return False
+    low, stop = children_of(records, layout, level, node)
+    words, high = column_of(layout, level + 1, WORD), stop
+    while low < high:
+        middle = low + high >> 1
+        if value_at(records, words, middle) < word:
+            low = middle + 1
+        else:
+            high = middle
+    return low < stop and value_at(records, words, low) == word

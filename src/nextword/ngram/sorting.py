@@ -1,0 +1,122 @@
+"""Sorting n-grams by their ids: first into shards, then within each shard.
+
+A shard is a range of the sorted order, cut by the first two words, so a common first word spreads
+over several shards and the shards' results only need to be laid end to end.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from nextword.core.arrays import Array, Ids, Ints, offsets_of
+from nextword.core.errors import NextwordError
+from nextword.core.intrinsics import signed, unsigned
+from nextword.core.kernels import helper, kernel
+from nextword.core.parallel import for_each, ordered_map, slices
+
+MAX_ROWS = (1 << 32) - 1
+_SLICE_ROWS = 1 << 20
+
+
+def rows_per_shard(vocabulary_size: int) -> int:
+    """Few enough to sort in the cache, but enough to repay the arrays sized by the vocabulary."""
+    return max(50_000, vocabulary_size // 5)
+
+
+def split_into_shards(
+    ids: Ids, stride: int, first_word_counts: Ints, shard_rows: int, threads: int | None
+) -> list[Array]:
+    """The numbers of each shard's rows, in rising order. Row `r` starts at `ids[r * stride]`."""
+    word_starts = offsets_of(first_word_counts)
+    row_count = int(word_starts[-1])
+    if row_count > MAX_ROWS:
+        raise NextwordError(
+            f"An n-gram model is limited to {MAX_ROWS:,} tokens or n-grams of one order, and "
+            f"this one has {row_count:,}. Use less text."
+        )
+    shard_count = row_count // shard_rows + 1
+    parts = list(slices(row_count, max(_SLICE_ROWS, 64 * shard_count)))
+    rows = np.empty(row_count, np.uint32)
+
+    def deal(part: slice, cursors: Ints, only_count: bool) -> Ints:
+        _deal(
+            ids, stride, word_starts, shard_rows, part.start, part.stop, only_count, cursors, rows
+        )
+        return cursors
+
+    counted = ordered_map(lambda p: deal(p, np.zeros(shard_count, np.int64), True), parts, threads)
+    sizes = np.array(list(counted), np.int64).reshape(len(parts), shard_count)
+    shard_starts = offsets_of(sizes.sum(axis=0))
+    cursors = shard_starts[:-1] + sizes.cumsum(axis=0) - sizes
+    for_each(lambda index: deal(parts[index], cursors[index], False), range(len(parts)), threads)
+    return [rows[start:stop] for start, stop in pairwise(shard_starts) if stop > start]
+
+
+@kernel
+def _deal(
+    ids: Ids,
+    stride: int,
+    word_starts: Ints,
+    shard_rows: int,
+    start: int,
+    stop: int,
+    only_count: bool,
+    cursors: Ints,
+    rows: Array,
+) -> None:
+    per_word, per_row = (1 << 30) // (len(word_starts) - 1), 1 / shard_rows
+    for row in range(start, stop):
+        first, second = unsigned(ids[row * stride]), ids[row * stride + 1]
+        word_start = word_starts[first]
+        word_rows = word_starts[first + unsigned(1)] - word_start
+        # Ids are scattered evenly, so this is about where the row will be when all are sorted.
+        place = word_start + (word_rows * second * per_word >> 30)
+        shard = unsigned(place * per_row)
+        if not only_count:
+            rows[unsigned(cursors[shard])] = row
+        cursors[shard] += 1
+
+
+def sorted_order(rows: Ids, width: int, vocabulary_size: int) -> Ints:
+    """The stable order of a matrix's rows by their first `width` ids.
+
+    NumPy sorts plain integers with vector instructions, many times faster than it sorts indices.
+    So each round packs some bits of a row above its present rank, last bits first, and sorts that.
+    """
+    id_bits, rank_bits = (vocabulary_size - 1).bit_length(), (len(rows) - 1).bit_length()
+    order = np.arange(len(rows))
+    keys = np.empty(len(rows), np.uint64)
+    for lowest_bit in range(0, width * id_bits, 64 - rank_bits):
+        _pack_keys(rows, order, width, id_bits, lowest_bit, rank_bits, keys)
+        keys.sort()
+        _unpack_order(keys, rank_bits, order)
+        order, keys = keys.view(np.int64), order.view(np.uint64)
+    return order
+
+
+@kernel
+def _pack_keys(
+    rows: Ids, order: Ints, width: int, id_bits: int, lowest_bit: int, rank_bits: int, keys: Array
+) -> None:
+    last = width - 1 - lowest_bit // id_bits
+    first = max(0, width - 1 - (lowest_bit + 63 - rank_bits) // id_bits)
+    dropped = lowest_bit % id_bits
+    for rank in range(len(order)):
+        row = rows[unsigned(order[rank])]
+        key = _joined(row, first, last, id_bits) << id_bits - dropped | row[last] >> dropped
+        keys[rank] = key << rank_bits | rank
+
+
+@helper
+def _joined(row: Ids, start: int, stop: int, id_bits: int) -> int:
+    bits = 0
+    for column in range(start, stop):
+        bits = bits << id_bits | row[unsigned(column)]
+    return bits
+
+
+@kernel
+def _unpack_order(keys: Array, rank_bits: int, order: Ints) -> None:
+    """Replace each sorted key with the row that it came from."""
+    for index in range(len(keys)):
+        keys[index] = order[unsigned(signed(keys[index]) & (1 << rank_bits) - 1)]

@@ -1,0 +1,241 @@
+"""The forward trie that holds an n-gram model, as packed records in one array of bytes.
+
+Level `k` has one record for each n-gram of `k + 1` words, in order of their ids:
+
+    WORD     the last word's id
+    PROB     -log10 P(last word | the others), in ten-millionths
+    BACKOFF  -log10 of the n-gram's weight as a context, in ten-millionths, signed
+    CHILD    where its extensions start in the next level; the next record says where they end
+
+Each field is as narrow as the model allows, and the top level has only the first two. With an
+n-gram, its prefix and its suffix are always present. Ids are scattered evenly (`scattered_order`),
+so the place of a word among its siblings can be guessed from its id.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from nextword.core.arrays import Array, Bytes, Floats, Ids, Ints, read_only
+from nextword.core.intrinsics import load_eight, prefetch, signed, stack_array, store_eight
+from nextword.core.kernels import helper, kernel
+from nextword.text.table import keys_of
+from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
+
+WORD, PROB, BACKOFF, CHILD = range(4)
+ABSENT = -1
+UNITS_PER_LOG10 = 10**7
+NEVER = (1 << 30) - 1
+"""The cost of a zero probability. The smallest other probability is about 1e-107."""
+LANES = 128
+"""Searches that advance together, so that their cache misses overlap."""
+
+_PROB_BITS, _BACKOFF_BITS = 30, 31
+_SIGN = 1 << _BACKOFF_BITS - 1
+_NATS_PER_UNIT = math.log(10) / UNITS_PER_LOG10
+_FIRST_BIT, _STRIDE, _MASK, _SIZE = range(4)
+_GUESSED_ROUNDS = 8  # then bisection, in case the ids are not even after all
+
+Column = tuple[int, int, int]
+"""Where one field of one level lies: its first bit, the bits between records, and its mask."""
+
+
+class Trie:
+    def __init__(self, sizes: Sequence[int], records: Bytes | None = None) -> None:
+        """A trie with these numbers of n-grams, from unigrams up. It is blank without `records`."""
+        self.sizes = [int(size) for size in sizes]
+        self.order = len(self.sizes)
+        self.layout, byte_count = _lay_out(self.sizes)
+        self._writable = np.zeros(byte_count, np.uint8) if records is None else records
+        if self._writable.shape != (byte_count,) or self._writable.dtype != np.uint8:
+            raise ValueError("the records do not fit the n-gram counts")
+        self.records = read_only(self._writable)
+
+    def read(self, level: int, field: int, start: int, stop: int) -> Array:
+        values = np.empty(stop - start, np.int64 if field == CHILD else np.int32)
+        _read_run(self.records, self.layout, level, field, start, values)
+        return values
+
+    def gather(self, level: int, field: int, nodes: Ints) -> Ids:
+        values = np.empty(len(nodes), np.int32)
+        _gather(self.records, self.layout, level, field, nodes, values)
+        return values
+
+    def write(self, level: int, field: int, start: int, values: Array) -> None:
+        """Threads may write different records at once, and read other fields of any record."""
+        if not 0 <= start <= self.sizes[level] + 1 - len(values):
+            raise IndexError("write outside the level")
+        values = np.ascontiguousarray(values, np.int64 if field == CHILD else np.int32)
+        _write_run(self._writable, self.layout, level, field, start, values)
+
+    def find(self, level: int, parents: Ints, words: Ids) -> Ints:
+        """The nodes in `level` that extend each parent by its word, or `ABSENT`."""
+        nodes = np.empty(len(parents), np.int64)
+        find_children(self.records, self.layout, level, parents, words, nodes)
+        return nodes
+
+
+def scattered_order(vocabulary: Vocabulary) -> Ints:
+    """The specials, then the other ids in order of their tokens' hashes."""
+    specials = len(SPECIAL_TOKENS)
+    others = np.argsort(keys_of(vocabulary.tokens)[specials:])
+    return np.concatenate([np.arange(specials), specials + others])
+
+
+def costs_of(probabilities: Floats) -> Ids:
+    with np.errstate(divide="ignore"):
+        costs = np.log(probabilities) * np.float32(-1 / _NATS_PER_UNIT)
+    return np.minimum(np.rint(costs.clip(0, 2 * NEVER - 1000)).astype(np.int32), NEVER)
+
+
+def probabilities_of(costs: Ids) -> Floats:
+    return np.exp(costs.astype(np.float32) * np.float32(-_NATS_PER_UNIT))
+
+
+def _lay_out(sizes: list[int]) -> tuple[Ints, int]:
+    layout = np.zeros((len(sizes), 4, 4), np.int64)
+    bit = 0
+    for level, size in enumerate(sizes):
+        widths = [(sizes[0] - 1).bit_length(), _PROB_BITS, 0, 0]
+        if size < 0:
+            raise ValueError("an n-gram count is negative")
+        if level + 1 < len(sizes):
+            widths[BACKOFF:] = _BACKOFF_BITS, sizes[level + 1].bit_length()
+        stride = -(-sum(widths) // 8) * 8  # whole bytes, so that threads never share one
+        for field, width in enumerate(widths):
+            layout[level, field] = bit + sum(widths[:field]), stride, (1 << width) - 1, size
+        bit += (size + 1) * stride  # one record more, to end the last one's children
+    return layout, bit // 8 + 8
+
+
+@helper
+def column_of(layout: Ints, level: int, field: int) -> Column:
+    return (
+        layout[level, field, _FIRST_BIT],
+        layout[level, field, _STRIDE],
+        layout[level, field, _MASK],
+    )
+
+
+@helper
+def size_of(layout: Ints, level: int) -> int:
+    return signed(layout[level, WORD, _SIZE])
+
+
+@helper
+def value_at(records: Bytes, column: Column, node: int) -> int:
+    bit = column[_FIRST_BIT] + node * column[_STRIDE]
+    return load_eight(records, bit >> 3) >> (bit & 7) & column[_MASK]
+
+
+@helper
+def cost_at(records: Bytes, column: Column, node: int) -> int:
+    return (value_at(records, column, node) ^ _SIGN) - _SIGN
+
+
+@helper
+def log_at(records: Bytes, column: Column, node: int) -> float:
+    """A probability or a backoff, as a natural logarithm."""
+    cost = cost_at(records, column, node)
+    return -math.inf if cost == NEVER else cost * -_NATS_PER_UNIT
+
+
+@helper
+def children_of(records: Bytes, layout: Ints, level: int, node: int) -> tuple[int, int]:
+    """A range of the next level. It is in bounds whatever the records hold."""
+    column = column_of(layout, level, CHILD)
+    stop = min(value_at(records, column, node + 1), size_of(layout, level + 1))
+    return value_at(records, column, node), stop
+
+
+@helper
+def _prefetch_value(records: Bytes, column: Column, node: int) -> None:
+    prefetch(records, column[_FIRST_BIT] + node * column[_STRIDE] >> 3)
+
+
+@kernel
+def find_children(
+    records: Bytes, layout: Ints, level: int, parents: Ints, words: Ids, nodes: Ints
+) -> None:
+    """Interpolation searches, many in lock step. No branch depends on what a probe finds."""
+    child_column, word_column = column_of(layout, level - 1, CHILD), column_of(layout, level, WORD)
+    per_word = (1 << 32) // size_of(layout, 0)
+    queries, probes = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
+    lows, highs = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
+    densities = stack_array(LANES, np.int64)  # siblings per id, times 2**32
+
+    for first in range(0, len(parents), LANES):
+        waiting = 0
+        for query in range(first, min(first + LANES, len(parents))):
+            nodes[query] = ABSENT
+            _prefetch_value(records, child_column, parents[query])
+            _prefetch_value(records, child_column, parents[query] + 1)
+            queries[waiting] = query
+            waiting += parents[query] != ABSENT
+
+        searching = 0
+        for lane in range(waiting):
+            query = queries[lane]
+            low, high = children_of(records, layout, level - 1, parents[query])
+            density = (high - low) * per_word
+            probe = max(low, min(low + (words[query] * density >> 32), high - 1))
+            _prefetch_value(records, word_column, probe)
+            queries[searching], probes[searching], densities[searching] = query, probe, density
+            lows[searching], highs[searching] = low, high
+            searching += low < high
+
+        rounds = 0
+        while searching:
+            waiting, searching, rounds = searching, 0, rounds + 1
+            for lane in range(waiting):
+                query, probe, density = queries[lane], probes[lane], densities[lane]
+                gap = words[query] - value_at(records, word_column, probe)
+                nodes[query] = probe | -signed(gap != 0)
+                low = max(lows[lane], (probe + 1) * (gap > 0))
+                high = highs[lane] + (probe - highs[lane]) * (gap < 0)
+                guess = probe + (gap * density >> 32)
+                probe = max(
+                    low, min(guess if rounds < _GUESSED_ROUNDS else low + high >> 1, high - 1)
+                )
+                _prefetch_value(records, word_column, probe)
+                queries[searching], probes[searching], densities[searching] = query, probe, density
+                lows[searching], highs[searching] = low, high
+                searching += (gap != 0) & (low < high)
+
+
+@kernel
+def _read_run(
+    records: Bytes, layout: Ints, level: int, field: int, start: int, values: Array
+) -> None:
+    column = column_of(layout, level, field)
+    sign = _SIGN if field == BACKOFF else 0
+    for offset in range(len(values)):
+        values[offset] = (value_at(records, column, start + offset) ^ sign) - sign
+
+
+@kernel
+def _gather(records: Bytes, layout: Ints, level: int, field: int, nodes: Ints, values: Ids) -> None:
+    column = column_of(layout, level, field)
+    for index in range(len(nodes)):
+        _prefetch_value(records, column, nodes[min(index + 32, len(nodes) - 1)])
+        values[index] = cost_at(records, column, nodes[index])
+
+
+@kernel
+def _write_run(
+    records: Bytes, layout: Ints, level: int, field: int, start: int, values: Array
+) -> None:
+    first_bit, stride, mask = column_of(layout, level, field)
+    end = layout[level, WORD, _FIRST_BIT] + (start + len(values)) * stride >> 3
+    # Every other record first: a load that overlaps the store before it stalls the processor.
+    for parity in range(2):
+        for offset in range(parity, len(values), 2):
+            bit = first_bit + (start + offset) * stride
+            byte, shift = bit >> 3, bit & 7
+            eight = load_eight(records, byte) & ~(mask << shift) | (values[offset] & mask) << shift
+            if byte + 8 <= end:
+                store_eight(records, byte, eight)
+            else:  # what follows the run may be another thread's
+                for position in range(byte, end):
+                    records[position] = eight >> 8 * (position - byte) & 0xFF

@@ -1,0 +1,26 @@
+"""Chinese word segmentation."""
+
+import re
+
+from nextword.core.parallel import slices
+
+_HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_HAN_RUN = re.compile(f"([{_HAN}]{{1,2000}})")
+_RUNS_PER_CALL = 2000  # the segmenter holds the GIL, and so keeps Ctrl-C waiting
+
+WIDE_CHARACTER = re.compile(f"[{_HAN}\u3000-\u303f\uff01-\uff60]")
+"""A character that is written with no space beside it."""
+
+
+def space_words(text: str) -> str:
+    """Put spaces around each Chinese word. The segmenter sees nothing but runs of Han."""
+    parts = _HAN_RUN.split(text)
+    if len(parts) == 1:
+        return text
+    import rjieba
+
+    runs = parts[1::2]
+    for batch in slices(len(runs), _RUNS_PER_CALL):
+        runs[batch] = " ".join(["", *rjieba.cut("\n".join(runs[batch])), ""]).split("\n")
+    parts[1::2] = runs
+    return "".join(parts)

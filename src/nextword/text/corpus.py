@@ -1,0 +1,190 @@
+"""The encoded corpus: a whole text as one flat array of ids.
+
+In: blocks of text. Each is tokenised on some core and numbers its own distinct tokens; those few
+are then merged in the blocks' order, so that the ids do not depend on the thread count.
+Out: ids by falling frequency, after the specials, with `END` closing every sentence.
+"""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Ids, Ints
+from nextword.core.errors import NextwordError
+from nextword.core.kernels import kernel
+from nextword.core.parallel import for_each, ordered_map, slices
+from nextword.core.progress import log, track
+from nextword.text.decoding import read_text
+from nextword.text.options import CorpusOptions
+from nextword.text.registry import TOKENIZERS
+from nextword.text.source import Block, Source
+from nextword.text.subword import SubwordTokenizer
+from nextword.text.table import TokenTable, keys_of
+from nextword.text.tokenizers import CharacterTokenizer, Tokenizer
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN, Vocabulary
+
+_SPECIALS = len(SPECIAL_TOKENS)
+_WORD_AND_NUMBER = re.compile(r"\s*(?:\S+[ \t]+\d+[ \t]*\n\s*)++")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    stream: Ids
+    """An `END`, then every sentence's ids, each followed by `END`."""
+    vocabulary: Vocabulary
+    counts: Ints
+    tokenizer: Tokenizer
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "sentences": int(self.counts[END]),
+            "tokens": len(self.stream) - 1,
+            "unknown": int(self.counts[UNKNOWN]),
+        }
+
+    def renumbered(self, kept: Ints, threads: int | None) -> "Corpus":
+        """With token `kept[i]` as id `i`, and all others unknown. It takes over this one's ids."""
+        new_ids = np.full(len(self.vocabulary), UNKNOWN, np.int32)
+        new_ids[kept] = np.arange(len(kept))
+        parts = slices(len(self.stream), 1 << 20)
+        for_each(lambda part: _translate(self.stream[part], new_ids), parts, threads)
+        counts = np.zeros(len(kept), np.int64)
+        np.add.at(counts, new_ids, self.counts)
+        return Corpus(self.stream, self.vocabulary.select(kept), counts, self.tokenizer)
+
+
+def encode_corpus(source: Source, options: CorpusOptions) -> Corpus:
+    """Read a corpus once, fitting the tokenizer and the vocabulary to it."""
+    kind = TOKENIZERS[options.tokenizer or "words"]
+    blocks = source.sentences(options.unit, kind.keeps_text_whole)
+    first = next(blocks, Block(""))
+    if first.is_token_lists:
+        if options.tokenizer not in (None, Tokenizer.name):
+            raise NextwordError(
+                f"Token lists are already tokenised, so tokenizer={options.tokenizer!r} cannot "
+                "apply. Leave it out, or give each line as a string."
+            )
+        kind = Tokenizer
+    elif options.unit == "line" and not kind.keeps_text_whole and _looks_wrapped(first.text):
+        log.warning(
+            "This text looks hard-wrapped, and each line counts as a sentence. "
+            "--unit paragraph joins the lines up to a blank one."
+        )
+    tokenizer = kind(options.lowercase, options.unit)
+    listed = None if options.vocab is None else _word_list(options, tokenizer)
+    blocks = chain([first], blocks)
+    with contextlib.ExitStack() as stack:
+        if isinstance(tokenizer, SubwordTokenizer):
+            spool = Path(stack.enter_context(tempfile.TemporaryDirectory()), "corpus.txt")
+            tokenizer, blocks = _fit_subwords(tokenizer, blocks, spool, options)
+            if listed is None and tokenizer.model:
+                listed = tokenizer.pieces
+        corpus = _encode(blocks, tokenizer, listed or [], options.threads)
+    if corpus.counts[END] == corpus.counts.sum():
+        raise source.empty_error()
+    list_size = None if listed is None else len({*SPECIAL_TOKENS, *listed})
+    return corpus.renumbered(_chosen_words(corpus.counts, list_size, options), options.threads)
+
+
+def _encode(
+    blocks: Iterable[Block], tokenizer: Tokenizer, listed: list[str], threads: int | None
+) -> Corpus:
+    """Ids in order of first appearance, after the specials and the listed words."""
+
+    def number_block(block: Block) -> tuple[Ids, Tokens, Ints, Ints]:
+        tokens = tokenizer.split(block)
+        keys = keys_of(tokens)
+        ids, firsts = TokenTable(min(len(keys) // 8, 1 << 20)).add(keys)
+        return ids, tokens.select(firsts), keys[firsts], np.bincount(ids)
+
+    table = TokenTable()
+    seeded = Tokens.of([*SPECIAL_TOKENS, *listed])
+    spellings = [seeded.select(table.add(keys_of(seeded))[1]).pack()]
+    counts = np.zeros(table.size, np.int64)
+    content = bytearray(np.int32(END).tobytes())
+    numbered = ordered_map(number_block, blocks, threads)
+    for ids, distinct, keys, block_counts in track(numbered, "Reading"):
+        merged_ids, new = table.add(keys)
+        spellings.append(distinct.select(new).pack())
+        if table.size > len(counts):
+            counts = np.pad(counts, (0, table.size))
+        counts[merged_ids] += block_counts
+        _translate(ids, merged_ids)
+        content += ids.data
+    vocabulary = Vocabulary(b"".join(spellings))
+    return Corpus(np.frombuffer(content, np.int32), vocabulary, counts[: table.size], tokenizer)
+
+
+@kernel
+def _translate(ids: Ids, new_ids: Ids) -> None:
+    for position in range(len(ids)):
+        ids[position] = new_ids[ids[position]]
+
+
+def _chosen_words(counts: Ints, list_size: int | None, options: CorpusOptions) -> Ints:
+    """The specials, then the words to keep, commonest first. A listed word need not occur."""
+    candidates = counts[_SPECIALS:list_size]
+    ranked = np.argsort(-candidates, kind="stable")
+    if options.min_count > 1:
+        ranked = ranked[candidates[ranked] >= options.min_count]
+        if not len(ranked):
+            raise NextwordError(
+                f"No word reaches --min-count {options.min_count}: the corpus has "
+                f"{counts.sum() - counts[END]:,} tokens and {len(candidates):,} distinct words, "
+                f"and the highest count is {candidates.max(initial=0)}. "
+                "Lower --min-count, or give more text."
+            )
+    if list_size is not None and not candidates.any():
+        raise NextwordError("No word in --vocab occurs in the corpus. Check the list and its case.")
+    return np.concatenate([np.arange(_SPECIALS), _SPECIALS + ranked[: options.max_vocab]])
+
+
+def _word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str]:
+    """The words of --vocab. A file may give each a number, as Kaldi's and count lists do."""
+    if isinstance(options.vocab, str | os.PathLike):
+        text = "".join(read_text(Path(options.vocab), options.encoding))
+        words = Tokenizer().tokenize(text)
+        if _WORD_AND_NUMBER.fullmatch(text):
+            words = re.findall(r"(\S+)[ \t]+\d+", text)
+    else:
+        words = list(filter(None, options.vocab or ()))
+    if isinstance(tokenizer, CharacterTokenizer):
+        words.append(" ")
+    return list(map(tokenizer.normalise, words))
+
+
+def _fit_subwords(
+    tokenizer: SubwordTokenizer, blocks: Iterable[Block], spool: Path, options: CorpusOptions
+) -> tuple[SubwordTokenizer, Iterator[Block]]:
+    """The pieces need a pass of their own, and a pipe gives only one: so the text is spooled."""
+
+    def spooled() -> Iterator[str]:
+        with spool.open(encoding="utf-8", newline="\n") as file:
+            while lines := file.readlines(1 << 18):
+                yield "".join(lines)
+
+    with spool.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+        size = sum(file.write(block.text) for block in blocks if block.text.strip())
+    if size:
+        log.info("Learning subword pieces")
+        tokenizer = tokenizer.trained(spooled(), size, options.subwords)
+    return tokenizer, map(Block, spooled())
+
+
+def _looks_wrapped(text: str) -> bool:
+    """Whether most lines stop just short of one margin, in mid-sentence."""
+    lines = [line.rstrip() for line in text[:50_000].split("\n") if line.strip()]
+    if len(lines) < 20:
+        return False
+    margin = sorted(map(len, lines))[len(lines) * 9 // 10]
+    broken = sum(margin - 12 <= len(line) <= margin + 4 and line[-1] not in ".!?" for line in lines)
+    return 55 <= margin <= 120 and broken > len(lines) / 2

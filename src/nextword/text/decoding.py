@@ -1,0 +1,72 @@
+"""From a file to blocks of whole lines, each line ending in LF."""
+
+import codecs
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.core.formats import identify
+
+
+def read_text(path: Path, encoding: str) -> Iterator[str]:
+    chunks = files.read_chunks(path)
+    head = next(chunks, b"")
+    if model_format := identify(head):
+        raise NextwordError(
+            f"{files.name_of(path)} is {model_format.value}, but text is needed here. "
+            "Check the order of the arguments, and that no folder given holds a model."
+        )
+    return files.whole_units(_decode(chain([head], chunks), files.name_of(path), encoding), "\n")
+
+
+def byte_lines(path: Path) -> Iterator[bytes]:
+    """Blocks of whole lines, left undecoded: for model files, which are mostly numbers."""
+
+    def with_line_feeds() -> Iterator[bytes]:
+        held = b""  # a CR, which may be half of a CRLF
+        for index, chunk in enumerate(files.read_chunks(path)):
+            chunk = held + chunk if index else chunk.removeprefix(codecs.BOM_UTF8)
+            if b"\r" in chunk:
+                held = b"\r" * chunk.endswith(b"\r")
+                chunk = chunk.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield chunk
+
+    return files.whole_units(with_line_feeds(), b"\n")
+
+
+def undecodable(name: str, line: int, error: UnicodeDecodeError, encoding: str) -> NextwordError:
+    return NextwordError(
+        f"{name}, line {line}: the byte 0x{error.object[error.start]:02x} is not valid {encoding}. "
+        "Name the file's encoding with --encoding, such as cp1252, latin-1, gb18030 or utf-16."
+    )
+
+
+def _decode(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate=True)
+    line = 1
+    for chunk in chain(chunks, [b""]):
+        try:
+            text = decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start].decode(codec, "ignore")
+            line += io.StringIO(before, newline=None).read().count("\n")
+            if codec == "utf-8-sig" and b"\0" in chunk:
+                raise _binary(name, line) from None
+            raise undecodable(name, line, error, encoding) from None
+        except UnicodeError as error:
+            raise NextwordError(f"{name} is not {encoding} ({error}). Check --encoding.") from None
+        if (position := text.find("\0")) >= 0:
+            raise _binary(name, line + text.count("\n", 0, position))
+        line += text.count("\n")
+        yield text
+
+
+def _binary(name: str, line: int) -> NextwordError:
+    return NextwordError(
+        f"{name}, line {line}: this is binary data, not text (it has NUL bytes). Save it as plain "
+        'text; or, if it is what Windows calls "Unicode", add --encoding utf-16.'
+    )

@@ -1,0 +1,52 @@
+"""Taking one field's text from JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from nextword.core.errors import NextwordError
+
+
+def field_values(blocks: Iterable[str], field: str, name: str) -> Iterator[list[str]]:
+    """For each block of lines, the field's text in each record. A blank line gives no text."""
+    first_line = 1
+    for block in blocks:
+        lines = block.split("\n")[:-1]
+        yield [_value(line, field, name, number) for number, line in enumerate(lines, first_line)]
+        first_line += len(lines)
+
+
+def refuse_records(block: str, name: str) -> None:
+    """Stop a model from being trained on JSON's syntax when the text inside was meant."""
+    records = [_parsed(line) for line in block.lstrip().split("\n", 3)[:3] if line.strip()]
+    if records and all(record and isinstance(record, dict) for record in records):
+        raise NextwordError(
+            f"{name} is JSON Lines. Name the field that holds the text with --field; the keys are: "
+            f"{_keys(records[0])}. To read it as plain text, give --field ''."
+        )
+
+
+def _value(line: str, field: str, name: str, number: int) -> str:
+    record = _parsed(line)
+    if not isinstance(record, dict):
+        if not line.strip():
+            return ""
+        problem = "this is not a JSON object. Mend the line, or drop --field for plain text"
+    elif field not in record:
+        problem = f"there is no field {field!r}. Give --field one of the keys: {_keys(record)}"
+    elif isinstance(text := record[field], str):
+        return text
+    else:
+        problem = f"the field {field!r} holds {json.dumps(text):.40}, not text. Mend the line"
+    raise NextwordError(f"{name}, line {number}: {problem}.")
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _keys(record: dict[str, Any]) -> str:
+    return ", ".join(map(repr, record))

@@ -1,0 +1,77 @@
+"""The options of the text pipeline, which every kind of training shares."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from nextword.core.errors import NextwordError
+from nextword.core.options import Options, option
+
+TokenizerName = Literal["words", "whitespace", "chars", "subword"]
+Unit = Literal["line", "paragraph"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncodingOptions(Options):
+    encoding: str = option("utf-8", "The input's text encoding.", stored=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            "a".encode(self.encoding)
+        except LookupError:
+            raise NextwordError(
+                f"--encoding {self.encoding!r} is not a text encoding. "
+                "Try utf-8, utf-16, cp1252, latin-1, gb18030 or big5."
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(EncodingOptions):
+    """How to read input files."""
+
+    field: str | None = option(None, "Read JSON Lines, with the text in this field.", stored=False)
+    threads: int | None = option(
+        None, "Threads to use. Default: all available cores.", least=1, most=1024, stored=False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenizerOptions(Options):
+    """How to cut text into tokens."""
+
+    tokenizer: TokenizerName | None = option(
+        None,
+        "How text is cut into tokens. Default: words, but whitespace for ARPA and vector files.",
+        stored=False,
+    )
+    lowercase: bool = option(False, "Make all text lower case.", stored=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusOptions(ReadOptions, TokenizerOptions):
+    """How to turn a corpus into ids."""
+
+    unit: Unit = option(
+        "line", "What a sentence is: a line, or the lines up to a blank one.", stored=False
+    )
+    min_count: int = option(1, "Leave rarer words out of the vocabulary.", least=1)
+    max_vocab: int | None = option(None, "Keep only this many of the commonest words.", least=1)
+    vocab: Path | None = option(None, "Keep only the words that this file lists.", stored=False)
+    subwords: int | None = option(
+        None,
+        "Pieces that the subword tokenizer learns. Default: to suit the corpus.",
+        least=1,
+        most=1_000_000,
+    )
+    seed: int = option(0, "Seed of the random choices, if there are any.", least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.subwords and self.tokenizer != "subword":
+            raise NextwordError("--subwords sizes the subword tokenizer. Add --tokenizer subword.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadOptions(EncodingOptions, TokenizerOptions):
+    """What a model file in another tool's format cannot say for itself."""

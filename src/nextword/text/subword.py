@@ -1,0 +1,99 @@
+"""The subword tokenizer: SentencePiece's byte-pair encoding, with bytes for unseen characters."""
+
+import codecs
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Array
+from nextword.text import splitting
+from nextword.text.tokenizers import RawTextTokenizer
+
+_SPACE = "▁"
+_BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+_RESERVED_PIECES = 257  # <unk> and the bytes
+_SAMPLE_CHARACTERS = 20_000_000  # more text changes the pieces little and costs memory
+_LONGEST_PART = 4000
+# A long line is cut before a space where possible, since no piece spans that point.
+_PART = re.compile(rf".{{1,{_LONGEST_PART}}}(?:$|(?<! )(?= ))|.{{{_LONGEST_PART}}}")
+
+
+@dataclass(frozen=True)
+class SubwordTokenizer(RawTextTokenizer):
+    model: bytes = field(default=b"", repr=False)
+
+    name = "subword"
+    rule = splitting.AT_NULS
+    splits_words = True
+
+    def trained(self, texts: Iterable[str], size: int, pieces: int | None) -> "SubwordTokenizer":
+        """A tokenizer fitted to an even sample of blocks that hold `size` characters in all."""
+        import sentencepiece
+
+        parts = (part for text in texts for part in self._parts(text))
+        step = math.ceil(size / _SAMPLE_CHARACTERS)
+        sample = [part for index, part in enumerate(parts) if index % step == 0]
+        if pieces is None:  # about 4,000 for 2 MB, the size of a small translation corpus
+            pieces = min(32_000, round(3 * math.sqrt(size)))
+        alphabet = set("".join(sample))
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(sample),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=max(pieces, len(alphabet) + 1) + _RESERVED_PIECES,
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
+            allow_whitespace_only_pieces=True,
+            max_sentence_length=4 * _LONGEST_PART,
+            bos_id=-1,
+            eos_id=-1,
+            minloglevel=2,
+        )
+        return replace(self, model=model.getvalue())
+
+    @cached_property
+    def _processor(self) -> Any:
+        import sentencepiece
+
+        return sentencepiece.SentencePieceProcessor(model_proto=self.model)
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        return list(self._processor.id_to_piece(list(range(len(self._processor)))))
+
+    def prepare(self, text: str) -> bytes:
+        lines = [self._parts(line) for line in text.split("\n")[:-1]]
+        parts = [part for line in lines for part in line]
+        encoded = iter(self._processor.encode(parts, num_threads=1))
+        spell = self.pieces.__getitem__
+        return "".join(
+            "\0".join(["\0".join(map(spell, next(encoded))) for _ in line]) + "\n" for line in lines
+        ).encode()
+
+    def _parts(self, text: str) -> list[str]:
+        """Each line that is not blank, led by a space so that its first word is like any other."""
+        clean = self.normalise(text).encode(errors="replace").decode()
+        lines = (" " + line for line in clean.split("\n") if line.strip())
+        return [part for line in lines for part in _PART.findall(line)]
+
+    def render(self, tokens: Iterable[str]) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        for index, token in enumerate(tokens):
+            byte = _BYTE_PIECE.fullmatch(token)
+            text = decoder.decode(
+                bytes.fromhex(byte[1]) if byte else token.replace(_SPACE, " ").encode()
+            )
+            yield text if index else text.removeprefix(" ")
+
+    def arrays(self) -> dict[str, Array]:
+        return {"subword_model": np.frombuffer(self.model, np.uint8)}

@@ -1,0 +1,93 @@
+"""A model's tokens and their ids."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nextword.core.arrays import Array, Bytes, Ids, Ints
+from nextword.core.errors import NextwordError
+from nextword.text.table import TokenTable, keys_of
+from nextword.text.tokens import Tokens
+
+SPECIAL_TOKENS = ("<unk>", "<s>", "</s>")
+UNKNOWN, START, END = range(len(SPECIAL_TOKENS))
+
+
+class Vocabulary:
+    """Distinct tokens in id order. Those of a corpus or a language model open with the specials."""
+
+    def __init__(self, packed: bytes) -> None:
+        self.tokens = Tokens.unpack(packed)
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> Self:
+        return cls(Tokens.of(strings).data)
+
+    @classmethod
+    def from_array(cls, array: Bytes) -> Self:
+        packed = array.tobytes()
+        packed.decode()  # kernels rely on valid UTF-8
+        return cls(packed)
+
+    def to_array(self) -> Bytes:
+        return np.frombuffer(self.tokens.data, np.uint8)
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __getitem__(self, token_id: int) -> str:
+        tokens = self.tokens
+        return tokens.data[tokens.starts[token_id] : tokens.stops[token_id]].decode()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tokens.strings())
+
+    def __contains__(self, token: object) -> bool:
+        return (
+            isinstance(token, str) and bool(token) and self.encode(Tokens.of([token]), -1)[0] >= 0
+        )
+
+    @cached_property
+    def table(self) -> TokenTable:
+        table = TokenTable(len(self))
+        table.add(keys_of(self.tokens))
+        return table
+
+    def encode(self, tokens: Tokens, missing: int = UNKNOWN) -> Ids:
+        return self.table.look_up(keys_of(tokens), missing)
+
+    def checked(self, ids: Array) -> Ids:
+        """Ids in the form that kernels take, which trust them to be in range."""
+        ids = np.require(ids, np.int32, ["C", "W"])
+        if len(ids) and ids.view(np.uint32).max() >= len(self):
+            raise IndexError(f"ids must be from 0 to {len(self) - 1}")
+        return ids
+
+    def select(self, ids: Array) -> "Vocabulary":
+        """These tokens alone, numbered in this order."""
+        return Vocabulary(self.tokens.select(ids).pack())
+
+    def renamed(self, new_names: dict[str, str]) -> "Vocabulary":
+        packed = b"\0" + self.tokens.data
+        for old, new in new_names.items():
+            packed = packed.replace(f"\0{old}\0".encode(), f"\0{new}\0".encode())
+        return Vocabulary(packed[1:])
+
+    def refuse_white_space(self, file_format: str) -> None:
+        """For formats in which white space separates the fields."""
+        if space := re.search(rb"\s", self.tokens.data):
+            token = self[int(np.searchsorted(self.tokens.stops, space.start()))]
+            raise NextwordError(
+                f"{file_format} cannot hold the token {token!r}, because it has white space in it. "
+                "Save as .nw, or replace the white space in such tokens, with _ for example."
+            )
+
+    def starting_with(self, prefix: str) -> Ints:
+        content = self.to_array()
+        ids = np.arange(len(self))
+        for offset, byte in enumerate(Tokens.of([prefix]).data[:-1]):
+            ids = ids[content[self.tokens.starts[ids] + offset] == byte]
+        return ids
