@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -27,3 +27,22 @@ def offsets_of(sizes: Array) -> Ints:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+class GrowingArray:
+    """A flat array that is filled from the front. Room that stays unused costs no memory."""
+
+    def __init__(self, dtype: DTypeLike, likely_size: int) -> None:
+        self.size = 0
+        self._room: Array = np.empty(min(likely_size, 1 << 28), dtype)
+
+    def extend(self, values: Array) -> None:
+        stop = self.size + values.size
+        if stop > len(self._room):
+            filled, self._room = self.array(), np.empty(2 * stop, self._room.dtype)
+            self._room[: self.size] = filled
+        self._room[self.size : stop] = values.reshape(-1)
+        self.size = stop
+
+    def array(self) -> Array:
+        return self._room[: self.size]

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Generator, Iterable, Iterator
 from io import BufferedReader
 from pathlib import Path
-from typing import AnyStr, BinaryIO, cast
+from typing import IO, AnyStr, cast
 
 from nextword.core.errors import FileAccessError, NextwordError
 
@@ -93,9 +93,12 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
         probe.unlink()
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content takes the file's place only once it is whole and on the disk."""
+def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool = False) -> None:
+    """Write a file, compressed if its suffix says so.
+
+    It takes an old file's place only once it is whole and on the disk. Unless it is to be kept in
+    the system's cache, it is sent to the disk as it grows, which spares gigabytes of fresh memory.
+    """
     from xopen import xopen
 
     check_output(path)
@@ -103,14 +106,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     temporary = _temporary_beside(target)
     try:
         with _writing(path):
-            with temporary.open("xb") as file:
+            with temporary.open("xb") as file, contextlib.ExitStack() as stack:
                 if target.exists():
                     shutil.copymode(target, temporary)
+                stream: IO[bytes] = file
                 if is_compressed(path):
-                    with xopen(file, "wb", threads=0, format=path.suffix[1:]) as stream:
-                        yield stream
-                else:
-                    yield file
+                    stream = stack.enter_context(xopen(file, "wb", threads=0, format=path.suffix[1:]))
+                for index, piece in enumerate(pieces, 1):
+                    stream.write(piece)
+                    if index % 16 == 0 and not keep_cached and hasattr(os, "posix_fadvise"):
+                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                stack.close()
                 file.flush()
                 os.fsync(file.fileno())
             temporary.replace(target)

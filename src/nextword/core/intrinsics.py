@@ -28,6 +28,12 @@ def address(context: Any, builder: Any, signature: Any, args: Any, item_type: An
     return builder.bitcast(byte, item_type.as_pointer())
 
 
+def broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, lanes), None)
+    first = builder.insert_element(blank, value, _INT32(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT32, lanes), None))
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, byte_offset: Any) -> Any:
     """Start to bring a place in an array into the cache. Harmless when out of bounds."""
@@ -74,11 +80,54 @@ def store_eight(buffer: Bytes, offset: int, value: int) -> None:
 
 
 @intrinsic
+def _match(_: Any, buffer: Any, byte_offset: Any, low: Any, high: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(_INT8, 64)
+        content = builder.load(address(context, builder, signature, args, vector), align=1)
+        low, high = (broadcast(builder, bound, 64) for bound in args[2:])
+        inside = builder.icmp_unsigned("<=", builder.sub(content, low), builder.sub(high, low))
+        return builder.bitcast(inside, _INT64)
+
+    return types.int64(buffer, types.int64, types.uint8, types.uint8), generate
+
+
+@helper
+def bytes_between(data: bytes, offset: int, low: int, high: int) -> int:
+    """A bit for each of the next 64 bytes, set if it is from `low` to `high`."""
+    if offset + 64 <= len(data):
+        return signed(_match(data, offset, low, high))
+    bits = 0
+    for index in range(len(data) - offset):
+        bits |= signed(low <= data[offset + index] <= high) << index
+    return bits
+
+
+@intrinsic
 def trailing_zeros(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice between two numbers that stays free of branches, for conditions that are random."""
+    kind = types.float64 if isinstance(if_true, types.Float) else types.int64
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return kind(types.boolean, kind, kind), generate
+
+
+@helper
+def clamp(value: int, least: int, most: int) -> int:
+    """The compiler would turn `min` and `max` into branches. If the limits cross, `least` wins."""
+    value = choose(signed(unsigned(most) - unsigned(value)) < 0, most, value)
+    return signed(choose(signed(unsigned(value) - unsigned(least)) < 0, least, value))
 
 
 @intrinsic

@@ -9,6 +9,7 @@ import math
 import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +59,8 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     entries = {"__metadata__": {"nextword": json.dumps(metadata, allow_nan=False)}, **tensors}
     header = json.dumps(entries, separators=(",", ":")).encode()
     header += b" " * (-(8 + len(header)) % _ALIGNMENT)
-    with files.replacing(path) as stream:
-        stream.write(len(header).to_bytes(8, "little") + header)
-        for array in arrays.values():
-            for piece in _pieces(array):
-                stream.write(piece.data)
+    body = (piece.data for array in arrays.values() for piece in _pieces(array))
+    files.write(path, chain([len(header).to_bytes(8, "little") + header], body), keep_cached=True)
 
 
 def read(path: Path) -> tuple[StoredModel, str]:

@@ -41,8 +41,7 @@ def _write_corpus(folder: Path) -> tuple[Path, Path]:
     del sentences[::_HOLD_OUT_EVERY]
     paths = folder / "python-docs.train.txt", folder / "python-docs.test.txt"
     for path, lines in zip(paths, (sentences, held_out), strict=True):
-        with files.replacing(path) as stream:
-            stream.write("".join(line + "\n" for line in lines).encode())
+        files.write(path, ["".join(line + "\n" for line in lines).encode()])
     print(
         f"The corpus is the documentation inside this Python: {len(sentences):,} sentences "
         f"to learn from,\nand {len(held_out):,} held out.",

@@ -5,7 +5,8 @@ Pruned models may lack an n-gram's prefix or suffix. Those are filled in with th
 the backoff rule gives them, which changes no score.
 """
 
-from collections.abc import Callable, Iterator
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -14,13 +15,13 @@ import numpy as np
 from nextword.core.arrays import Ids, Ints, offsets_of
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import track
-from nextword.ngram.sorting import rows_per_shard, sorted_order, split_into_shards
+from nextword.ngram.sorting import MAX_ROWS, rows_per_shard, sorted_order, split_into_shards
 from nextword.ngram.suffixes import Batch, visit_ngrams
 from nextword.ngram.trie import ABSENT, BACKOFF, CHILD, NEVER, PROB, WORD, Trie
 
 Result = TypeVar("Result")
 
-_TO_FILL_IN = -1  # in place of a cost
+_TO_FILL_IN = NEVER - 1  # in place of a cost
 
 
 class ConflictError(Exception):
@@ -31,21 +32,26 @@ class ConflictError(Exception):
 
 
 class _IrregularError(Exception):
-    """An n-gram is repeated, or lacks its prefix or its suffix."""
+    """An n-gram is repeated, or lacks its prefix or suffix, or a size was wrong."""
 
 
-def build_trie(levels: list[Ids], threads: int | None) -> Trie:
-    """The unigrams must be complete and in id order."""
-    try:
-        return _build(levels, threads)
-    except _IrregularError:
-        pass
-    return _build(_regularised(levels, threads), threads)
+def build_trie(
+    read_levels: Callable[[], Iterable[Ids]], likely_sizes: list[int], threads: int | None
+) -> Trie:
+    """The unigrams must be complete and in id order.
+
+    Usually the sizes are right and nothing is missing, and one level is held at a time. If not,
+    the levels are read again.
+    """
+    with contextlib.suppress(_IrregularError, MemoryError):
+        if max(likely_sizes) <= MAX_ROWS:
+            return _build(iter(read_levels()), likely_sizes, threads)
+    levels = _regularised(list(read_levels()), threads)
+    return _build(iter(levels), list(map(len, levels)), threads)
 
 
-def _build(levels: list[Ids], threads: int | None) -> Trie:
-    trie = Trie([len(rows) for rows in levels])
-    to_fill_in = [np.zeros(size, bool) for size in trie.sizes]
+def _build(levels: Iterator[Ids], sizes: list[int], threads: int | None) -> Trie:
+    trie = Trie(sizes)
 
     def store(level: int, start: int, rows: Ids) -> tuple[int, Ints]:
         """Write sorted rows. Returns their first parent, and how many children each one has."""
@@ -53,8 +59,6 @@ def _build(levels: list[Ids], threads: int | None) -> Trie:
         trie.write(level, WORD, start, words)
         trie.write(level, PROB, start, costs)
         trie.write(level, BACKOFF, start, backoffs)
-        if costs.min() == _TO_FILL_IN:
-            to_fill_in[level][start : start + len(rows)] = costs == _TO_FILL_IN
         if not context:
             return 0, np.empty(0, np.int64)
         parents = context[0].astype(np.int64)
@@ -69,19 +73,29 @@ def _build(levels: list[Ids], threads: int | None) -> Trie:
         if batch.suffixes.min(initial=0) == ABSENT:
             raise _IrregularError
         level, nodes = batch.level, batch.nodes
-        if (wanted := to_fill_in[level][nodes]).any():
+        costs = trie.read(level, PROB, nodes.start, nodes.stop)
+        if (wanted := costs == _TO_FILL_IN).any():
             backoffs = trie.read(level - 1, BACKOFF, batch.contexts.start, batch.contexts.stop)
             backed_off = backoffs[batch.owners] + trie.gather(level - 1, PROB, batch.suffixes)
-            costs = trie.read(level, PROB, nodes.start, nodes.stop)
             trie.write(level, PROB, nodes.start, np.where(wanted, backed_off.clip(0, NEVER), costs))
 
-    store(0, 0, levels[0])
+    def next_level(level: int) -> Ids:
+        rows = next(levels, None)
+        if rows is None or len(rows) != sizes[level]:
+            raise _IrregularError
+        return rows
+
+    store(0, 0, next_level(0))
     for level in range(1, trie.order):
-        children = np.zeros(trie.sizes[level - 1] + 1, np.int64)
-        stored = _map_sorted(partial(store, level), levels[level], trie.sizes[0], threads)
-        for first, counts in stored:
-            children[first + 1 : first + 1 + len(counts)] += counts
-        trie.write(level - 1, CHILD, 0, np.cumsum(children, out=children))
+        stored = _map_sorted(partial(store, level), next_level(level), sizes[0], threads)
+        linked = total = 0
+        for first, counts in stored:  # a parent's children may go on from the shard before
+            trie.write(level - 1, CHILD, linked, np.full(first + 1 - linked, total))
+            trie.write(level - 1, CHILD, first + 1, total + offsets_of(counts)[1:-1])
+            linked, total = first + len(counts), total + counts.sum()
+        trie.write(level - 1, CHILD, linked, np.full(sizes[level - 1] + 1 - linked, total))
+    if next(levels, None) is not None:
+        raise _IrregularError
     visit_ngrams(trie, fill_in, "Checking", threads)
     return trie
 

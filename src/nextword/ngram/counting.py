@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nextword.core.arrays import Array, Floats, Ids, Ints, offsets_of
-from nextword.core.intrinsics import prefetch, signed, unsigned
+from nextword.core.intrinsics import choose, prefetch, signed, unsigned
 from nextword.core.kernels import kernel
 from nextword.core.parallel import ordered_map
 from nextword.core.progress import track
@@ -128,12 +128,10 @@ def _fill_rows(stream: Ids, positions: Array, rows: Ids) -> None:
         prefetch(stream, 4 * (upcoming + order - 1))
         position = signed(positions[row])
         rows[row, 0], rows[row, order] = stream[position], stream[position - 1]
-        step = 1
+        word = START
         for column in range(1, order):
-            position = min(position + step, last)
-            word = stream[unsigned(position)]
+            word = choose(word == END, END, stream[unsigned(min(position + column, last))])
             rows[row, unsigned(column)] = word
-            step = signed(word != END)
 
 
 def _levels(rows: Ids, vocabulary_size: int, lowest: int = 0) -> Iterator[_Level]:
@@ -168,7 +166,7 @@ def _compare_rows(rows: Ids, last_seen: Array, shared: Array, lengths: Array, tw
             length += words[unsigned(column)] != END
         shared[row], lengths[row] = same, length
         left = unsigned(words[order])
-        twins[row] = signed(last_seen[left]) * (words[0] != END) - 1
+        twins[row] = choose(words[0] == END, 0, last_seen[left]) - 1
         last_seen[left] = row + 1
 
 
@@ -195,9 +193,9 @@ def _count_runs(
         opens = signed(is_long_enough & is_different)
         words[unsigned(size)], children[unsigned(size)] = rows[row, unsigned(level)], child
         size += opens
-        run_start = max(run_start, row * opens)
-        count = (count & opens - 1) + (is_long_enough & (is_top | (twins[row] < run_start)))
-        counts[unsigned(max(size - 1, 0))] = count
+        run_start = choose(opens, row, run_start)
+        count = choose(opens, 0, count) + (is_long_enough & (is_top | (twins[row] < run_start)))
+        counts[unsigned(size - (size > 0))] = count
         child += (lengths[row] > level + 1) & (shared[row] <= level + 1)
     return size
 

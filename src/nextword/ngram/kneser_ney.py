@@ -9,7 +9,7 @@ In: a trie of adjusted counts. Out: the same trie with probabilities and backoff
 import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
-from nextword.core.intrinsics import unsigned
+from nextword.core.intrinsics import clamp, signed, unsigned
 from nextword.core.kernels import kernel
 from nextword.core.progress import log
 from nextword.ngram.counting import Counts, stored_counts
@@ -78,10 +78,10 @@ def _mix(
     for node in range(len(counts)):
         context = unsigned(owners[node])
         sums[context, 0] += counts[node]
-        sums[context, 1] += discounts[min(unsigned(counts[node]), unsigned(3))]
+        sums[context, 1] += discounts[unsigned(clamp(signed(counts[node]), 0, 3))]
     for node in range(len(counts)):
         context = unsigned(owners[node])
-        own = counts[node] - discounts[min(unsigned(counts[node]), unsigned(3))]
+        own = counts[node] - discounts[unsigned(clamp(signed(counts[node]), 0, 3))]
         probs[node] = (own + sums[context, 1] * probs[node]) / sums[context, 0]
     for index in range(len(weights)):
         is_unused = sums[index, 0] == 0  # it ends a sentence; its weight is 1

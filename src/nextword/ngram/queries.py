@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from nextword.core.arrays import Bytes, Doubles, Floats, Ids, Ints
-from nextword.core.intrinsics import signed, stack_array
+from nextword.core.intrinsics import choose, signed, stack_array
 from nextword.core.kernels import helper, kernel
 from nextword.ngram.options import MAX_ORDER
 from nextword.ngram.trie import (
@@ -59,10 +59,10 @@ def score_ids(records: Bytes, layout: Ints, context: Ints, ids: Ids, log_probs: 
 
             probs, backoffs = column_of(layout, level, PROB), column_of(layout, level - 1, BACKOFF)
             for lane in range(len(words)):
-                if nodes[lane] != ABSENT:
-                    scores[lane] = log_at(records, probs, nodes[lane])
-                elif histories[lane] != ABSENT:
-                    scores[lane] += log_at(records, backoffs, histories[lane])
+                node, history = nodes[lane], histories[lane]  # ABSENT reads a record to no effect
+                backoff = choose(history != ABSENT, log_at(records, backoffs, history), 0.0)
+                found = log_at(records, probs, node)
+                scores[lane] = choose(node != ABSENT, found, scores[lane] + backoff)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from nextword.core.arrays import Array, Ids, Ints, offsets_of
 from nextword.core.errors import NextwordError
-from nextword.core.intrinsics import signed, unsigned
+from nextword.core.intrinsics import prefetch, signed, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import for_each, ordered_map, slices
 
@@ -36,45 +36,48 @@ def split_into_shards(
         )
     shard_count = row_count // shard_rows + 1
     parts = list(slices(row_count, max(_SLICE_ROWS, 64 * shard_count)))
-    rows = np.empty(row_count, np.uint32)
+    shard_of = np.empty(row_count, np.uint16 if shard_count <= 1 << 16 else np.uint32)
 
-    def deal(part: slice, cursors: Ints, only_count: bool) -> Ints:
-        _deal(
-            ids, stride, word_starts, shard_rows, part.start, part.stop, only_count, cursors, rows
-        )
-        return cursors
+    def assign(part: slice) -> Ints:
+        sizes = np.zeros(shard_count, np.int64)
+        _assign(ids[part.start * stride :], stride, word_starts, shard_rows, shard_of[part], sizes)
+        return sizes
 
-    counted = ordered_map(lambda p: deal(p, np.zeros(shard_count, np.int64), True), parts, threads)
-    sizes = np.array(list(counted), np.int64).reshape(len(parts), shard_count)
+    sizes = np.array(list(ordered_map(assign, parts, threads)), np.int64).reshape(-1, shard_count)
     shard_starts = offsets_of(sizes.sum(axis=0))
     cursors = shard_starts[:-1] + sizes.cumsum(axis=0) - sizes
-    for_each(lambda index: deal(parts[index], cursors[index], False), range(len(parts)), threads)
+    rows = np.empty(row_count, np.uint32)
+
+    def deal(index: int) -> None:
+        _deal(parts[index].start, shard_of[parts[index]], cursors[index].copy(), rows)
+
+    for_each(deal, range(len(parts)), threads)
     return [rows[start:stop] for start, stop in pairwise(shard_starts) if stop > start]
 
 
 @kernel
-def _deal(
-    ids: Ids,
-    stride: int,
-    word_starts: Ints,
-    shard_rows: int,
-    start: int,
-    stop: int,
-    only_count: bool,
-    cursors: Ints,
-    rows: Array,
+def _assign(
+    ids: Ids, stride: int, word_starts: Ints, shard_rows: int, shard_of: Array, sizes: Ints
 ) -> None:
     per_word, per_row = (1 << 30) // (len(word_starts) - 1), 1 / shard_rows
-    for row in range(start, stop):
-        first, second = unsigned(ids[row * stride]), ids[row * stride + 1]
+    for row in range(len(shard_of)):
+        first, second = unsigned(ids[unsigned(row * stride)]), ids[unsigned(row * stride + 1)]
         word_start = word_starts[first]
         word_rows = word_starts[first + unsigned(1)] - word_start
         # Ids are scattered evenly, so this is about where the row will be when all are sorted.
         place = word_start + (word_rows * second * per_word >> 30)
-        shard = unsigned(place * per_row)
-        if not only_count:
-            rows[unsigned(cursors[shard])] = row
-        cursors[shard] += 1
+        shard_of[row] = signed(place * per_row)
+    for row in range(len(shard_of)):
+        sizes[shard_of[row]] += 1
+
+
+@kernel
+def _deal(first_row: int, shard_of: Array, cursors: Ints, rows: Array) -> None:
+    for row in range(len(shard_of)):
+        place = cursors[shard_of[row]]
+        prefetch(rows, 4 * place + 64)
+        rows[unsigned(place)] = first_row + row
+        cursors[shard_of[row]] = place + 1
 
 
 def sorted_order(rows: Ids, width: int, vocabulary_size: int) -> Ints:

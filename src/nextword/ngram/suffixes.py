@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from nextword.core.arrays import Array, Ids, Ints
-from nextword.core.intrinsics import unsigned
+from nextword.core.intrinsics import choose, unsigned
 from nextword.core.kernels import kernel
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import track
@@ -73,5 +73,5 @@ def _find_owners(bounds: Ints, owners: Ids) -> None:
         owners[unsigned(bounds[context] - bounds[0])] = context
     owner = 0
     for node in range(len(owners)):
-        owner = max(owner, owners[node])
+        owner = choose(owners[node], owners[node], owner)
         owners[node] = owner

@@ -18,7 +18,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from nextword.core.arrays import Array, Bytes, Floats, Ids, Ints, read_only
-from nextword.core.intrinsics import load_eight, prefetch, signed, stack_array, store_eight
+from nextword.core.intrinsics import (
+    choose,
+    clamp,
+    load_eight,
+    prefetch,
+    signed,
+    stack_array,
+    store_eight,
+    unsigned,
+)
 from nextword.core.kernels import helper, kernel
 from nextword.text.table import keys_of
 from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
@@ -28,14 +37,15 @@ ABSENT = -1
 UNITS_PER_LOG10 = 10**7
 NEVER = (1 << 30) - 1
 """The cost of a zero probability. The smallest other probability is about 1e-107."""
-LANES = 128
+LANES = 232
 """Searches that advance together, so that their cache misses overlap."""
 
 _PROB_BITS, _BACKOFF_BITS = 30, 31
+_MARGIN = 32  # bytes around the records, more than one of them takes
 _SIGN = 1 << _BACKOFF_BITS - 1
 _NATS_PER_UNIT = math.log(10) / UNITS_PER_LOG10
 _FIRST_BIT, _STRIDE, _MASK, _SIZE = range(4)
-_GUESSED_ROUNDS = 8  # then bisection, in case the ids are not even after all
+_GUESSED_ROUNDS = 20  # then bisection, in case the ids are not even after all
 
 Column = tuple[int, int, int]
 """Where one field of one level lies: its first bit, the bits between records, and its mask."""
@@ -95,7 +105,7 @@ def probabilities_of(costs: Ids) -> Floats:
 
 def _lay_out(sizes: list[int]) -> tuple[Ints, int]:
     layout = np.zeros((len(sizes), 4, 4), np.int64)
-    bit = 0
+    bit = 8 * _MARGIN  # so that node -1, `ABSENT`, can be read in any level
     for level, size in enumerate(sizes):
         widths = [(sizes[0] - 1).bit_length(), _PROB_BITS, 0, 0]
         if size < 0:
@@ -106,7 +116,7 @@ def _lay_out(sizes: list[int]) -> tuple[Ints, int]:
         for field, width in enumerate(widths):
             layout[level, field] = bit + sum(widths[:field]), stride, (1 << width) - 1, size
         bit += (size + 1) * stride  # one record more, to end the last one's children
-    return layout, bit // 8 + 8
+    return layout, bit // 8 + _MARGIN
 
 
 @helper
@@ -151,7 +161,10 @@ def children_of(records: Bytes, layout: Ints, level: int, node: int) -> tuple[in
 
 @helper
 def _prefetch_value(records: Bytes, column: Column, node: int) -> None:
-    prefetch(records, column[_FIRST_BIT] + node * column[_STRIDE] >> 3)
+    """The field of this node and of the next, which may lie in two cache lines."""
+    bit = column[_FIRST_BIT] + node * column[_STRIDE]
+    prefetch(records, bit >> 3)
+    prefetch(records, (bit + column[_STRIDE] >> 3) + 7)
 
 
 @kernel
@@ -160,48 +173,47 @@ def find_children(
 ) -> None:
     """Interpolation searches, many in lock step. No branch depends on what a probe finds."""
     child_column, word_column = column_of(layout, level - 1, CHILD), column_of(layout, level, WORD)
-    per_word = (1 << 32) // size_of(layout, 0)
-    queries, probes = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
+    per_word, size = (1 << 32) // size_of(layout, 0), size_of(layout, level)
+    queries, probes = stack_array(LANES, np.uint64), stack_array(LANES, np.int64)
     lows, highs = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
     densities = stack_array(LANES, np.int64)  # siblings per id, times 2**32
 
     for first in range(0, len(parents), LANES):
         waiting = 0
-        for query in range(first, min(first + LANES, len(parents))):
+        for query in range(unsigned(first), unsigned(min(first + LANES, len(parents)))):
             nodes[query] = ABSENT
             _prefetch_value(records, child_column, parents[query])
-            _prefetch_value(records, child_column, parents[query] + 1)
-            queries[waiting] = query
+            queries[unsigned(waiting)] = query
             waiting += parents[query] != ABSENT
 
         searching = 0
         for lane in range(waiting):
-            query = queries[lane]
-            low, high = children_of(records, layout, level - 1, parents[query])
-            density = (high - low) * per_word
-            probe = max(low, min(low + (words[query] * density >> 32), high - 1))
+            query, slot = queries[lane], unsigned(searching)
+            low = value_at(records, child_column, parents[query])
+            high = min(value_at(records, child_column, parents[query] + 1), size) - 1
+            density = (high + 1 - low) * per_word
+            probe = clamp(low + (words[query] * density >> 32), low, high)
             _prefetch_value(records, word_column, probe)
-            queries[searching], probes[searching], densities[searching] = query, probe, density
-            lows[searching], highs[searching] = low, high
-            searching += low < high
+            queries[slot], probes[slot], densities[slot] = query, probe, density
+            lows[slot], highs[slot] = low, high
+            searching += low <= high
 
         rounds = 0
         while searching:
             waiting, searching, rounds = searching, 0, rounds + 1
             for lane in range(waiting):
-                query, probe, density = queries[lane], probes[lane], densities[lane]
+                query, slot = queries[lane], unsigned(searching)
+                probe, density = probes[lane], densities[lane]
                 gap = words[query] - value_at(records, word_column, probe)
-                nodes[query] = probe | -signed(gap != 0)
-                low = max(lows[lane], (probe + 1) * (gap > 0))
-                high = highs[lane] + (probe - highs[lane]) * (gap < 0)
+                nodes[query] = choose(gap == 0, probe, ABSENT)
+                low = choose(gap >= 0, probe + 1, lows[lane])
+                high = choose(gap <= 0, probe - 1, highs[lane])
                 guess = probe + (gap * density >> 32)
-                probe = max(
-                    low, min(guess if rounds < _GUESSED_ROUNDS else low + high >> 1, high - 1)
-                )
+                probe = clamp(guess, low, high) if rounds < _GUESSED_ROUNDS else low + high >> 1
                 _prefetch_value(records, word_column, probe)
-                queries[searching], probes[searching], densities[searching] = query, probe, density
-                lows[searching], highs[searching] = low, high
-                searching += (gap != 0) & (low < high)
+                queries[slot], probes[slot], densities[slot] = query, probe, density
+                lows[slot], highs[slot] = low, high
+                searching += low <= high
 
 
 @kernel

@@ -5,7 +5,7 @@ import re
 from nextword.core.parallel import slices
 
 _HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_HAN_RUN = re.compile(f"([{_HAN}]{{1,2000}})")
+_HAN_RUN = re.compile(f"([{_HAN}][{_HAN}]{{0,2000}})")  # a plain first character speeds the search
 _RUNS_PER_CALL = 2000  # the segmenter holds the GIL, and so keeps Ctrl-C waiting
 
 WIDE_CHARACTER = re.compile(f"[{_HAN}\u3000-\u303f\uff01-\uff60]")

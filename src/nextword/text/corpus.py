@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from nextword.core.arrays import Ids, Ints
+from nextword.core.arrays import GrowingArray, Ids, Ints
 from nextword.core.errors import NextwordError
 from nextword.core.kernels import kernel
 from nextword.core.parallel import for_each, ordered_map, slices
@@ -33,6 +33,7 @@ from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 _SPECIALS = len(SPECIAL_TOKENS)
+_LIKELY_TOKENS = 1 << 25
 _WORD_AND_NUMBER = re.compile(r"\s*(?:\S+[ \t]+\d+[ \t]*\n\s*)++")
 
 
@@ -110,7 +111,8 @@ def _encode(
     seeded = Tokens.of([*SPECIAL_TOKENS, *listed])
     spellings = [seeded.select(table.add(keys_of(seeded))[1]).pack()]
     counts = np.zeros(table.size, np.int64)
-    content = bytearray(np.int32(END).tobytes())
+    stream = GrowingArray(np.int32, _LIKELY_TOKENS)
+    stream.extend(np.array([END]))
     numbered = ordered_map(number_block, blocks, threads)
     for ids, distinct, keys, block_counts in track(numbered, "Reading"):
         merged_ids, new = table.add(keys)
@@ -119,9 +121,9 @@ def _encode(
             counts = np.pad(counts, (0, table.size))
         counts[merged_ids] += block_counts
         _translate(ids, merged_ids)
-        content += ids.data
+        stream.extend(ids)
     vocabulary = Vocabulary(b"".join(spellings))
-    return Corpus(np.frombuffer(content, np.int32), vocabulary, counts[: table.size], tokenizer)
+    return Corpus(stream.array(), vocabulary, counts[: table.size], tokenizer)
 
 
 @kernel

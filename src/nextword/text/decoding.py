@@ -37,7 +37,16 @@ def byte_lines(path: Path) -> Iterator[bytes]:
     return files.whole_units(with_line_feeds(), b"\n")
 
 
-def undecodable(name: str, line: int, error: UnicodeDecodeError, encoding: str) -> NextwordError:
+def undecodable_model(
+    path: Path, line: int, error: UnicodeDecodeError, encoding: str
+) -> NextwordError:
+    return NextwordError(
+        f"{_undecodable(str(path), line, error, encoding)} For a model, do so once, with: "
+        f"nextword convert {path} model.nw --encoding NAME"
+    )
+
+
+def _undecodable(name: str, line: int, error: UnicodeDecodeError, encoding: str) -> NextwordError:
     return NextwordError(
         f"{name}, line {line}: the byte 0x{error.object[error.start]:02x} is not valid {encoding}. "
         "Name the file's encoding with --encoding, such as cp1252, latin-1, gb18030 or utf-16."
@@ -56,7 +65,7 @@ def _decode(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
             line += io.StringIO(before, newline=None).read().count("\n")
             if codec == "utf-8-sig" and b"\0" in chunk:
                 raise _binary(name, line) from None
-            raise undecodable(name, line, error, encoding) from None
+            raise _undecodable(name, line, error, encoding) from None
         except UnicodeError as error:
             raise NextwordError(f"{name} is not {encoding} ({error}). Check --encoding.") from None
         if (position := text.find("\0")) >= 0:

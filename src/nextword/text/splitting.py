@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 
 from nextword.core.arrays import Bytes, Ints
-from nextword.core.intrinsics import load_eight, signed, trailing_zeros, unsigned
+from nextword.core.intrinsics import bytes_between, choose, signed, trailing_zeros, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.text.tokens import Tokens
 
@@ -25,9 +25,9 @@ _EXCEPTIONS = {
     _DIGIT_JOINER: ",:",  # 1,000 and 23:40
     _MARK: "\u200c\u200d🏻🏼🏽🏾🏿",  # zero-width joiners and skin tones
 }
-_LINE_FEED, _ZERO_WIDTH_JOINER = 0x0A, 0x200D
-_ANGLE_OPEN, _SQUARE_OPEN, _SLASH, _LOWER_A, _LOWER_Z = b"<[/az"
-_EACH_BYTE = 0x0101010101010101
+_TAB, _LINE_FEED, _RETURN, _BLANK, _ANGLE_OPEN, _SQUARE_OPEN, _SLASH = b"\t\n\r <[/"
+_LOWER_A, _LOWER_Z, _UPPER_A, _UPPER_Z = b"azAZ"
+_ZERO_WIDTH_JOINER = 0x200D
 
 
 def split(data: bytes, rule: int, keep_blank: bool) -> Tokens:
@@ -56,58 +56,55 @@ def find_spans(
     data: bytes, rule: int, classes: Bytes, keep_blank: bool, starts: Ints, stops: Ints
 ) -> int:
     """Fill `starts` and `stops`, and return how many. The data must end in a line feed."""
-    count = sentence_start = position = 0
+    if rule in (AT_SPACES, AT_NULS):
+        return _find_separated(data, rule == AT_SPACES, keep_blank, starts, stops)
+    count = position = signed(0)
     while position < len(data):
         if data[position] == _LINE_FEED:
-            if keep_blank or count > sentence_start:
-                starts[count] = stops[count] = position
-                count += 1
-                sentence_start = count
+            count = _end_sentence(position, keep_blank, starts, stops, count)
             position += 1
             continue
-        if rule == INTO_WORDS:
-            stop = _end_of_word(data, position, classes)
-        elif rule == INTO_CHARACTERS:
-            stop = _character_at(data, position)[1]
-        else:
-            stop = _next_separator(data, position, rule == AT_SPACES)
+        after = _character_at(data, position)[1]
+        stop = _end_of_word(data, position, classes) if rule == INTO_WORDS else after
         if stop == position:
-            position = _character_at(data, position)[1] if rule == INTO_WORDS else position + 1
+            position = after
             continue
         starts[count], stops[count] = position, stop
         count += 1
         # Stepping over the usual single space here saves a turn of the loop.
-        position = stop + (data[stop] == 0x20 and rule != INTO_CHARACTERS)
+        position = stop + ((data[stop] == _BLANK) & (rule == INTO_WORDS))
     return count
 
 
 @helper
-def _next_separator(data: bytes, position: int, at_spaces: bool) -> int:
-    while True:
-        if position + 8 <= len(data):  # skip to the first byte that is a space or below
-            eight = load_eight(data, position)
-            above_space = _at_least(eight, 0x21) | eight
-            skipped = _bytes_before_first_clear(above_space)
-            position += skipped
-            if skipped == 8:
-                continue
-        byte = data[position]
-        if (at_spaces and (byte == 0x20 or 0x09 <= byte <= 0x0D)) or byte in (0, _LINE_FEED):
-            return position
-        position += 1
+def _find_separated(
+    data: bytes, at_spaces: bool, keep_blank: bool, starts: Ints, stops: Ints
+) -> int:
+    count = start = signed(0)
+    for window in range(0, len(data), 64):
+        line_feeds = bytes_between(data, window, _LINE_FEED, _LINE_FEED)
+        separators = line_feeds | bytes_between(data, window, 0, 0)
+        if at_spaces:
+            separators |= bytes_between(data, window, _TAB, _RETURN)
+            separators |= bytes_between(data, window, _BLANK, _BLANK)
+        while separators:
+            offset = trailing_zeros(separators)
+            separators ^= 1 << offset
+            stop = window + offset
+            starts[unsigned(count)], stops[unsigned(count)] = start, stop
+            count += stop > start
+            start = stop + 1
+            if line_feeds >> offset & 1:
+                count = _end_sentence(stop, keep_blank, starts, stops, count)
+    return count
 
 
 @helper
-def _at_least(eight: int, bound: int) -> int:
-    """Of eight ASCII bytes at once, set the top bit of those that reach the bound."""
-    raised = unsigned(eight & 0x7F * _EACH_BYTE) + unsigned((0x80 - bound) * _EACH_BYTE)
-    return signed(raised)
-
-
-@helper
-def _bytes_before_first_clear(flags: int) -> int:
-    """Of eight bytes, how many come before the first whose top bit is clear."""
-    return int(trailing_zeros(~flags & (_EACH_BYTE << 7)) >> 3)
+def _end_sentence(position: int, keep_blank: bool, starts: Ints, stops: Ints, count: int) -> int:
+    if not keep_blank and (count == 0 or starts[count - 1] == stops[count - 1]):
+        return count
+    starts[count] = stops[count] = position
+    return count + 1
 
 
 @helper
@@ -115,9 +112,11 @@ def _end_of_word(data: bytes, start: int, classes: Bytes) -> int:
     """Where the word, tag or symbol at `start` ends; at a space, that is `start` itself."""
     position, previous = start, _SPACE
     while True:
-        run_end = _end_of_ascii_letters(data, position)
-        if run_end > position:
-            position, previous = run_end, _LETTER
+        if position + 64 <= len(data):  # a short cut through the ASCII letters
+            letters = bytes_between(data, position, _LOWER_A, _LOWER_Z)
+            letters |= bytes_between(data, position, _UPPER_A, _UPPER_Z)
+            position += trailing_zeros(~letters)
+            previous = choose(letters & 1, _LETTER, previous)
         kind, after = _class_at(data, position, classes)
         if kind > _MARK:
             if kind == _SPACE:
@@ -130,17 +129,6 @@ def _end_of_word(data: bytes, start: int, classes: Bytes) -> int:
             if not (joins_word or joins_number):
                 return position
         position, previous = after, kind
-
-
-@helper
-def _end_of_ascii_letters(data: bytes, position: int) -> int:
-    """A short cut through most of an English word. It may stop early."""
-    if position + 8 > len(data):
-        return position
-    eight = load_eight(data, position)
-    lower = eight | 0x20 * _EACH_BYTE
-    is_letter = _at_least(lower, _LOWER_A) & ~_at_least(lower, _LOWER_Z + 1) & ~eight
-    return position + _bytes_before_first_clear(is_letter)
 
 
 @helper

@@ -7,7 +7,7 @@ tokens, the chance that any two share one is about three in a million.
 import numpy as np
 
 from nextword.core.arrays import Ids, Ints
-from nextword.core.intrinsics import load_eight, prefetch, signed, unsigned
+from nextword.core.intrinsics import clamp, load_eight, prefetch, signed, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import slices
 from nextword.text.tokens import Tokens
@@ -43,7 +43,7 @@ class TokenTable:
         return ids
 
     def _grow(self) -> None:
-        slots = _empty_slots(2 * self.size)
+        slots = _empty_slots(self.size + _STEP)
         _move(self.slots, slots)
         self.slots = slots
 
@@ -56,15 +56,15 @@ def keys_of(tokens: Tokens) -> Ints:
 
 
 def _empty_slots(size: int) -> Ints:
-    return np.zeros((1 << (2 * size + _STEP).bit_length(), 2), np.int64)
+    return np.zeros((1 << (3 * size + _STEP).bit_length(), 2), np.int64)
 
 
 @kernel
 def hash_spans(data: bytes, starts: Ints, stops: Ints, keys: Ints) -> None:
-    end_key = _mix(_mix(_mix(4) ^ _END_SPELLING))
+    end_key = _mix(_mix(_END_SPELLING))
     for token in range(len(keys)):
         position, stop = starts[token], stops[token]
-        key = _mix(stop - position) if stop > position else end_key
+        key = 0 if stop > position else end_key
         while position < stop:  # sixteen bytes a turn, so that nearly every word takes just one
             key = _mix(key ^ _up_to_eight(data, position, stop))
             key = _mix(key ^ _up_to_eight(data, position + 8, stop))
@@ -74,7 +74,7 @@ def hash_spans(data: bytes, starts: Ints, stops: Ints, keys: Ints) -> None:
 
 @helper
 def _up_to_eight(data: bytes, start: int, stop: int) -> int:
-    count = max(0, min(stop - start, 8))
+    count = clamp(stop - start, 0, 8)
     if start + 8 <= len(data):
         return load_eight(data, start) & ~(-1 << 4 * count << 4 * count)
     value = 0

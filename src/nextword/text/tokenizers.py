@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
+from operator import not_
 from typing import Any, ClassVar
 
 from nextword.core.arrays import Array
@@ -29,6 +31,7 @@ class _BoundaryMarks:
         return self._inner.sub(r"<\1_s>", text)[1:]
 
 
+_SOFT_HYPHEN = "\xad"
 _MARKS_BETWEEN_SPACES = _BoundaryMarks(r"[ \t-\r\0]", r"(?=[ \t-\r\0])")
 _MARKS_ANYWHERE = _BoundaryMarks("", "")
 
@@ -85,13 +88,29 @@ class RawTextTokenizer(Tokenizer):
     """Spells alike what looks alike, whichever way an editor encoded the accents."""
 
     def normalise(self, text: str) -> str:
-        if text.isascii():
-            return text.lower() if self.lowercase else text
-        # By line, because one combining mark sends the whole string down a far slower path.
-        return "\n".join(map(self._normalise_line, text.split("\n")))
+        text = text.lower() if self.lowercase else text
+        return _change_beyond_ascii(text, _composed)
 
-    def _normalise_line(self, line: str) -> str:
-        return unicodedata.normalize("NFC", line.lower() if self.lowercase else line)
+
+def _change_beyond_ascii(text: str, change: Callable[[list[str]], list[str]]) -> str:
+    """Change only the lines that are not plain ASCII, which are often few."""
+    if text.isascii():
+        return text
+    lines = text.split("\n")
+    chosen = list(compress(range(len(lines)), map(not_, map(str.isascii, lines))))
+    for index, line in zip(chosen, change([lines[index] for index in chosen]), strict=True):
+        lines[index] = line
+    return "\n".join(lines)
+
+
+def _composed(lines: list[str]) -> list[str]:
+    """By line, because one combining mark sends a whole string down a far slower path."""
+    return [unicodedata.normalize("NFC", line) for line in lines]
+
+
+def _segmented(lines: list[str]) -> list[str]:
+    text = "\n".join(_composed(lines)).replace(_SOFT_HYPHEN, "")
+    return chinese.space_words(text).split("\n")
 
 
 @dataclass(frozen=True)
@@ -110,7 +129,6 @@ class CharacterTokenizer(RawTextTokenizer):
 
 _NO_SPACE_BEFORE = frozenset(".,;:!?%)]}…”’»/")
 _NO_SPACE_AFTER = frozenset("([{“‘«¿¡$£€¥#/")
-_SOFT_HYPHEN = "\xad"
 
 
 @dataclass(frozen=True)
@@ -119,10 +137,8 @@ class WordTokenizer(RawTextTokenizer):
     rule = splitting.INTO_WORDS
 
     def prepare(self, text: str) -> bytes:
-        if text.isascii():
-            return _MARKS_ANYWHERE.resolve(text.lower() if self.lowercase else text).encode()
-        lines = _MARKS_ANYWHERE.resolve(self.normalise(text.replace(_SOFT_HYPHEN, "")))
-        return chinese.space_words(lines).encode(errors="replace")
+        text = _MARKS_ANYWHERE.resolve(text.lower() if self.lowercase else text)
+        return _change_beyond_ascii(text, _segmented).encode(errors="replace")
 
     def render(self, tokens: Iterable[str]) -> Iterator[str]:
         previous, joins_next, open_quotes = "", True, set[str]()

@@ -1,6 +1,7 @@
 """Writing a trie as an ARPA file, in the layout of KenLM's lmplz."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -56,11 +57,8 @@ def write_arpa(
 
     counts = "".join(f"ngram {order}={size}\n" for order, size in enumerate(trie.sizes, 1))
     pieces = list(_pieces(trie))
-    with files.replacing(path) as stream:
-        stream.write(f"\\data\\\n{counts}".encode())
-        for text in track(ordered_map(lines, pieces, threads), "Writing", len(pieces)):
-            stream.write(text)
-        stream.write(b"\n\\end\\\n")
+    body = track(ordered_map(lines, pieces, threads), "Writing", len(pieces))
+    files.write(path, chain([f"\\data\\\n{counts}".encode()], body, [b"\n\\end\\\n"]))
 
 
 def _pieces(trie: Trie) -> Iterator[tuple[int, slice]]:
