@@ -30,6 +30,11 @@ def load_as(kind: type[Kind], path: Path, tokenizing: TokenizerOptions) -> Kind:
     return model
 
 
+def as_typed(argument: str) -> str:
+    """Text from the command line, which Python leaves undecoded in an ASCII locale."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def to_json(value: Any) -> str:
     """JSON has no infinity, so the score of an impossible text is null."""
     try:

@@ -27,10 +27,11 @@ app.command(train.demo, group=_TRAIN)
 _train = app.command(App(name="train", help="Train a model on text.", group=_TRAIN))
 _train.command(train.ngram)
 app.command(query.evaluate, name="eval", group=_USE)
-for _command in (query.score, query.predict, query.generate):
-    app.command(_command, group=_USE)
-for _command in (models.info, models.convert):
-    app.command(_command, group=_FILES)
+app.command(query.score, group=_USE)
+app.command(query.predict, group=_USE)
+app.command(query.generate, group=_USE)
+app.command(models.info, group=_FILES)
+app.command(models.convert, group=_FILES)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, InputPath, Json, ModelPath, load_as, to_json, visible
+from nextword.cli.common import (
+    Flags,
+    InputPath,
+    Json,
+    ModelPath,
+    as_typed,
+    load_as,
+    to_json,
+    visible,
+)
 from nextword.core.files import STANDARD_INPUT, is_streamed
 from nextword.core.options import require_count
 from nextword.lm.options import SamplingOptions
@@ -18,6 +27,8 @@ from nextword.text.options import ReadOptions, TokenizerOptions
 if TYPE_CHECKING:
     from nextword.lm.model import LanguageModel
     from nextword.lm.scores import Scores
+
+_PLAIN_SCORES = "%.4f\t%.2f\t%d\t%d"
 
 
 def evaluate(
@@ -65,7 +76,7 @@ def predict(
 ) -> None:
     """List the likeliest next tokens."""
     predictions = _language_model(model, tokenizing).predict(
-        context, top, complete=complete, allow_unknown=allow_unknown
+        as_typed(context), top, complete=complete, allow_unknown=allow_unknown
     )
     if json:
         print(to_json([{"token": token, "probability": share} for token, share in predictions]))
@@ -86,6 +97,7 @@ def generate(
 ) -> None:
     """Write text by sampling from a model."""
     require_count("count", count)
+    prompt = as_typed(prompt)
     language_model = _language_model(model, tokenizing)
     samplings = (sampling.for_text(index).keywords() for index in range(count))
     if json:
@@ -115,6 +127,6 @@ def _score_lines(scores: "Scores", per_token: bool, json: bool) -> Iterator[str]
     elif per_token:
         for row, tokens in zip(rows, scores.by_token(), strict=True):
             details = "\t".join(f"{visible(each.token)} {each.log_prob:.4f}" for each in tokens)
-            yield "{:.4f}\t{:.2f}\t{}\t{}\t{}\n".format(*row, details)
+            yield f"{_PLAIN_SCORES % row}\t{details}\n"
     else:
-        yield from map("%.4f\t%.2f\t%d\t%d\n".__mod__, rows)
+        yield from map((_PLAIN_SCORES + "\n").__mod__, rows)

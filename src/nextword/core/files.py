@@ -67,13 +67,15 @@ def whole_units(chunks: Iterable[AnyStr], terminator: AnyStr) -> Iterator[AnyStr
     nothing = terminator[:0]
     held: list[AnyStr] = []
     for chunk in chunks:
-        units, found, rest = chunk.rpartition(terminator)
-        if found:
-            yield nothing.join([*held, units, found])
-            held = []
-        held.append(rest)
+        end = chunk.rfind(terminator) + len(terminator)
+        if end >= len(terminator):
+            held.append(chunk[:end])
+            yield nothing.join(held)
+            held, chunk = [], chunk[end:]
+        held.append(chunk)
     if any(held):
-        yield nothing.join([*held, terminator])
+        held.append(terminator)
+        yield nothing.join(held)
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -111,7 +113,9 @@ def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool
                     shutil.copymode(target, temporary)
                 stream: IO[bytes] = file
                 if is_compressed(path):
-                    stream = stack.enter_context(xopen(file, "wb", threads=0, format=path.suffix[1:]))
+                    stream = stack.enter_context(
+                        xopen(file, "wb", threads=0, format=path.suffix[1:])
+                    )
                 for index, piece in enumerate(pieces, 1):
                     stream.write(piece)
                     if index % 16 == 0 and not keep_cached and hasattr(os, "posix_fadvise"):

@@ -1,4 +1,4 @@
-"""English sentences from the running Python: pydoc's topics and the standard library's docstrings."""
+"""English from the running Python: pydoc's topics and the standard library's docstrings."""
 
 import contextlib
 import os

@@ -148,4 +148,4 @@ def _without_repeats(_: int, rows: Ids) -> Ids:
     )
     if conflicts.any():
         raise ConflictError(later[conflicts.argmax(), :-2])
-    return rows[np.concatenate([[True], ~repeats])]
+    return rows.compress(np.concatenate([[True], ~repeats]), axis=0)

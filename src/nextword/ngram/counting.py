@@ -91,7 +91,7 @@ def count_ngrams(corpus: Corpus, order: int, shard_rows: int, threads: int | Non
         levels = _levels(_rows_at(stream, shards[shard], order), vocabulary_size, lowest=1)
         for level, ngrams in enumerate(levels, 1):
             trie.write(level, WORD, start[level], ngrams.words)
-            trie.write(level, PROB, start[level], ngrams.counts.view(np.int32) - _ONE)
+            store_counts(trie, level, start[level], ngrams.counts)
             if level + 1 < order:
                 trie.write(level, CHILD, start[level], ngrams.children + start[level + 1])
 
@@ -100,8 +100,12 @@ def count_ngrams(corpus: Corpus, order: int, shard_rows: int, threads: int | Non
     return _with_unigrams(trie, predecessors, tallies)
 
 
-def stored_counts(trie: Trie, level: int, start: int, stop: int) -> Floats:
+def store_counts(trie: Trie, level: int, start: int, counts: Floats) -> None:
     """Counts lie in the PROB field as floats, less the bits of 1.0, so that none can overflow."""
+    trie.write(level, PROB, start, counts.view(np.int32) - _ONE)
+
+
+def stored_counts(trie: Trie, level: int, start: int, stop: int) -> Floats:
     counts: Floats = (trie.read(level, PROB, start, stop) + _ONE).view(np.float32)
     return counts
 
@@ -120,7 +124,7 @@ def _rows_at(stream: Ids, positions: Array, order: int) -> Ids:
 
 @kernel
 def _fill_rows(stream: Ids, positions: Array, rows: Ids) -> None:
-    """A row is `order` words, with END filling it past its sentence, and then its left neighbour."""
+    """A row is `order` words, padded with END past its sentence, and then its left neighbour."""
     order, last = rows.shape[1] - 1, len(stream) - 1
     for row in range(len(rows)):
         upcoming = signed(positions[min(row + _AHEAD, len(rows) - 1)])

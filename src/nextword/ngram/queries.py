@@ -1,6 +1,6 @@
 """The kernels that answer questions from a trie, by the backoff rule.
 
-A context is an array with, for each level but the top, the node of the last words read, or `ABSENT`.
+A context holds, for each level but the top, the node of the last words read, or `ABSENT`.
 """
 
 import math

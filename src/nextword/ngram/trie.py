@@ -96,11 +96,13 @@ def scattered_order(vocabulary: Vocabulary) -> Ints:
 def costs_of(probabilities: Floats) -> Ids:
     with np.errstate(divide="ignore"):
         costs = np.log(probabilities) * np.float32(-1 / _NATS_PER_UNIT)
-    return np.minimum(np.rint(costs.clip(0, 2 * NEVER - 1000)).astype(np.int32), NEVER)
+    rounded: Ids = np.rint(costs.clip(0, 1.5 * NEVER)).astype(np.int32)  # float32 cannot hold NEVER
+    return np.minimum(rounded, NEVER)
 
 
 def probabilities_of(costs: Ids) -> Floats:
-    return np.exp(costs.astype(np.float32) * np.float32(-_NATS_PER_UNIT))
+    logs: Floats = costs.astype(np.float32) * np.float32(-_NATS_PER_UNIT)
+    return np.exp(logs)
 
 
 def _lay_out(sizes: list[int]) -> tuple[Ints, int]:

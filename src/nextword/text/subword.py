@@ -83,7 +83,7 @@ class SubwordTokenizer(RawTextTokenizer):
     def _parts(self, text: str) -> list[str]:
         """Each line that is not blank, led by a space so that its first word is like any other."""
         clean = self.normalise(text).encode(errors="replace").decode()
-        lines = (" " + line for line in clean.split("\n") if line.strip())
+        lines = (" " + line.rstrip() for line in clean.split("\n") if line.strip())
         return [part for line in lines for part in _PART.findall(line)]
 
     def render(self, tokens: Iterable[str]) -> Iterator[str]:

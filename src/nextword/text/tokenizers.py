@@ -143,7 +143,7 @@ class WordTokenizer(RawTextTokenizer):
     def render(self, tokens: Iterable[str]) -> Iterator[str]:
         previous, joins_next, open_quotes = "", True, set[str]()
         for token in tokens:
-            joins_previous = token in _NO_SPACE_BEFORE or chinese.WIDE_CHARACTER.match(token)
+            joins_previous = token in _NO_SPACE_BEFORE or chinese.is_wide(token[0])
             is_opener = token in _NO_SPACE_AFTER
             if token == "'" and token not in open_quotes and previous.endswith("s"):
                 joins_previous = True  # the students' books
@@ -152,4 +152,4 @@ class WordTokenizer(RawTextTokenizer):
                 is_opener = not joins_previous
                 open_quotes ^= {token}
             yield token if joins_next or joins_previous else " " + token
-            previous, joins_next = token, is_opener or bool(chinese.WIDE_CHARACTER.match(token[-1]))
+            previous, joins_next = token, is_opener or chinese.is_wide(token[-1])

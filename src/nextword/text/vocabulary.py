@@ -38,7 +38,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def __getitem__(self, token_id: int) -> str:
+    def __getitem__(self, token_id: int | np.integer) -> str:
         tokens = self.tokens
         return tokens.data[tokens.starts[token_id] : tokens.stops[token_id]].decode()
 

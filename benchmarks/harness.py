@@ -1,0 +1,80 @@
+"""Timing whole processes in turn, and printing the ratios."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+NEXTWORD = [sys.executable, "-m", "nextword"]
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_megabytes: float
+    output: str
+
+
+def run(*command: object, stdin: Path | None = None) -> Run:
+    """Run a command with the files that it names already in the system's cache."""
+    for path in (*command, stdin):
+        if isinstance(path, Path) and path.is_file():
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
+    with (
+        Path(stdin or os.devnull).open("rb") as source,
+        tempfile.TemporaryFile("w+") as output,
+        tempfile.TemporaryFile("w+") as notes,
+    ):
+        started = time.perf_counter()
+        process = subprocess.Popen(map(str, command), stdin=source, stdout=output, stderr=notes)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0), notes.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{notes.read()}")
+        kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+        return Run(seconds, kilobytes * 1024 / 1e6, output.read())
+
+
+def run_python(code: str, *arguments: object) -> Run:
+    return run(sys.executable, "-c", code, *arguments)
+
+
+def fresh(path: Path) -> Path:
+    """An output's path, with the last round's file out of the way."""
+    path.unlink(missing_ok=True)
+    return path
+
+
+class Table:
+    """Collects pairs of figures over several rounds, and prints their medians as Markdown."""
+
+    def __init__(self, peer: str) -> None:
+        self.peer = peer
+        self.rows: dict[tuple[str, str], list[tuple[float, float | None]]] = {}
+
+    def add(self, work: str, ours: float, theirs: float | None, unit: str = "s") -> None:
+        self.rows.setdefault((work, unit), []).append((ours, theirs))
+        print(f"{work}: {ours:.4g} against {theirs or 0:.4g} {unit}", file=sys.stderr, flush=True)
+
+    def print(self) -> None:
+        print(f"| Work | nextword | {self.peer} | Ratio |\n|---|--:|--:|--:|")
+        for (work, unit), pairs in self.rows.items():
+            ours, theirs = zip(*pairs, strict=True)
+            cells = [work, _figure(ours, unit), "", ""]
+            if theirs[0] is not None:
+                ratio = statistics.median(theirs) / statistics.median(ours)
+                cells[2:] = _figure(theirs, unit), f"{ratio:.1f}x"
+            print(f"| {' | '.join(cells)} |")
+
+
+def _figure(values: tuple[float, ...], unit: str) -> str:
+    value = statistics.median(values)
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"

@@ -1,0 +1,169 @@
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import nextword
+from helpers import COMMAND, command, same_arrays
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, sentences, model):
+    folder = tmp_path_factory.mktemp("commands")
+    (folder / "corpus.txt").write_text("\n".join(sentences))
+    (folder / "kenlm.binary").write_bytes(b"mmap lm http://kheafield.com/code format version 5\n\0")
+    (folder / "empty.txt").touch()
+    model.save(folder / "model.nw")
+    model.save(folder / "model.arpa")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def in_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+def output(*arguments, **keywords):
+    result = command(*arguments, **keywords)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_train_convert_and_info(model, sentences, tmp_path):
+    flags = "--order", 4, "--tokenizer", "whitespace", "-o", tmp_path / "a.arpa.gz"
+    result = command("train", "ngram", "-", *flags, stdin="\n".join(sentences))
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "--tokenizer whitespace" in result.stderr
+    output("convert", tmp_path / "a.arpa.gz", tmp_path / "b.nw")
+    assert same_arrays(model, nextword.load(tmp_path / "b.nw"))
+    assert json.loads(output("info", tmp_path / "b.nw", "--json"))["ngrams"] == model.trie.sizes
+    assert "kneser-ney" in output("info", "model.nw")
+
+
+def test_eval(model):
+    expected = model.evaluate("corpus.txt")
+    assert json.loads(output("eval", "model.arpa", "corpus.txt", "--json")) == expected.to_dict()
+    assert f"{expected.perplexity:.2f}" in output("eval", "model.nw", "corpus.txt")
+
+
+def test_score_answers_every_line(model):
+    lines = ["w0 w1", "", "novel\u2028 w2"]
+    text = "\r\n".join(lines)
+    rows = list(map(json.loads, output("score", "model.nw", "--json", stdin=text).splitlines()))
+    assert [row["log_prob"] for row in rows] == model.log_probs(lines).tolist()
+    assert [(row["tokens"], row["oov"]) for row in rows] == [(3, 0), (1, 0), (3, 1)]
+    assert len(output("score", "model.nw", "--per-token", stdin=text).splitlines()) == 3
+
+    record = json.dumps({"text": "w0\n\nw1"})
+    row = json.loads(
+        output("score", "model.nw", "--field", "text", "--json", "--per-token", stdin=record)
+    )
+    assert [each["token"] for each in row["per_token"]] == ["w0", "</s>", "w1", "</s>"]
+
+
+def test_score_answers_before_the_input_ends():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "score", "model.nw"], **pipes) as process:
+        for words in (1, 2):
+            print("w0 " * words, file=process.stdin, flush=True)
+            assert process.stdout.readline().split("\t")[2] == str(words + 1)
+
+
+def test_predict_and_generate(model):
+    predictions = json.loads(output("predict", "model.nw", "w0", "--top", 3, "--json"))
+    assert [(each["token"], each["probability"]) for each in predictions] == model.predict("w0", 3)
+    texts = output("generate", "model.nw", "--prompt", "w0", "--count", 5, "--seed", 1).splitlines()
+    assert texts[0] == model.generate("w0", seed=1)
+    assert len(texts) == 5
+    assert len(set(texts)) > 1
+
+
+def test_an_ascii_locale(tmp_path):
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    output("train", "ngram", "-", "-o", tmp_path / "m.nw", stdin="你好 世界", env=ascii_only)
+    assert "世界" in output("predict", tmp_path / "m.nw", "你好", "--top", 1, env=ascii_only)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train ngram absent.txt -o new.nw", "absent.txt: No such file"),
+        ("train ngram empty.txt -o new.nw", "no text in empty.txt"),
+        ("train ngram model.nw -o new.nw", "model.nw is a nextword model"),
+        ("train ngram model.arpa -o new.nw", "model.arpa is an ARPA model"),
+        ("train ngram empty.txt -o absent/new.nw", "Cannot write absent/new.nw"),
+        ("train ngram corpus.txt -o new.bin", "word2vec's"),
+        ("train ngram corpus.txt -o new.arpa", "--tokenizer whitespace"),
+        ("train ngram . -o model.nw", "also an input"),
+        ("train ngram corpus.txt -o new.nw --order 0", "--order must be"),
+        ("train ngram corpus.txt -o new.nw --ordr 3", "--ordr"),
+        ("convert model.nw ./model.nw", "also an input"),
+        ("eval corpus.txt model.nw", "corpus.txt is not a model"),
+        ("eval kenlm.binary corpus.txt", "KenLM binary"),
+        ("eval model.nw corpus.txt --tokenizer chars", "its own tokenizer"),
+        ("predict model.nw --top 0", "--top must be"),
+    ],
+)
+def test_a_mistake_gets_one_message(arguments, message, folder):
+    before = {path: path.stat().st_mtime_ns for path in folder.iterdir()}
+    result = command(*arguments.split())
+    assert result.returncode in (1, 2)
+    assert result.stdout == ""
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+    assert before == {path: path.stat().st_mtime_ns for path in folder.iterdir()}
+
+
+def test_a_full_disk_leaves_the_old_model(write):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    old = write("old.nw", "the old model")
+    result = command("train", "ngram", "corpus.txt", "-o", old, preexec_fn=limit_file_size)
+    assert "Nothing was replaced" in result.stderr
+    assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_the_old_model(stop, write):
+    old = write("old.nw", "the old model")
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "train", "ngram", "-", "-o", old], **pipes) as process:
+        process.stdin.write(b"some words\n" * 100_000)  # returns once training is under way
+        process.stdin.flush()
+        process.send_signal(stop)
+        assert process.wait(60) == 130
+        assert b"Traceback" not in process.stderr.read()
+    assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]
+
+
+def test_a_closed_pipe_ends_quietly(write):
+    many = write("many.txt", "w0 w1\n" * 300_000)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "score", "model.nw", many], **pipes) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys; from nextword.cli.main import run; run(['train', 'ngram', '--help']);"
+        "assert not {'numpy', 'numba', 'torch'} & sys.modules.keys()"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert "--min-count" in result.stdout
+
+
+def test_demo(tmp_path):
+    shown = output("demo", "-o", tmp_path)
+    assert "nextword train ngram" in shown
+    result = nextword.load(tmp_path / "python-docs.nw").evaluate(tmp_path / "python-docs.test.txt")
+    assert f"{result.perplexity:.1f}" in shown
+    assert result.perplexity < 150

@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import nextword
+from helpers import random_sentences
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "data" in item.fixturenames:
+            item.add_marker("slow")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public data sets: in $NEXTWORD_DATA, or unpacked from beside the checkout."""
+    if "NEXTWORD_DATA" in os.environ:
+        yield Path(os.environ["NEXTWORD_DATA"])
+        return
+    unpack = Path(__file__).parents[2] / "shared" / "data" / "unpack"
+    if not unpack.exists():
+        pytest.skip("the public data sets are absent")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, unpack, folder], check=True)
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    return random_sentences(seed=1, count=600, words=300)
+
+
+@pytest.fixture(scope="session")
+def model(sentences):
+    return nextword.train_ngram(lines=sentences, order=4, tokenizer="whitespace")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
