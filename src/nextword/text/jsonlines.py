@@ -8,11 +8,15 @@ from nextword.core.errors import NextwordError
 
 
 def field_values(blocks: Iterable[str], field: str, name: str) -> Iterator[list[str]]:
-    """For each block of lines, the field's text in each record. A blank line gives no text."""
+    """For each block of lines, the field's text in each record. A blank line is no record."""
     first_line = 1
     for block in blocks:
         lines = block.split("\n")[:-1]
-        yield [_value(line, field, name, number) for number, line in enumerate(lines, first_line)]
+        numbered = enumerate(lines, first_line)
+        if values := [
+            _value(line, field, name, number) for number, line in numbered if line.strip()
+        ]:
+            yield values
         first_line += len(lines)
 
 
@@ -29,8 +33,6 @@ def refuse_records(block: str, name: str) -> None:
 def _value(line: str, field: str, name: str, number: int) -> str:
     record = _parsed(line)
     if not isinstance(record, dict):
-        if not line.strip():
-            return ""
         problem = "this is not a JSON object. Mend the line, or drop --field for plain text"
     elif field not in record:
         problem = f"there is no field {field!r}. Give --field one of the keys: {_keys(record)}"

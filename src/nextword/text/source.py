@@ -89,8 +89,7 @@ class Source:
                 for values in jsonlines.field_values(
                     texts, self._options.field, files.name_of(path)
                 ):
-                    if records := values if by_record else list(filter(None, values)):
-                        yield record_block(records, unit, keep_blank)
+                    yield record_block(values, unit, keep_blank)
             elif head := next(texts, ""):
                 if self._options.field is None:
                     jsonlines.refuse_records(head, files.name_of(path))
