@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from nextword.ngram.model import NgramModel as NgramModel
     from nextword.ngram.options import NgramOptions as NgramOptions
     from nextword.ngram.train import train_ngram as train_ngram
+    from nextword.training import train_vectors as train_vectors
+    from nextword.vectors.model import WordVectors as WordVectors
+    from nextword.vectors.options import VectorOptions as VectorOptions
 
 __version__ = "0.1.0"
 
@@ -22,9 +25,12 @@ _EXPORTS = {
     "NextwordError": "core.errors",
     "NgramModel": "ngram.model",
     "NgramOptions": "ngram.options",
+    "VectorOptions": "vectors.options",
+    "WordVectors": "vectors.model",
     "load": "loading",
     "show_progress": "core.progress",
     "train_ngram": "ngram.train",
+    "train_vectors": "training",
 }
 __all__ = list(_EXPORTS)
 

@@ -3,16 +3,17 @@
 import json
 import math
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
-import nextword
-from nextword.core.errors import NextwordError
 from nextword.text.options import TokenizerOptions
 
+if TYPE_CHECKING:
+    from nextword.core.model import Model
+
 Options = TypeVar("Options")
-Kind = TypeVar("Kind")
+Kind = TypeVar("Kind", bound="Model")
 
 Flags = Annotated[Options, Parameter(name="*")]
 """Each field of an options class, as a flag."""
@@ -23,11 +24,10 @@ InputPath = Annotated[
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 
 
-def load_as(kind: type[Kind], path: Path, tokenizing: TokenizerOptions) -> Kind:
-    model = nextword.load(path, **tokenizing.keywords())
-    if not isinstance(model, kind):
-        raise NextwordError(f"{path} holds {model.noun}, but this command needs {kind.noun}.")  # type: ignore[attr-defined]
-    return model
+def open_model(kind: type[Kind], path: Path, options: TokenizerOptions) -> Kind:
+    from nextword.loading import load_as
+
+    return load_as(kind, path, options)
 
 
 def as_typed(argument: str) -> str:

@@ -9,7 +9,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from nextword import __version__
-from nextword.cli import models, query, train
+from nextword.cli import evaluate, models, query, train, vectors
 from nextword.core.errors import NextwordError
 from nextword.core.progress import show_progress
 
@@ -26,10 +26,12 @@ app = App(
 app.command(train.demo, group=_TRAIN)
 _train = app.command(App(name="train", help="Train a model on text.", group=_TRAIN))
 _train.command(train.ngram)
-app.command(query.evaluate, name="eval", group=_USE)
+_train.command(train.vectors)
+app.command(evaluate.evaluate, name="eval", group=_USE)
 app.command(query.score, group=_USE)
 app.command(query.predict, group=_USE)
 app.command(query.generate, group=_USE)
+app.command(vectors.similar, group=_USE)
 app.command(models.info, group=_FILES)
 app.command(models.convert, group=_FILES)
 

@@ -21,7 +21,7 @@ def info(
         print(to_json(facts))
         return
     for name, value in facts.items():
-        print(f"{name.replace('_', ' '):<12}{_readable(value)}")
+        print(f"{name.replace('_', ' '):<11} {_readable(value)}")
 
 
 def convert(
@@ -31,7 +31,10 @@ def convert(
     *,
     loading: Flags[LoadOptions] = LoadOptions(),
 ) -> None:
-    """Write a model in another format: .nw or .arpa, with or without .gz."""
+    """Write a model in another format: .nw; .arpa for n-grams; .vec, .bin or .glove for vectors.
+
+    Add .gz to compress it.
+    """
     files.check_output(output, [model])
     loaded = nextword.load(model, **loading.keywords())
     loaded.save(output)

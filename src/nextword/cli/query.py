@@ -15,7 +15,7 @@ from nextword.cli.common import (
     Json,
     ModelPath,
     as_typed,
-    load_as,
+    open_model,
     to_json,
     visible,
 )
@@ -29,20 +29,6 @@ if TYPE_CHECKING:
     from nextword.lm.scores import Scores
 
 _PLAIN_SCORES = "%.4f\t%.2f\t%d\t%d"
-
-
-def evaluate(
-    model: ModelPath,
-    file: InputPath = STANDARD_INPUT,
-    /,
-    *,
-    reading: Flags[ReadOptions] = ReadOptions(),
-    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
-    json: Json = False,
-) -> None:
-    """Measure a model's perplexity on a text."""
-    result = _language_model(model, tokenizing).evaluate(file, **reading.keywords())
-    print(to_json(result.to_dict()) if json else result)
 
 
 def score(
@@ -111,7 +97,7 @@ def generate(
 
 
 def _language_model(path: Path, tokenizing: TokenizerOptions) -> "LanguageModel":
-    return load_as(nextword.LanguageModel, path, tokenizing)  # type: ignore[type-abstract]
+    return open_model(nextword.LanguageModel, path, tokenizing)  # type: ignore[type-abstract]
 
 
 def _score_lines(scores: "Scores", per_token: bool, json: bool) -> Iterator[str]:

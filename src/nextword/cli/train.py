@@ -1,9 +1,11 @@
 """The commands that make models."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -14,6 +16,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.ngram.options import NgramOptions
 from nextword.text.options import CorpusOptions
+from nextword.vectors.options import VectorOptions
 
 if TYPE_CHECKING:
     from nextword.core.model import Model
@@ -26,6 +29,7 @@ Output = Annotated[
     Path,
     Parameter(name=["--output", "-o"], help="The model to write. Its suffix picks the format."),
 ]
+Resume = Annotated[bool, Parameter(help="Go on from where this same command was interrupted.")]
 
 
 def ngram(
@@ -46,6 +50,21 @@ def ngram(
     _train(nextword.NgramModel, nextword.train_ngram, corpus, output, options, json)
 
 
+def vectors(
+    corpus: CorpusPaths,
+    /,
+    *,
+    output: Output,
+    options: Flags[VectorOptions] = VectorOptions(),
+    resume: Resume = False,
+    json: Json = False,
+) -> None:
+    """Train word vectors with word2vec, and write them as .nw, .vec, .bin or .glove."""
+    with _checkpoint_beside(output, resume) as keywords:
+        trainer = partial(nextword.train_vectors, **keywords)
+        _train(nextword.WordVectors, trainer, corpus, output, options, json)
+
+
 def demo(
     *,
     output: Annotated[
@@ -56,6 +75,21 @@ def demo(
     from nextword.demo.tour import run_demo
 
     run_demo(output)
+
+
+@contextlib.contextmanager
+def _checkpoint_beside(output: Path, resume: bool) -> Iterator[dict[str, Any]]:
+    """A trainer's keywords for checkpoints. The file goes once the output is written."""
+    from nextword.core.checkpoints import path_beside
+
+    path = path_beside(output.absolute())
+    if path.exists() and not resume:
+        raise NextwordError(
+            f"{path} holds an interrupted run. Add --resume to go on with it, "
+            "or delete that file to start anew."
+        )
+    yield {"checkpoint": path, "resume": resume}
+    path.unlink(missing_ok=True)
 
 
 def _train(
@@ -71,7 +105,9 @@ def _train(
     started = time.perf_counter()
     kind.check_suffix(output)
     inputs = Source(corpus, None, options).paths
-    files.check_output(output, [*inputs, *filter(None, [options.vocab])])
+    files.check_output(
+        output, inputs + [v for v in options.keywords().values() if isinstance(v, Path)]
+    )
     model = trainer(corpus, **options.keywords())
     model.save(output, threads=options.threads)
     log.info(f"Wrote {output} in {time.perf_counter() - started:.1f} s: {model}")

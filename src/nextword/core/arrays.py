@@ -1,9 +1,13 @@
-"""Names for the array types that pass between modules."""
+"""The array types that pass between modules, and ways to make room for arrays."""
 
+import mmap
+import tempfile
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from nextword.core.errors import FileAccessError
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -29,6 +33,12 @@ def offsets_of(sizes: Array) -> Ints:
     return offsets
 
 
+def aligned_zeros(size: int) -> Floats:
+    """Starting on a cache line, so that no vector load touches two."""
+    room = np.zeros(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size]
+
+
 class GrowingArray:
     """A flat array that is filled from the front. Room that stays unused costs no memory."""
 
@@ -46,3 +56,25 @@ class GrowingArray:
 
     def array(self) -> Array:
         return self._room[: self.size]
+
+
+class MappedArray:
+    """The same in a temporary file, so that it may be larger than memory."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype = dtype
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the mapping outlives any block)
+
+    def extend(self, values: Array) -> None:
+        try:
+            self._file.write(values.astype(self._dtype, copy=False).data)
+            self._file.flush()
+        except OSError as error:
+            raise FileAccessError(
+                f"Cannot write the encoded corpus in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with room for four bytes a token."
+            ) from error
+
+    def array(self) -> Array:
+        with self._file:
+            return np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._dtype)

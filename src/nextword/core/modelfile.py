@@ -53,7 +53,7 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
         "format_version": FORMAT_VERSION,
         "kind": model.kind,
         "settings": model.settings,
-        "checksums": {name: _array_checksum(array, threads) for name, array in arrays.items()},
+        "checksums": {name: array_checksum(array, threads) for name, array in arrays.items()},
     }
     metadata["header_checksum"] = _header_checksum(metadata, tensors)
     entries = {"__metadata__": {"nextword": json.dumps(metadata, allow_nan=False)}, **tensors}
@@ -80,7 +80,7 @@ def read(path: Path) -> tuple[StoredModel, str]:
         _require(checksum == _header_checksum(metadata, tensors), "its header fails its checksum")
         arrays = _arrays(tensors, content[header_end:])
         for name, array in arrays.items():
-            is_intact = _array_checksum(array) == metadata["checksums"][name]
+            is_intact = array_checksum(array) == metadata["checksums"][name]
             _require(is_intact, f"the array {name!r} fails its checksum")
         return StoredModel(metadata["kind"], metadata["settings"], arrays), checksum
     except NextwordError:
@@ -132,7 +132,7 @@ def _pieces(array: Array) -> Iterator[Bytes]:
     return (content[piece] for piece in slices(len(content), _PIECE_BYTES))
 
 
-def _array_checksum(array: Array, threads: int | None = None) -> str:
+def array_checksum(array: Array, threads: int | None = None) -> str:
     digests = ordered_map(lambda piece: xxhash.xxh3_64_digest(piece.data), _pieces(array), threads)
     return xxhash.xxh3_64_hexdigest(b"".join(digests))
 

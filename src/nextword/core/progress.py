@@ -3,9 +3,10 @@
 Notes go through `logging`, so a program sees only the warnings unless it asks for more.
 """
 
+import contextlib
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -30,13 +31,28 @@ def show_progress() -> None:
     log.propagate = False
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+def track(
+    items: Iterable[Item],
+    description: str | Callable[[], str],
+    total: int | None = None,
+    done: int = 0,
+) -> Iterator[Item]:
     """The same items, with a bar that advances as they are drawn."""
+    with progress_bar(total) as show:
+        for count, item in enumerate(items, done + 1):
+            yield item
+            show(count, description if isinstance(description, str) else description())
+
+
+@contextlib.contextmanager
+def progress_bar(total: float | None) -> Iterator[Callable[[float, str], None]]:
+    """Gives a function to call with the amount done and a description."""
     if not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
-        yield from items
+        yield lambda done, description: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, total, description=description)
+        task = bar.add_task("", total=total)
+        yield lambda done, description: bar.update(task, completed=done, description=description)

@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from nextword.core.arrays import GrowingArray, Ids, Ints
+from nextword.core.arrays import GrowingArray, Ids, Ints, MappedArray
 from nextword.core.errors import NextwordError
 from nextword.core.kernels import kernel
 from nextword.core.parallel import for_each, ordered_map, slices
 from nextword.core.progress import log, track
 from nextword.text.decoding import read_text
-from nextword.text.options import CorpusOptions
+from nextword.text.options import CorpusOptions, Unit
 from nextword.text.registry import TOKENIZERS
 from nextword.text.source import Block, Source
 from nextword.text.subword import SubwordTokenizer
@@ -52,6 +52,12 @@ class Corpus:
             "unknown": int(self.counts[UNKNOWN]),
         }
 
+    def without_unseen(self) -> "Corpus":
+        """Less the listed words that never occur, which come last."""
+        size = _SPECIALS + np.count_nonzero(self.counts[_SPECIALS:])
+        vocabulary = self.vocabulary.select(np.arange(size))
+        return Corpus(self.stream, vocabulary, self.counts[:size], self.tokenizer)
+
     def renumbered(self, kept: Ints, threads: int | None) -> "Corpus":
         """With token `kept[i]` as id `i`, and all others unknown. It takes over this one's ids."""
         new_ids = np.full(len(self.vocabulary), UNKNOWN, np.int32)
@@ -63,8 +69,38 @@ class Corpus:
         return Corpus(self.stream, self.vocabulary.select(kept), counts, self.tokenizer)
 
 
-def encode_corpus(source: Source, options: CorpusOptions) -> Corpus:
-    """Read a corpus once, fitting the tokenizer and the vocabulary to it."""
+def encode_corpus(
+    source: Source,
+    options: CorpusOptions,
+    known: tuple[Tokenizer, Vocabulary] | None = None,
+    *,
+    on_disk: bool = False,
+) -> Corpus:
+    """Read a corpus once, fitting the tokenizer and the vocabulary to it.
+
+    The tokenizer of a `known` model is used as it is, and its tokens keep their order, ahead of
+    any new ones. `on_disk` maps the ids from a temporary file.
+    """
+    with contextlib.ExitStack() as stack:
+        if known:
+            tokenizer = known[0]
+            unit: Unit = "paragraph" if "paragraph" in (options.unit, tokenizer.unit) else "line"
+            blocks = source.sentences(unit, tokenizer.keeps_text_whole)
+        else:
+            tokenizer, blocks = _new_tokenizer(source, options, stack)
+        fixed = [*SPECIAL_TOKENS, *(known[1] if known else ())]
+        listed = _word_list(options, tokenizer)
+        corpus = _encode(blocks, tokenizer, [*fixed, *(listed or ())], on_disk, options.threads)
+    if corpus.counts[END] == corpus.counts.sum():
+        raise source.empty_error()
+    list_end = None if listed is None else len({*fixed, *listed})
+    chosen = _chosen_words(corpus.counts, len(set(fixed)), list_end, options)
+    return corpus.renumbered(chosen, options.threads)
+
+
+def _new_tokenizer(
+    source: Source, options: CorpusOptions, stack: contextlib.ExitStack
+) -> tuple[Tokenizer, Iterator[Block]]:
     kind = TOKENIZERS[options.tokenizer or "words"]
     blocks = source.sentences(options.unit, kind.keeps_text_whole)
     first = next(blocks, Block(""))
@@ -81,25 +117,20 @@ def encode_corpus(source: Source, options: CorpusOptions) -> Corpus:
             "--unit paragraph joins the lines up to a blank one."
         )
     tokenizer = kind(options.lowercase, options.unit)
-    listed = None if options.vocab is None else _word_list(options, tokenizer)
-    blocks = chain([first], blocks)
-    with contextlib.ExitStack() as stack:
-        if isinstance(tokenizer, SubwordTokenizer):
-            spool = Path(stack.enter_context(tempfile.TemporaryDirectory()), "corpus.txt")
-            tokenizer, blocks = _fit_subwords(tokenizer, blocks, spool, options)
-            if listed is None and tokenizer.model:
-                listed = tokenizer.pieces
-        corpus = _encode(blocks, tokenizer, listed or [], options.threads)
-    if corpus.counts[END] == corpus.counts.sum():
-        raise source.empty_error()
-    list_size = None if listed is None else len({*SPECIAL_TOKENS, *listed})
-    return corpus.renumbered(_chosen_words(corpus.counts, list_size, options), options.threads)
+    if isinstance(tokenizer, SubwordTokenizer):
+        spool = Path(stack.enter_context(tempfile.TemporaryDirectory()), "corpus.txt")
+        return _fit_subwords(tokenizer, chain([first], blocks), spool, options)
+    return tokenizer, chain([first], blocks)
 
 
 def _encode(
-    blocks: Iterable[Block], tokenizer: Tokenizer, listed: list[str], threads: int | None
+    blocks: Iterable[Block],
+    tokenizer: Tokenizer,
+    seeds: list[str],
+    on_disk: bool,
+    threads: int | None,
 ) -> Corpus:
-    """Ids in order of first appearance, after the specials and the listed words."""
+    """Ids in order of first appearance, after those of the seeds."""
 
     def number_block(block: Block) -> tuple[Ids, Tokens, Ints, Ints]:
         tokens = tokenizer.split(block)
@@ -108,11 +139,11 @@ def _encode(
         return ids, tokens.select(firsts), keys[firsts], np.bincount(ids)
 
     table = TokenTable()
-    seeded = Tokens.of([*SPECIAL_TOKENS, *listed])
+    seeded = Tokens.of(seeds)
     spellings = [seeded.select(table.add(keys_of(seeded))[1]).pack()]
     counts = np.zeros(table.size, np.int64)
-    stream = GrowingArray(np.int32, _LIKELY_TOKENS)
-    stream.extend(np.array([END]))
+    stream = MappedArray(np.int32) if on_disk else GrowingArray(np.int32, _LIKELY_TOKENS)
+    stream.extend(np.array([END], np.int32))
     numbered = ordered_map(number_block, blocks, threads)
     for ids, distinct, keys, block_counts in track(numbered, "Reading"):
         merged_ids, new = table.add(keys)
@@ -132,33 +163,39 @@ def _translate(ids: Ids, new_ids: Ids) -> None:
         ids[position] = new_ids[ids[position]]
 
 
-def _chosen_words(counts: Ints, list_size: int | None, options: CorpusOptions) -> Ints:
-    """The specials, then the words to keep, commonest first. A listed word need not occur."""
-    candidates = counts[_SPECIALS:list_size]
+def _chosen_words(counts: Ints, fixed: int, list_end: int | None, options: CorpusOptions) -> Ints:
+    """The first `fixed` ids, then the words to keep, commonest first. A listed word need not occur."""
+    candidates = counts[fixed:list_end]
     ranked = np.argsort(-candidates, kind="stable")
     if options.min_count > 1:
         ranked = ranked[candidates[ranked] >= options.min_count]
-        if not len(ranked):
-            raise NextwordError(
-                f"No word reaches --min-count {options.min_count}: the corpus has "
-                f"{counts.sum() - counts[END]:,} tokens and {len(candidates):,} distinct words, "
-                f"and the highest count is {candidates.max(initial=0)}. "
-                "Lower --min-count, or give more text."
-            )
-    if list_size is not None and not candidates.any():
+    chosen = np.concatenate([np.arange(fixed), fixed + ranked[: options.max_vocab]])
+    if counts[chosen[_SPECIALS:]].any() or not counts[_SPECIALS:].any():
+        return chosen
+    if not candidates.any():
         raise NextwordError("No word in --vocab occurs in the corpus. Check the list and its case.")
-    return np.concatenate([np.arange(_SPECIALS), _SPECIALS + ranked[: options.max_vocab]])
+    raise NextwordError(
+        f"No word reaches --min-count {options.min_count}: the corpus has "
+        f"{counts.sum() - counts[END]:,} tokens and {len(candidates):,} distinct words, "
+        f"and the highest count is {candidates.max()}. Lower --min-count, or give more text."
+    )
 
 
-def _word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str]:
+def _word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str] | None:
     """The words of --vocab. A file may give each a number, as Kaldi's and count lists do."""
+    if options.vocab is None:
+        return (
+            tokenizer.pieces
+            if isinstance(tokenizer, SubwordTokenizer) and tokenizer.model
+            else None
+        )
     if isinstance(options.vocab, str | os.PathLike):
         text = "".join(read_text(Path(options.vocab), options.encoding))
         words = Tokenizer().tokenize(text)
         if _WORD_AND_NUMBER.fullmatch(text):
             words = re.findall(r"(\S+)[ \t]+\d+", text)
     else:
-        words = list(filter(None, options.vocab or ()))
+        words = list(filter(None, options.vocab))
     if isinstance(tokenizer, CharacterTokenizer):
         words.append(" ")
     return list(map(tokenizer.normalise, words))

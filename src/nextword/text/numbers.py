@@ -8,6 +8,10 @@ from nextword.core.arrays import Bytes
 from nextword.core.intrinsics import load_eight, signed, store_eight
 from nextword.core.kernels import helper
 
+LARGEST_WRITTEN = 1e11
+_MOST_DECIMALS = 54  # the smallest float32, to nine digits
+LONGEST_FLOAT = _MOST_DECIMALS + 3
+
 _EACH_BYTE = 0x0101010101010101
 _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E, _LOWER_I, _LOWER_N, _LOWER_F = b"+-.0einf"
 _TO_LOWER = 0x20
@@ -94,3 +98,20 @@ def put_decimal(text: Bytes, position: int, ten_millionths: int) -> int:
     digits = tens | pairs - 10 * tens << 8
     store_eight(text, position + width, digits + _ZERO * _EACH_BYTE - _ZERO + _POINT)
     return position + width + 8
+
+
+@helper
+def put_float(text: Bytes, position: int, value: float) -> int:
+    """Write seven decimals, and as many more as it takes to read back the same float32."""
+    text[position] = _MINUS
+    position += value < 0
+    size = abs(np.float64(value))
+    decimals, written = 7, np.floor(size * 1e7)
+    position = put_decimal(text, position, signed(written))
+    while np.float32(written / _POWERS_OF_TEN[decimals]) != size and decimals < _MOST_DECIMALS:
+        decimals += 1
+        longer = np.floor(size * _POWERS_OF_TEN[decimals])
+        digit = min(max(longer - 10 * written, 0), 9)
+        text[position], written = _ZERO + signed(digit), 10 * written + digit
+        position += 1
+    return position

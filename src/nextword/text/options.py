@@ -75,3 +75,5 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
 @dataclass(frozen=True, kw_only=True)
 class LoadOptions(EncodingOptions, TokenizerOptions):
     """What a model file in another tool's format cannot say for itself."""
+
+    keep_first: bool = option(False, "If a vector file repeats a word, keep its first vector.")

@@ -7,7 +7,8 @@ tokens, the chance that any two share one is about three in a million.
 import numpy as np
 
 from nextword.core.arrays import Ids, Ints
-from nextword.core.intrinsics import clamp, load_eight, prefetch, signed, unsigned
+from nextword.core.hashing import mix
+from nextword.core.intrinsics import clamp, load_eight, prefetch, signed
 from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import slices
 from nextword.text.tokens import Tokens
@@ -61,13 +62,13 @@ def _empty_slots(size: int) -> Ints:
 
 @kernel
 def hash_spans(data: bytes, starts: Ints, stops: Ints, keys: Ints) -> None:
-    end_key = _mix(_mix(_END_SPELLING))
+    end_key = mix(mix(_END_SPELLING))
     for token in range(len(keys)):
         position, stop = starts[token], stops[token]
         key = 0 if stop > position else end_key
         while position < stop:  # sixteen bytes a turn, so that nearly every word takes just one
-            key = _mix(key ^ _up_to_eight(data, position, stop))
-            key = _mix(key ^ _up_to_eight(data, position + 8, stop))
+            key = mix(key ^ _up_to_eight(data, position, stop))
+            key = mix(key ^ _up_to_eight(data, position + 8, stop))
             position += 16
         keys[token] = key
 
@@ -81,15 +82,6 @@ def _up_to_eight(data: bytes, start: int, stop: int) -> int:
     for offset in range(count):
         value |= signed(data[start + offset]) << 8 * offset
     return value
-
-
-@helper
-def _mix(value: int) -> int:
-    """The finaliser of SplitMix64 (Steele et al. 2014)."""
-    bits = unsigned(value)
-    bits = (bits ^ bits >> unsigned(30)) * unsigned(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> unsigned(27)) * unsigned(0x94D049BB133111EB)
-    return signed(bits ^ bits >> unsigned(31))
 
 
 @helper

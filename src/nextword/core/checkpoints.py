@@ -1,0 +1,98 @@
+"""Checkpoints: a long run saves itself as a model now and then, and when it is told to stop."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from nextword.core import files, modelfile
+from nextword.core.errors import NextwordError
+from nextword.core.modelfile import StoredModel
+from nextword.core.options import flag
+from nextword.core.progress import log
+
+SECONDS_BETWEEN = 60.0
+
+
+def path_beside(output: Path) -> Path:
+    """`model.checkpoint.nw` for `model.nw`, and `model.vec.checkpoint.nw` for `model.vec`."""
+    return output.with_name(output.name.removesuffix(".nw") + ".checkpoint.nw")
+
+
+@dataclass
+class Checkpoints:
+    """Keeps the checkpoint of one run. Without a path it only passes interrupts on."""
+
+    path: Path | None
+    identity: dict[str, Any]
+    """The options, and a checksum of each input. A run resumes only with the same."""
+    interrupted: bool = False
+    _next_save: float = 0.0
+
+    def resume(self) -> StoredModel:
+        """The last checkpoint. Its `progress` setting says how far the run had come."""
+        if self.path is None:
+            raise NextwordError("resume=True needs checkpoint=PATH, as the interrupted run had.")
+        if not self.path.is_file():
+            raise NextwordError(
+                f"There is nothing to resume: {self.path} does not exist. "
+                "Give the same output as before, or leave out --resume to start anew."
+            )
+        stored, _ = modelfile.read(self.path)
+        before = stored.settings.get("identity")
+        if before is None or before["kind"] != self.identity["kind"]:
+            raise NextwordError(f"{self.path} is not a checkpoint of this kind of training.")
+        differences = [
+            f"the {name} is different"
+            if name.endswith(" checksum")
+            else f"{flag(name)} was {before.get(name)} and is now {value}"
+            for name, value in self.identity.items()
+            if before.get(name) != value
+        ]
+        if differences:
+            raise NextwordError(
+                f"Cannot resume from {self.path}: {'; '.join(differences)}. "
+                "Repeat the first command, or leave out --resume to start anew."
+            )
+        return stored
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Defers Ctrl-C and SIGTERM to the next `save_if_due`, so that no step is cut in half."""
+
+        def note(*_: object) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt  # asked twice: stop at once
+            self.interrupted = True
+
+        if self.path:
+            files.check_output(self.path)
+        self._next_save = time.monotonic() + SECONDS_BETWEEN
+        can_handle = self.path and threading.current_thread() is threading.main_thread()
+        stops = (signal.SIGINT, signal.SIGTERM) if can_handle else ()
+        previous = {stop: signal.signal(stop, note) for stop in stops}
+        try:
+            yield
+        finally:
+            for stop, handler in previous.items():
+                signal.signal(stop, handler)
+
+    def is_due(self) -> bool:
+        return self.path is not None and (self.interrupted or time.monotonic() > self._next_save)
+
+    def save_if_due(self, snapshot: Callable[[], StoredModel]) -> None:
+        if self.path is None or not self.is_due():
+            return
+        started, stored = time.monotonic(), snapshot()
+        modelfile.write(
+            self.path, replace(stored, settings=stored.settings | {"identity": self.identity})
+        )
+        if self.interrupted:
+            log.warning(f"Saved {self.path}. To go on, repeat the command with --resume.")
+            raise KeyboardInterrupt
+        finished = time.monotonic()  # a large model is saved less often, to cost 2% at most
+        self._next_save = finished + max(SECONDS_BETWEEN, 50 * (finished - started))

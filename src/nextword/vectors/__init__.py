@@ -1,0 +1,1 @@
+"""Word vectors, and word2vec to train them."""

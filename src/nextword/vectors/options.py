@@ -1,0 +1,43 @@
+"""The options of word2vec."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from nextword.core.options import option
+from nextword.text.options import CorpusOptions
+
+Method = Literal["skipgram", "cbow"]
+Loss = Literal["negative", "hierarchical", "softmax"]
+
+MAX_DIM = 10_000
+EVALUATED_WORDS = 300_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorOptions(CorpusOptions):
+    """How to train word vectors. What is left open follows `init`, or else takes its default."""
+
+    min_count: int = option(5, "Leave out rarer words.", least=1)
+    method: Method | None = option(
+        None, "Predict the neighbours from a word (the default), or the word from them."
+    )
+    loss: Loss | None = option(
+        None, "Negative sampling (the default), hierarchical softmax, or the exact softmax."
+    )
+    dim: int | None = option(None, "Numbers in a vector. Default: 100.", least=1, most=MAX_DIM)
+    window: int = option(5, "The farthest neighbour on each side.", least=1, most=1000)
+    negative: int = option(5, "Negative samples for each prediction.", least=1, most=1000)
+    sample: float | None = option(
+        None,
+        "Words above this share of the text are skipped at random; 0 keeps all. Default: 1e-4.",
+        least=0,
+        most=1,
+    )
+    epochs: int | None = option(None, "Passes over the corpus. Default: 5.", least=1, most=10**6)
+    rate: float | None = option(
+        None, "The first learning rate; it falls to zero. Default: to suit the method.", least=0
+    )
+    init: Path | None = option(
+        None, "Vectors to go on training. New words are added to them.", stored=False
+    )

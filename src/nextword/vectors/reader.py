@@ -1,0 +1,206 @@
+"""Reading word2vec text (fastText's `.vec` too), word2vec binary, and GloVe text."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nextword.core import files
+from nextword.core.arrays import Bytes, Floats, GrowingArray, Ints
+from nextword.core.errors import NextwordError
+from nextword.core.formats import VECTORS_HEADER, Format
+from nextword.core.kernels import kernel
+from nextword.core.parallel import ordered_map
+from nextword.core.progress import track
+from nextword.text import splitting
+from nextword.text.decoding import byte_lines, undecodable_model
+from nextword.text.numbers import parse_number
+from nextword.text.options import LoadOptions
+from nextword.text.registry import tokenizer_for_import
+from nextword.text.table import TokenTable, keys_of
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import Vocabulary
+from nextword.vectors.model import WordVectors
+
+_LARGEST = float(np.finfo(np.float32).max)
+_LONGEST_BINARY_WORD = 1 << 16
+_SPACE, _LINE_FEED = b" \n"
+_FINAL_NUMBERS = re.compile(rb"(?:[-+.\deE]*\d[-+.\deE]*\s+)*+")
+
+
+class _Rows(NamedTuple):
+    words: bytes
+    """Packed, and not yet decoded."""
+    vectors: Floats
+    lines: Ints
+
+
+def read_vectors(path: Path, head: bytes, file_format: Format, options: LoadOptions) -> WordVectors:
+    tokenizer = tokenizer_for_import(options)
+    header = VECTORS_HEADER.match(head)
+    count, dim = map(int, header.groups()) if header else (None, 0)
+    if header and not (count and dim):
+        raise _bad(path, 1, "the header should give the number of words and of dimensions")
+    is_binary = file_format is Format.WORD2VEC_BINARY
+    pieces = (
+        _binary_rows(path, header.end(), dim) if header and is_binary else _text_rows(path, dim)
+    )
+
+    # The header is only a claim: no more is set aside than the file could hold.
+    numbers = GrowingArray(
+        np.float32, min((count or 1 << 40) * (dim or 1), path.stat().st_size // 4)
+    )
+    spellings, line_numbers = [], []
+    for rows in track(pieces, "Reading"):
+        numbers.extend(rows.vectors)
+        spellings.append(rows.words)
+        line_numbers.append(rows.lines)
+    lines = np.concatenate([np.empty(0, np.int64), *line_numbers])
+    if count not in (None, len(lines)):
+        raise NextwordError(
+            f"{path}, line 1: the header announces {count:,} words, but the file holds "
+            f"{len(lines):,}. If it is cut short, get a whole copy; otherwise correct the header."
+        )
+    vocabulary = _decoded(path, b"".join(spellings), lines, options.encoding)
+    vectors = numbers.array().reshape(len(lines), -1)
+    ids, firsts = TokenTable(len(lines)).add(keys_of(vocabulary.tokens))
+    if len(firsts) < len(lines):
+        if not options.keep_first:
+            repeat = int(np.flatnonzero(ids != np.arange(len(ids)))[0])
+            raise NextwordError(
+                f"{path}, line {lines[repeat]}: {vocabulary[repeat]!r} already has a vector, on line "
+                f"{lines[ids[repeat]]}. Delete one, or keep each word's first with: "
+                f"nextword convert {path} vectors.nw --keep-first"
+            )
+        vocabulary, vectors = vocabulary.select(firsts), vectors[firsts]
+    return WordVectors(
+        vocabulary, vectors, tokenizer, history={"imported": file_format.name.lower()}
+    )
+
+
+def _decoded(path: Path, packed: bytes, lines: Ints, encoding: str) -> Vocabulary:
+    try:
+        vocabulary = Vocabulary(packed.decode(encoding).encode())
+    except UnicodeDecodeError as error:
+        line = lines[min(packed.count(0, 0, error.start), len(lines) - 1)]
+        raise undecodable_model(path, line, error, encoding) from None
+    if len(vocabulary) != len(lines):
+        raise NextwordError(f"The words in {path} hold NUL bytes, or are not {encoding}.")
+    return vocabulary
+
+
+def _bad(path: Path, line: int, problem: str) -> NextwordError:
+    return NextwordError(f"{path}, line {line}: {problem}. Mend that line, or get a whole copy.")
+
+
+def _text_rows(path: Path, dim: int) -> Iterator[_Rows]:
+    """Without a header, `dim` is 0, and the first line shows what it should be."""
+    blocks = byte_lines(path)
+    head, line, source = next(blocks), 1, "the header says"
+    if dim:
+        head, line = head.partition(b"\n")[2], 2
+    else:
+        fields = head.lstrip().partition(b"\n")[0].split()[1:]
+        numbers = _FINAL_NUMBERS.match(b" ".join([*reversed(fields), b""]))
+        dim, source = max(1, len(numbers[0].split()) if numbers else 0), "on the first line"
+
+    def parse(block: bytes) -> tuple[bytes, _Rows, int, int]:
+        fields = splitting.split(block, splitting.AT_SPACES, keep_blank=True)
+        room = len(fields) // (dim + 2)
+        vectors, lines = np.empty((room, dim if room else 0), np.float32), np.empty(room, np.int64)
+        count, read, is_sound = _take_rows(block, fields.starts, fields.stops, dim, vectors, lines)
+        rows = _Rows(fields.select(slice(count)).pack(), vectors[:count], lines[:count])
+        return block, rows, read, is_sound
+
+    for block, rows, read, is_sound in ordered_map(parse, chain([head], blocks), None):
+        if not is_sound:
+            found = block.split(b"\n")[read].decode(errors="replace")
+            raise _bad(
+                path,
+                line + read,
+                f"expected a word and {dim:,} finite numbers, as {source}, but found "
+                f"{len(found.split()):,} fields: {found!r:.50}",
+            )
+        yield rows._replace(lines=rows.lines + line)
+        line += read
+
+
+@kernel
+def _take_rows(
+    data: bytes, starts: Ints, stops: Ints, dim: int, vectors: Floats, lines: Ints
+) -> tuple[int, int, bool]:
+    """Move the numbers into `vectors`, and leave only the words at the front of the spans.
+
+    Returns the rows filled, the good lines read, and whether that was all of them.
+    """
+    row = line = first = 0
+    while first < len(starts):
+        end = first
+        while starts[end] != stops[end]:
+            end += 1
+        if end > first:
+            last_of_word = end - dim - 1  # GloVe's own files have a few words with spaces in them
+            if last_of_word < first or (
+                last_of_word > first
+                and not math.isnan(parse_number(data, starts[last_of_word], stops[last_of_word]))
+            ):
+                return row, line, False
+            for column in range(dim):
+                field = last_of_word + 1 + column
+                value = parse_number(data, starts[field], stops[field])
+                if not abs(value) <= _LARGEST:
+                    return row, line, False
+                vectors[row, column] = value
+            starts[row], stops[row], lines[row] = starts[first], stops[last_of_word], line
+            row += 1
+        first, line = end + 1, line + 1
+    return row, line, True
+
+
+def _binary_rows(path: Path, header_size: int, dim: int) -> Iterator[_Rows]:
+    """Each word and its vector count as a line."""
+    held, line, skip = bytearray(), 2, header_size
+    for chunk in files.read_chunks(path):
+        held += chunk[skip:]
+        skip = 0
+        room = len(held) // (4 * dim + 2)
+        if not room:
+            continue
+        data, vectors = bytes(held), np.empty((room, dim), "<f4")
+        starts, stops = np.empty((2, room), np.int64)
+        count, used = _take_binary_rows(data, starts, stops, vectors.view(np.uint8))
+        del held[:used]
+        is_sound = np.isfinite(vectors[:count]).all(axis=1)
+        if not is_sound.all() or len(held) > 4 * dim + _LONGEST_BINARY_WORD:
+            bad = line + (count if is_sound.all() else int(is_sound.argmin()))
+            raise _bad(path, bad, f"expected a word and {dim:,} finite numbers, as the header says")
+        words = Tokens(data, starts[:count], stops[:count]).pack()
+        yield _Rows(words, vectors[:count], line + np.arange(count))
+        line += count
+    if held.strip():
+        raise _bad(
+            path, line, f"the file ends before the {dim:,} numbers that its header announces"
+        )
+
+
+@kernel
+def _take_binary_rows(data: bytes, starts: Ints, stops: Ints, raw: Bytes) -> tuple[int, int]:
+    """Returns the whole rows found, and the bytes that they took."""
+    used = 0
+    for row in range(len(raw)):
+        start = used
+        while start < len(data) and data[start] == _LINE_FEED:  # some writers end a row with one
+            start += 1
+        stop = start + 1
+        while stop < len(data) and data[stop] != _SPACE:
+            stop += 1
+        if stop + 1 + raw.shape[1] > len(data):
+            return row, used
+        starts[row], stops[row], used = start, stop, stop + 1 + raw.shape[1]
+        for index in range(raw.shape[1]):
+            raw[row, index] = data[stop + 1 + index]
+    return len(raw), used

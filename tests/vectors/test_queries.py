@@ -1,0 +1,94 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import nextword
+from nextword.text.tokenizers import WordTokenizer
+from nextword.vectors import neighbours
+
+ROYALS = {
+    "king": [1, 1, 0],
+    "queen": [1, 0, 1],
+    "man": [0, 1, 0],
+    "woman": [0, 0, 2],
+    "Queen": [-1, 0, 0],
+    "apple": [-1, -1, -0.5],
+    "nothing": [0, 0, 0],
+}
+
+
+@pytest.fixture
+def royals():
+    return nextword.WordVectors(ROYALS, list(ROYALS.values()), WordTokenizer(lowercase=True))
+
+
+def test_hand_worked_answers(royals):
+    assert royals["woman"].tolist() == [0, 0, 2]
+    assert royals[["man", "KING"]].tolist() == [[0, 1, 0], [1, 1, 0]]
+    assert royals.similarity("king", "queen") == pytest.approx(0.5)
+    assert royals.similarity("king", "nothing") == 0
+    assert royals.most_similar("king", topn=2) == [("man", pytest.approx(0.5**0.5)), ("queen", pytest.approx(0.5))]
+    assert royals.analogy("man", "king", "woman")[0][0] == "queen"
+    assert royals.most_similar(royals["man"])[0] == ("man", 1)
+    assert len(royals.most_similar("king", topn=99)) == 6
+    assert royals.doesnt_match(["king", "apple", "man", "queen"]) == "apple"
+    assert royals.get_mean_vector("Man, woman!").tolist() == [0, 0.5, 0.5]
+    assert pickle.loads(pickle.dumps(royals)).index_to_key == list(ROYALS)
+
+
+def test_an_unknown_word_gets_near_spellings(royals):
+    assert "kinng" not in royals
+    with pytest.raises(KeyError, match=r"^'kinng' has no vector. Did you mean 'king'\?"):
+        royals.most_similar("kinng")
+
+
+@pytest.mark.parametrize("topn", [1, 10, 700])
+def test_batches_agree_with_brute_force(topn, monkeypatch):
+    monkeypatch.setattr(neighbours, "_SCORES_PER_BLOCK", 1500)
+    monkeypatch.setattr(neighbours, "_QUERIES_PER_BLOCK", 7)
+    matrix = np.random.default_rng(0).normal(size=(1000, 9))
+    vectors = nextword.WordVectors(map(str, range(1000)), matrix)
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    for row, found in enumerate(vectors.most_similar_batch(map(str, range(30)), topn=topn)):
+        cosines = units @ units[row]
+        np.testing.assert_allclose([c for _, c in found], np.sort(cosines)[::-1][1 : topn + 1], atol=1e-6)
+        np.testing.assert_allclose([c for _, c in found], [cosines[int(w)] for w, _ in found], atol=1e-6)
+
+
+def test_analogies_with_coverage(royals, write):
+    questions = ": right\nMAN king woman Queen\n\n: others\nman king woman apple\nman king boy prince\n"
+    result = royals.evaluate(write("questions.txt", questions))
+    assert (result.accuracy, result.coverage) == (0.5, 2 / 3)
+    assert result.sections["others"] == {"correct": 0, "covered": 1, "questions": 2}
+    assert json.loads(json.dumps(result.to_dict()))["correct"] == 1
+    assert royals.evaluate(write("questions.txt", questions), restrict_vocab=4).accuracy == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# note\nking\tman\t9.5\nking\tqueen\t5\nking\tapple\t6\nking\tboy\t1\n",
+        "Word 1,Word 2,Score\nking,man,9.5\nking,queen,5\n,,\nking,apple,6\nking,boy,1\n",
+        "king;man;N;9,5\nking;queen;N;5\nking;apple;N;6\nking;boy;N;1",
+        "king man 9.5\nking queen 5\nking apple 6\nking boy 1\n",
+    ],
+)
+def test_similarities_with_coverage(royals, text, write):
+    result = royals.evaluate(write("pairs.txt", text))
+    assert (result.spearman, result.coverage) == (pytest.approx(0.5), 0.75)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "nothing to evaluate"),
+        (": a\nman king woman\n", "line 2: cannot use"),
+        ("king man 1\nking queen\nking apple 2\n", "line 2: expected two words and a score"),
+        ("a b c d\n", "for 0 of the 1 items"),
+    ],
+)
+def test_bad_question_files(royals, text, message, write):
+    with pytest.raises(nextword.NextwordError, match=message):
+        royals.evaluate(write("bad.txt", text))
