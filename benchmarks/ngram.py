@@ -16,7 +16,7 @@ started = time.perf_counter()
 {score}
 print((time.perf_counter() - started) / len(lines) * 1e6)
 """
-LOAD_OURS = "import nextword; model = nextword.load(sys.argv[1]); model.log_prob('a')"
+LOAD_OURS = "import nextword; model = nextword.load(sys.argv[1])"
 LOAD_KENLM = "import kenlm; model = kenlm.Model(sys.argv[1])"
 PREDICT = """
 contexts = [" ".join(line.split()[: 1 + index % 7]) for index, line in enumerate(lines[:5000])]

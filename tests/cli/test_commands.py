@@ -82,6 +82,23 @@ def test_predict_and_generate(model):
     assert len(set(texts)) > 1
 
 
+def test_vectors(sentences, write, tmp_path):
+    model = tmp_path / "vectors.nw"
+    training = "train", "vectors", "-", "--dim", 8, "--epochs", 2, "--threads", 1, "-o", model
+    assert "Epoch 2 of 2: loss" in command(*training, stdin="\n".join(sentences)).stderr
+    assert list(tmp_path.iterdir()) == [model]
+    expected = nextword.load(model).most_similar(["w0", "w2"], ["w1"], topn=3)
+    output("convert", model, tmp_path / "vectors.bin")
+    question = "w0", "--minus", "w1", "--plus", "w2", "--top", 3, "--json"
+    found = json.loads(output("similar", tmp_path / "vectors.bin", *question))
+    assert [(each["word"], each["similarity"]) for each in found] == expected
+    analogy = write("analogy.txt", f": test\nw1 w0 w2 {expected[0][0]}\n")
+    assert json.loads(output("eval", model, analogy, "--json"))["accuracy"] == 1
+    assert "needs a language model" in command("predict", model).stderr
+    assert "Did you mean" in command("similar", model, "ww0").stderr
+    assert "nothing to resume" in command(*training, "--resume", stdin="\n".join(sentences)).stderr
+
+
 def test_an_ascii_locale(tmp_path):
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     output("train", "ngram", "-", "-o", tmp_path / "m.nw", stdin="你好 世界", env=ascii_only)

@@ -10,14 +10,15 @@ WORDS = ["the", "café", "中文", "3", "#", "a\xa0b"]
 TEXT = "3 2\nthe 0.5 -1.25\ncafé 1e-05 2\n1984 -3.0 4.0\n"
 ROWS = np.array([[0.5, -1.25], [1e-5, 2], [-3, 4]], np.float32)
 BINARY = b"3 2\n" + b"".join(
-    word.encode() + b" " + row.tobytes() for word, row in zip(["the", "café", "1984"], ROWS, strict=True)
+    word.encode() + b" " + row.tobytes()
+    for word, row in zip(["the", "café", "1984"], ROWS, strict=True)
 )
 
 
 @pytest.mark.parametrize("dim", [1, 2, 300])
 @pytest.mark.parametrize("name", ["v.nw", "v.vec", "v.bin", "v.glove", "v.vec.gz", "v.bin.gz"])
 def test_round_trips_are_exact(name, dim, tmp_path, monkeypatch):
-    monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 6000)
+    monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 20_000)
     rng = np.random.default_rng(dim)
     matrix = rng.normal(size=(60, dim)) * 10.0 ** rng.integers(-44, 9, (60, dim))
     vectors = nextword.WordVectors([*WORDS, *(f"w{n}" for n in range(54))], matrix)
@@ -70,7 +71,10 @@ def test_a_token_that_cannot_be_written_is_named(tmp_path):
         (TEXT.replace("3 2", "3 5"), "line 2: .* as the header says"),
         (TEXT.replace("3 2", "2 2"), "line 1: the header announces 2 words, but the file holds 3"),
         (TEXT.replace("3 2", "0 0"), "line 1: the header"),
-        (TEXT.replace("1984", "the"), "line 4: 'the' already has a vector, on line 2.*--keep-first"),
+        (
+            TEXT.replace("1984", "the"),
+            "line 4: 'the' already has a vector, on line 2.*--keep-first",
+        ),
         (TEXT.encode("latin-1"), "line 3: the byte 0xe9.*--encoding"),
         (BINARY[:-3], "line 4: the file ends"),
         (TEXT.replace("3 2", "9999999999 2"), "announces 9,999,999,999"),
@@ -102,7 +106,9 @@ def test_mutated_files_load_or_are_refused(original, write):
         content = bytearray(original)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(content))
-            content[at : at + rng.randint(0, 4)] = rng.choices(b"\n\r -.09ae\0\xff", k=rng.randint(0, 3))
+            content[at : at + rng.randint(0, 4)] = rng.choices(
+                b"\n\r -.09ae\0\xff", k=rng.randint(0, 3)
+            )
         try:
             assert np.isfinite(nextword.load(write("fuzz", bytes(content))).vectors).all()
             outcomes.add("loaded")

@@ -12,7 +12,9 @@ END, SIZE = 2, 40
 COUNTS = np.array([7, 0, 9, *(3000 // np.arange(1, SIZE - 2) ** 2)])
 
 
-def make_setup(words, loss, *, is_cbow=False, dim=20, window=1, negative=5, sample=0, piece=1, scale=0.5):
+def make_setup(
+    words, loss, *, is_cbow=False, dim=20, window=1, negative=5, sample=0, piece=1, scale=0.5
+):
     width, rng = -(-dim // 16) * 16, np.random.default_rng(0)
     inputs, outputs = aligned_zeros(SIZE * width), aligned_zeros(SIZE * width)
     for flat in (inputs, outputs):
@@ -23,7 +25,9 @@ def make_setup(words, loss, *, is_cbow=False, dim=20, window=1, negative=5, samp
         word2vec.SOFTMAX: (COUNTS, SIZE - 3),
     }[loss]
     stream, keep = np.array([END, *words, END], np.int32), tables.keep_chances(COUNTS, sample)
-    return word2vec.Setup(stream, inputs, outputs, width, window, is_cbow, loss, keep, table, most_targets, piece)
+    return word2vec.Setup(
+        stream, inputs, outputs, width, window, is_cbow, loss, keep, table, most_targets, piece
+    )
 
 
 def run(setup, starts, rate, seed=1):
@@ -44,7 +48,9 @@ def path_of(word, links):
 @pytest.mark.parametrize("loss", [word2vec.NEGATIVE, word2vec.HIERARCHICAL, word2vec.SOFTMAX])
 def test_a_step_follows_the_gradient(loss, dim, scale, is_cbow):
     centre, context, rate = 30, [4, 17], 1e-2
-    setup = make_setup([context[0], centre, context[1]], loss, is_cbow=is_cbow, dim=dim, scale=scale)
+    setup = make_setup(
+        [context[0], centre, context[1]], loss, is_cbow=is_cbow, dim=dim, scale=scale
+    )
     before = np.stack([setup.inputs, setup.outputs]).reshape(2, SIZE, -1).astype(float)
     reported, predictions, scratch = run(setup, [2], rate)
     if loss == word2vec.NEGATIVE:
@@ -69,7 +75,7 @@ def test_a_step_follows_the_gradient(loss, dim, scale, is_cbow):
         nudge[place] = 1e-5
         gradient[place] = (objective(before + nudge) - objective(before - nudge)) / 2e-5
     if is_cbow:
-        gradient[0] *= word2vec.cbow_boost(len(context))
+        gradient[0] *= np.sqrt(len(context))
     moved = np.stack([setup.inputs, setup.outputs]).reshape(before.shape) - before
     np.testing.assert_allclose(moved[..., :20] / -rate, gradient[..., :20], atol=2e-4, rtol=1e-4)
     assert not moved[..., dim:].any()
@@ -117,7 +123,9 @@ def test_negatives_are_drawn_by_count_to_the_three_quarters():
 
     setup = make_setup([4, 39], word2vec.NEGATIVE, negative=1000)
     drawn = np.concatenate([run(setup, [2], 0, seed)[2].targets[2][1:1001] for seed in range(30)])
-    np.testing.assert_allclose(np.bincount(drawn // setup.width, minlength=SIZE) / 30_000, chances, atol=0.01)
+    np.testing.assert_allclose(
+        np.bincount(drawn // setup.width, minlength=SIZE) / 30_000, chances, atol=0.01
+    )
 
 
 def test_the_huffman_code_is_complete_and_shortest():

@@ -29,7 +29,10 @@ def test_hand_worked_answers(royals):
     assert royals[["man", "KING"]].tolist() == [[0, 1, 0], [1, 1, 0]]
     assert royals.similarity("king", "queen") == pytest.approx(0.5)
     assert royals.similarity("king", "nothing") == 0
-    assert royals.most_similar("king", topn=2) == [("man", pytest.approx(0.5**0.5)), ("queen", pytest.approx(0.5))]
+    assert royals.most_similar("king", topn=2) == [
+        ("man", pytest.approx(0.5**0.5)),
+        ("queen", pytest.approx(0.5)),
+    ]
     assert royals.analogy("man", "king", "woman")[0][0] == "queen"
     assert royals.most_similar(royals["man"])[0] == ("man", 1)
     assert len(royals.most_similar("king", topn=99)) == 6
@@ -53,12 +56,18 @@ def test_batches_agree_with_brute_force(topn, monkeypatch):
     units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
     for row, found in enumerate(vectors.most_similar_batch(map(str, range(30)), topn=topn)):
         cosines = units @ units[row]
-        np.testing.assert_allclose([c for _, c in found], np.sort(cosines)[::-1][1 : topn + 1], atol=1e-6)
-        np.testing.assert_allclose([c for _, c in found], [cosines[int(w)] for w, _ in found], atol=1e-6)
+        np.testing.assert_allclose(
+            [c for _, c in found], np.sort(cosines)[::-1][1 : topn + 1], atol=1e-6
+        )
+        np.testing.assert_allclose(
+            [c for _, c in found], [cosines[int(w)] for w, _ in found], atol=1e-6
+        )
 
 
 def test_analogies_with_coverage(royals, write):
-    questions = ": right\nMAN king woman Queen\n\n: others\nman king woman apple\nman king boy prince\n"
+    questions = (
+        ": right\nMAN king woman Queen\n\n: others\nman king woman apple\nman king boy prince\n"
+    )
     result = royals.evaluate(write("questions.txt", questions))
     assert (result.accuracy, result.coverage) == (0.5, 2 / 3)
     assert result.sections["others"] == {"correct": 0, "covered": 1, "questions": 2}

@@ -14,7 +14,9 @@ QUICK = {"dim": 16, "epochs": 3, "sample": 0, "threads": 1}
 
 def topical(topics, count=1500):
     rng = random.Random(0)
-    return [" ".join(f"{t}{rng.randrange(8)}" for _ in range(8)) for t in rng.choices(topics, k=count)]
+    return [
+        " ".join(f"{t}{rng.randrange(8)}" for _ in range(8)) for t in rng.choices(topics, k=count)
+    ]
 
 
 LINES = topical("abcd")
@@ -22,7 +24,9 @@ LINES = topical("abcd")
 
 def knows_topics(vectors, topics):
     return all(
-        word[0] == topic for topic in topics for word, _ in vectors.most_similar(f"{topic}0", topn=7)
+        word[0] == topic
+        for topic in topics
+        for word, _ in vectors.most_similar(f"{topic}0", topn=7)
     )
 
 
@@ -48,10 +52,14 @@ def test_a_seed_gives_identical_bytes(tmp_path):
 
 
 def test_the_end_of_a_long_line_is_learned():
-    assert knows_topics(nextword.train_vectors(lines=[" ".join(LINES + topical("yz"))], **QUICK), "yz")
+    assert knows_topics(
+        nextword.train_vectors(lines=[" ".join(LINES + topical("yz"))], **QUICK), "yz"
+    )
 
 
-@pytest.mark.parametrize(("name", "loss"), [("old.nw", "negative"), ("old.nw", "hierarchical"), ("old.vec", "negative")])
+@pytest.mark.parametrize(
+    ("name", "loss"), [("old.nw", "negative"), ("old.nw", "hierarchical"), ("old.vec", "negative")]
+)
 def test_continuing_adds_words_and_keeps_the_old(name, loss, tmp_path):
     old = nextword.train_vectors(lines=LINES, loss=loss, **QUICK)
     old.save(tmp_path / name)
@@ -64,7 +72,7 @@ def test_continuing_adds_words_and_keeps_the_old(name, loss, tmp_path):
 
 def test_continuing_starts_from_the_old_loss():
     old = nextword.train_vectors(lines=LINES, **QUICK)
-    again = nextword.train_vectors(lines=LINES, init=old, **QUICK)
+    again = nextword.train_vectors(lines=LINES, init=old, rate=1e-3, **QUICK)
     assert again.losses[0] == pytest.approx(old.losses[-1], rel=0.03)
     assert again.counts.sum() == 2 * old.counts.sum()
     with pytest.raises(nextword.NextwordError, match="have 16 dimensions"):

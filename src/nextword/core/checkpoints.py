@@ -47,7 +47,7 @@ class Checkpoints:
         if before is None or before["kind"] != self.identity["kind"]:
             raise NextwordError(f"{self.path} is not a checkpoint of this kind of training.")
         differences = [
-            f"the {name} is different"
+            f"{name.removesuffix(' checksum')} is different"
             if name.endswith(" checksum")
             else f"{flag(name)} was {before.get(name)} and is now {value}"
             for name, value in self.identity.items()

@@ -20,7 +20,8 @@ _SIGNATURES = {
     Format.FASTTEXT: re.compile(rb"\xba\x16\x4f\x2f"),
 }
 VECTORS_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*(\d{1,18})[ \t]+(\d{1,9})[ \t]*(?:\r\n?|\n)")
-_VECTOR_ROW = rb"\s*\S+(?:[ \t]+[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|[ \t]+[-+]?\d+(?:[eE][-+]?\d+)?(?=\s)){%d,}+[ \t]*[\r\n]"
+_DECIMAL = rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_VECTOR_ROW = rb"\s*+\S++(?:[ \t]++(?>" + _DECIMAL + rb")){%d,}+[ \t]*[\r\n]"
 # Some writers open with prose that quotes the format, but only the real header has numbers.
 ARPA_HEADER = re.compile(rb"\\data\\\s+ngram[ \t]+1[ \t]*=[ \t]*\d")
 _LONGEST_PREAMBLE = 1 << 14

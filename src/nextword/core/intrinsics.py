@@ -34,18 +34,21 @@ def broadcast(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT32, lanes), None))
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, byte_offset: Any) -> Any:
-    """Start to bring a place in an array into the cache. Harmless when out of bounds."""
-
+def _prefetcher(for_writing: bool) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = address(context, builder, signature, args, _INT8)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, keep_longest, is_data = _INT32(0), _INT32(3), _INT32(1)
-        builder.call(function, [pointer, for_reading, keep_longest, is_data])
+        keep_longest, is_data = _INT32(3), _INT32(1)
+        builder.call(function, [pointer, _INT32(int(for_writing)), keep_longest, is_data])
 
-    return types.void(array, types.int64), generate
+    return intrinsic(lambda _, array, byte_offset: (types.void(array, types.int64), generate))
+
+
+prefetch = _prefetcher(for_writing=False)
+"""Start to bring a byte offset of an array into the cache. Harmless when out of bounds."""
+prefetch_to_write = _prefetcher(for_writing=True)
+"""The same, also taking it from other cores' caches."""
 
 
 @intrinsic

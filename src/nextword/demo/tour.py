@@ -9,6 +9,8 @@ from nextword.core.errors import FileAccessError, NextwordError
 from nextword.demo.corpus import documentation_sentences
 from nextword.ngram.model import NgramModel
 from nextword.ngram.train import train_ngram
+from nextword.training import train_vectors
+from nextword.vectors.model import WordVectors
 
 _HOLD_OUT_EVERY = 20
 _FEWEST_SENTENCES = 200
@@ -21,7 +23,8 @@ def run_demo(folder: Path) -> None:
     model.save(model_path)
     _show_predictions(model)
     _show_generation(model)
-    _show_next_steps(shlex.quote(str(model_path)), shlex.quote(str(held_out)))
+    _show_vectors(train).save(folder / "python-docs.vectors.nw")
+    _show_next_steps(folder)
 
 
 def _write_corpus(folder: Path) -> tuple[Path, Path]:
@@ -78,14 +81,27 @@ def _show_generation(model: NgramModel) -> None:
         print(" ", model.generate(prompt, temperature=0.8, max_tokens=24, seed=seed))
 
 
-def _show_next_steps(model: str, held_out: str) -> None:
+def _show_vectors(train: Path) -> WordVectors:
+    vectors = train_vectors(train, lowercase=True)
+    print(f"\nWord vectors ({len(vectors):,} words) put words that are used alike close together:")
+    for word in filter(vectors.__contains__, ["integer", "directory", "socket", "raise"]):
+        print(f"  {word:<12}{', '.join(near for near, _ in vectors.most_similar(word, topn=6))}")
+    return vectors
+
+
+def _show_next_steps(folder: Path) -> None:
+    def path(suffix: str) -> str:
+        return shlex.quote(str(folder / f"python-docs.{suffix}"))
+
     print(f"""
-Try this model:
-  nextword predict {model} "Return a list of"
-  nextword generate {model} --count 5
-  nextword score {model} {held_out}
+Try these models:
+  nextword predict {path("nw")} "Return a list of"
+  nextword generate {path("nw")} --count 5
+  nextword score {path("nw")} {path("test.txt")}
+  nextword similar {path("vectors.nw")} file
 
 Then your own text, with a sentence or a paragraph on each line:
   nextword train ngram corpus.txt -o model.nw
   nextword eval model.nw test.txt
-  nextword convert model.nw model.arpa""")
+  nextword convert model.nw model.arpa
+  nextword train vectors corpus.txt -o vectors.nw""")

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from nextword.core.arrays import Bytes, Doubles, Floats, Ids, Ints
-from nextword.core.intrinsics import choose, signed, stack_array
+from nextword.core.intrinsics import choose, signed, stack_array, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.ngram.options import MAX_ORDER
 from nextword.ngram.trie import (
@@ -28,41 +28,57 @@ from nextword.text.splitting import find_spans
 from nextword.text.table import find_ids, hash_spans
 from nextword.text.vocabulary import END, START, UNKNOWN
 
+_ROOM = LANES + 1  # with the context that is carried in
 LONGEST_QUICK_LINE = 2048
 """In bytes. `score_line` keeps its arrays on the stack."""
 
 
 @kernel
 def score_ids(records: Bytes, layout: Ints, context: Ints, ids: Ids, log_probs: Doubles) -> None:
-    """Score a run of ids, one level at a time, and move the context past them."""
-    nodes, histories = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
-    parents = stack_array(LANES, np.int64)
+    """Score a run of ids, one level at a time, and move the context past them.
+
+    Only the positions that follow an n-gram of the level below are carried up to the next.
+    """
+    following, histories = stack_array(_ROOM, np.int64), stack_array(_ROOM, np.int64)
+    positions, reached = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
+    parents, nodes = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
+    wanted = stack_array(LANES, np.int32)
     for first in range(0, len(ids), LANES):
         words, scores = ids[first : first + LANES], log_probs[first : first + LANES]
-        unigrams = column_of(layout, 0, PROB)
-        for lane in range(len(words)):
-            nodes[lane] = words[lane]
-            scores[lane] = log_at(records, unigrams, words[lane])
+        count, unigrams = len(words), column_of(layout, 0, PROB)
+        for position in range(count):
+            positions[position], reached[position] = position, 1
+            nodes[position] = choose(words[position] == END, START, words[position])
+            scores[position] = log_at(records, unigrams, words[position])
 
         for level in range(1, len(layout)):
-            history, known = context[level - 1], 0
-            fresh = START if level == 1 else ABSENT
-            for lane in range(len(words)):
-                histories[lane] = history
-                known += history != ABSENT
-                parents[lane] = history | nodes[lane] >> 63  # no n-gram without its suffix
-                history = fresh if words[lane] == END else nodes[lane]
-            context[level - 1] = history
-            if not known:
+            below, count = count, signed(context[level - 1] != ABSENT)
+            following[0], histories[0], context[level - 1] = 0, context[level - 1], ABSENT
+            for lane in range(below):
+                following[unsigned(count)], histories[unsigned(count)] = (
+                    positions[lane] + 1,
+                    nodes[lane],
+                )
+                count += nodes[lane] != ABSENT
+            if count and following[count - 1] == len(words):
+                count -= 1
+                context[level - 1] = histories[count]
+            if not count:
                 break
-            find_children(records, layout, level, parents[: len(words)], words, nodes)
+            for lane in range(count):
+                position = positions[lane] = following[lane]
+                wanted[lane] = words[unsigned(position)]
+                has_suffix = reached[unsigned(position)] == level  # no n-gram is without it
+                parents[lane] = choose(has_suffix, histories[lane], ABSENT)
+            find_children(records, layout, level, parents[:count], wanted, nodes)
 
             probs, backoffs = column_of(layout, level, PROB), column_of(layout, level - 1, BACKOFF)
-            for lane in range(len(words)):
-                node, history = nodes[lane], histories[lane]  # ABSENT reads a record to no effect
-                backoff = choose(history != ABSENT, log_at(records, backoffs, history), 0.0)
-                found = log_at(records, probs, node)
-                scores[lane] = choose(node != ABSENT, found, scores[lane] + backoff)
+            for lane in range(count):
+                position, node = unsigned(positions[lane]), nodes[lane]
+                backed_off = scores[position] + log_at(records, backoffs, histories[lane])
+                scores[position] = choose(node != ABSENT, log_at(records, probs, node), backed_off)
+                reached[position] += node != ABSENT
+                nodes[lane] = choose(wanted[lane] == END, ABSENT, node)
 
 
 @kernel

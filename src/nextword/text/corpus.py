@@ -164,7 +164,7 @@ def _translate(ids: Ids, new_ids: Ids) -> None:
 
 
 def _chosen_words(counts: Ints, fixed: int, list_end: int | None, options: CorpusOptions) -> Ints:
-    """The first `fixed` ids, then the words to keep, commonest first. A listed word need not occur."""
+    """The first `fixed` ids, then the commonest words. A listed word need not occur."""
     candidates = counts[fixed:list_end]
     ranked = np.argsort(-candidates, kind="stable")
     if options.min_count > 1:

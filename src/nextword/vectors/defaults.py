@@ -7,6 +7,10 @@ from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
 from nextword.vectors.model import WordVectors
 from nextword.vectors.options import VectorOptions
+from nextword.vectors.tables import FIRST_WORD
+
+_RATES = {"skipgram": 0.05, "cbow": 0.1}
+_NEVER_SKIPPED = 400  # a word with this count is kept in full, by default
 
 
 def with_defaults(options: VectorOptions, counts: Ints, base: WordVectors | None) -> VectorOptions:
@@ -20,5 +24,10 @@ def with_defaults(options: VectorOptions, counts: Ints, base: WordVectors | None
                 f"--dim is {options.dim}, but the vectors to continue have {base.vector_size} "
                 "dimensions. Leave out --dim."
             )
-    defaults |= {"sample": 1e-4, "epochs": 5, "rate": 0.025}
+    tokens = int(counts[FIRST_WORD:].sum())
+    method, loss = options.method or defaults["method"], options.loss or defaults["loss"]
+    defaults["rate"] = _RATES[method] * (0.7 if loss == "hierarchical" else 1)
+    # A small corpus cannot spare its words, and gains from more passes.
+    defaults["sample"] = float(f"{min(max(1e-4, _NEVER_SKIPPED / tokens), 1):.1g}")
+    defaults["epochs"] = max(5, round(10 * (1e6 / max(tokens, 4000)) ** 0.25))
     return replace(options, **{k: v for k, v in defaults.items() if getattr(options, k) is None})

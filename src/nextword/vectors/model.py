@@ -70,7 +70,7 @@ class WordVectors(Model):
 
     @property
     def vector_size(self) -> int:
-        return self.vectors.shape[1]
+        return int(self.vectors.shape[1])
 
     @property
     def losses(self) -> list[float]:
@@ -255,7 +255,10 @@ class WordVectors(Model):
         log.info(f"This format does not store the tokenizer. {import_advice(self.tokenizer)}")
 
     def to_stored(self) -> StoredModel:
-        optional = {"counts": self.counts, "context_vectors": self.context_vectors}
+        optional: dict[str, Array | None] = {
+            "counts": self.counts,
+            "context_vectors": self.context_vectors,
+        }
         arrays = {"vocabulary": self.vocabulary.to_array(), "vectors": self.vectors}
         return StoredModel(
             self.kind,

@@ -30,11 +30,14 @@ class VectorOptions(CorpusOptions):
     negative: int = option(5, "Negative samples for each prediction.", least=1, most=1000)
     sample: float | None = option(
         None,
-        "Words above this share of the text are skipped at random; 0 keeps all. Default: 1e-4.",
+        "Words above this share of the text are skipped at random; 0 keeps all. "
+        "Default: 1e-4, or more for a small corpus.",
         least=0,
         most=1,
     )
-    epochs: int | None = option(None, "Passes over the corpus. Default: 5.", least=1, most=10**6)
+    epochs: int | None = option(
+        None, "Passes over the corpus. Default: 5, or more for a small one.", least=1, most=10**6
+    )
     rate: float | None = option(
         None, "The first learning rate; it falls to zero. Default: to suit the method.", least=0
     )

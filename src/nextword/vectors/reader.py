@@ -72,8 +72,8 @@ def read_vectors(path: Path, head: bytes, file_format: Format, options: LoadOpti
         if not options.keep_first:
             repeat = int(np.flatnonzero(ids != np.arange(len(ids)))[0])
             raise NextwordError(
-                f"{path}, line {lines[repeat]}: {vocabulary[repeat]!r} already has a vector, on line "
-                f"{lines[ids[repeat]]}. Delete one, or keep each word's first with: "
+                f"{path}, line {lines[repeat]}: {vocabulary[repeat]!r} already has a vector, "
+                f"on line {lines[ids[repeat]]}. Delete one, or keep each word's first with: "
                 f"nextword convert {path} vectors.nw --keep-first"
             )
         vocabulary, vectors = vocabulary.select(firsts), vectors[firsts]

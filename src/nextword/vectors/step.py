@@ -15,7 +15,7 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from nextword.core.arrays import Floats, Ints
+from nextword.core.arrays import Array, Floats, Ints
 from nextword.core.intrinsics import unsigned
 from nextword.core.kernels import helper
 from nextword.core.simd import (
@@ -35,8 +35,10 @@ GROUP = 6
 
 _SURE = 16.0  # past this score, the sigmoid is 0 or 1 in float32
 # Highest power first. Both are right to 1e-7 on the ranges given.
-_EXP = Chebyshev.interpolate(np.exp, 6, [-1, 0]).convert(kind=Polynomial).coef[::-1].copy()
-_LOG1P = Chebyshev.interpolate(np.log1p, 8, [0, 1]).convert(kind=Polynomial).coef[::-1].copy()
+_EXP: Array = Chebyshev.interpolate(np.exp, 6, [-1, 0]).convert(kind=Polynomial).coef[::-1].copy()
+_LOG1P: Array = (
+    Chebyshev.interpolate(np.log1p, 8, [0, 1]).convert(kind=Polynomial).coef[::-1].copy()
+)
 
 
 @helper
@@ -176,7 +178,7 @@ def _exp(power: Vector) -> Vector:
 
 
 @helper
-def _polynomial(coefficients: Floats, point: Vector) -> Vector:
+def _polynomial(coefficients: Array, point: Vector) -> Vector:
     value = splat(coefficients[0], NARROW)
     for index in range(1, len(coefficients)):
         value = value * point + splat(coefficients[index], NARROW)

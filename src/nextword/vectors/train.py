@@ -178,7 +178,7 @@ class _Run:
             "kind": WordVectors.kind,
             **self.options.record(),
             **corpus.tokenizer.settings(),
-            "corpus checksum": array_checksum(corpus.stream)
+            "the corpus checksum": array_checksum(corpus.stream)
             + array_checksum(corpus.vocabulary.to_array()),
             "--init checksum": None if self.base is None else array_checksum(self.base.vectors),
         }

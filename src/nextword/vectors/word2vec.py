@@ -4,13 +4,14 @@ Threads share the weights without locks (Hogwild). Every random choice is a func
 and the position, so a window is the same whether or not it crosses the edge of a piece.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from nextword.core.arrays import Doubles, Floats, Ids, Ints, aligned_zeros
 from nextword.core.hashing import random_bits
-from nextword.core.intrinsics import choose, clamp, prefetch, signed, unsigned
+from nextword.core.intrinsics import choose, clamp, prefetch_to_write, signed, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.core.simd import NARROW, WIDE, load, load_narrow, splat, store
 from nextword.text.vocabulary import END
@@ -127,7 +128,8 @@ def _learn(setup: Setup, scratch: Scratch, neighbours: int, slot: int, rate: flo
         store(scratch.loss, 0, load_narrow(scratch.loss, 0) + terms)
     step.descend(inputs, rows, setup.outputs, targets, width, scratch.scores, changes)
 
-    share = splat(1 / neighbours if setup.is_cbow and DIVIDE else 1, WIDE)
+    # CBOW's gradient divides by the neighbours, and word2vec's code does not. Halfway is best.
+    share = splat(1 / math.sqrt(neighbours) if setup.is_cbow else 1, WIDE)
     stride = 0 if setup.is_cbow else width
     for index in range(neighbours):
         for column in range(0, width, WIDE):
@@ -238,9 +240,4 @@ def _set_target(
 @helper
 def _prefetch_row(matrix: Floats, row: int, width: int) -> None:
     for column in range(0, width, WIDE):
-        prefetch(matrix, 4 * (row + column))
-
-
-import os
-
-DIVIDE = int(os.environ.get("DIVIDE", 0))
+        prefetch_to_write(matrix, 4 * (row + column))
