@@ -20,6 +20,7 @@ from nextword.text.tokenizers import CharacterTokenizer, Tokenizer, WordTokenize
         ("नमस्ते दुनिया। Привет…", "नमस्ते दुनिया । Привет …"),
         ("a👍🏽👨\u200d👩\u200d👧!", "a 👍🏽 👨\u200d👩\u200d👧 !"),
         ("我们喜欢Python，你 好。", "我们 喜欢 Python ， 你 好 。"),
+        ("沒有戀愛經驗的他", "沒有 戀愛 經驗 的 他"),
         ("<s>a <s> b</s>", "a <_s> b"),
     ],
 )

@@ -126,5 +126,6 @@ def test_what_cannot_be_trained(lines, options, message):
 
 
 def test_raw_chinese(data):
-    vectors = nextword.train_vectors(data / "wiki/zh.raw.txt", epochs=5)
-    assert {"法國", "德國", "英國"} & {word for word, _ in vectors.most_similar("美國")}
+    vectors = nextword.train_vectors(data / "wiki/zh.raw.txt")
+    assert "上海" in dict(vectors.most_similar("北京"))
+    assert vectors.evaluate(data / "wordeval/zh-wordsim-240.txt").spearman > 0.3

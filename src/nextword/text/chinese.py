@@ -1,6 +1,9 @@
 """Chinese word segmentation."""
 
+import functools
 import re
+
+import numpy as np
 
 from nextword.core.parallel import slices
 
@@ -21,10 +24,34 @@ def space_words(text: str) -> str:
     parts = re.split(_HAN_RUN, text)
     if len(parts) == 1:
         return text
-    import rjieba
-
     runs = parts[1::2]
     for batch in slices(len(runs), _RUNS_PER_CALL):
-        runs[batch] = " ".join(["", *rjieba.cut("\n".join(runs[batch])), ""]).split("\n")
+        runs[batch] = _segmented("\n".join(runs[batch])).split("\n")
     parts[1::2] = runs
     return "".join(parts)
+
+
+def _segmented(runs: str) -> str:
+    """The dictionary is in simplified characters, so traditional text is cut as its twin is."""
+    import rjieba
+
+    simplified = runs.translate(_simplifications())
+    spaced = " ".join(["", *rjieba.cut(simplified), ""])
+    if simplified == runs:
+        return spaced
+    codes = np.frombuffer(spaced.encode("utf-32-le"), "<u4").copy()
+    codes[codes != ord(" ")] = np.frombuffer(runs.encode("utf-32-le"), "<u4")
+    return codes.tobytes().decode("utf-32-le")
+
+
+@functools.cache
+def _simplifications() -> dict[int, int]:
+    import opencc
+
+    common = range(0x4E00, 0xA000)
+    converted = opencc.OpenCC("t2s").convert("\n".join(map(chr, common))).split("\n")
+    # A few map to characters so rare that the segmenter would not know them either.
+    pairs = zip(common, converted, strict=True)
+    return {
+        code: ord(twin) if len(twin) == 1 and ord(twin) in common else code for code, twin in pairs
+    }

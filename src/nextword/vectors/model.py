@@ -255,16 +255,15 @@ class WordVectors(Model):
         log.info(f"This format does not store the tokenizer. {import_advice(self.tokenizer)}")
 
     def to_stored(self) -> StoredModel:
-        optional: dict[str, Array | None] = {
-            "counts": self.counts,
-            "context_vectors": self.context_vectors,
+        arrays: dict[str, Array] = {
+            "vocabulary": self.vocabulary.to_array(),
+            "vectors": self.vectors,
         }
-        arrays = {"vocabulary": self.vocabulary.to_array(), "vectors": self.vectors}
-        return StoredModel(
-            self.kind,
-            {"text": self.tokenizer.settings(), "history": self.history},
-            arrays | self.tokenizer.arrays() | {k: v for k, v in optional.items() if v is not None},
-        )
+        for name in ("counts", "context_vectors"):
+            if (array := getattr(self, name)) is not None:
+                arrays[name] = array
+        settings = {"text": self.tokenizer.settings(), "history": self.history}
+        return StoredModel(self.kind, settings, arrays | self.tokenizer.arrays())
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
