@@ -40,7 +40,7 @@ started = time.perf_counter()
 vectors = {load}(sys.argv[1])
 loaded = time.perf_counter()
 words = vectors.index_to_key[1000:2000]
-vectors.most_similar(words[0])
+{warm_up}
 asked = time.perf_counter()
 {ask}
 print(loaded - started, time.perf_counter() - asked)
@@ -48,11 +48,13 @@ print(loaded - started, time.perf_counter() - asked)
 USE_OURS = USE.format(
     imports="import nextword.vectors.reader",
     load="nextword.load",
+    warm_up="vectors.most_similar_batch(words[:10])",
     ask="vectors.most_similar_batch(words)",
 )
 USE_GENSIM = USE.format(
     imports="from gensim.models import KeyedVectors",
     load="KeyedVectors.load_word2vec_format",
+    warm_up="vectors.most_similar(words[0])",
     ask="[vectors.most_similar(word) for word in words]",
 )
 
@@ -75,7 +77,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("questions", type=Path, nargs="+", help="analogies, then word pair files")
     parser.add_argument(
-        "--jobs", nargs="+", choices=[*JOBS, "defaults"], default=[*JOBS, "defaults"]
+        "--jobs", nargs="*", choices=[*JOBS, "defaults"], default=[*JOBS, "defaults"]
     )
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()

@@ -1,7 +1,8 @@
 """Train language models on your own text, on your own machine."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
+
+from nextword.core.extras import import_part
 
 if TYPE_CHECKING:
     from nextword.core.errors import NextwordError as NextwordError
@@ -9,10 +10,16 @@ if TYPE_CHECKING:
     from nextword.lm.model import LanguageModel as LanguageModel
     from nextword.lm.scores import Evaluation as Evaluation
     from nextword.loading import load as load
+    from nextword.neural.gradients import gradient_flow as gradient_flow
+    from nextword.neural.model import NeuralModel as NeuralModel
+    from nextword.neural.options import RnnOptions as RnnOptions
+    from nextword.neural.options import WindowOptions as WindowOptions
     from nextword.ngram.model import NgramModel as NgramModel
     from nextword.ngram.options import NgramOptions as NgramOptions
     from nextword.ngram.train import train_ngram as train_ngram
+    from nextword.training import train_rnn as train_rnn
     from nextword.training import train_vectors as train_vectors
+    from nextword.training import train_window as train_window
     from nextword.vectors.model import WordVectors as WordVectors
     from nextword.vectors.options import VectorOptions as VectorOptions
 
@@ -22,23 +29,29 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "Evaluation": "lm.scores",
     "LanguageModel": "lm.model",
+    "NeuralModel": "neural.model",
     "NextwordError": "core.errors",
     "NgramModel": "ngram.model",
     "NgramOptions": "ngram.options",
+    "RnnOptions": "neural.options",
     "VectorOptions": "vectors.options",
     "WordVectors": "vectors.model",
+    "WindowOptions": "neural.options",
+    "gradient_flow": "neural.gradients",
     "load": "loading",
     "show_progress": "core.progress",
     "train_ngram": "ngram.train",
+    "train_rnn": "training",
     "train_vectors": "training",
+    "train_window": "training",
 }
-__all__ = list(_EXPORTS)
+__all__ = [name for name in _EXPORTS if name not in ("NeuralModel", "gradient_flow")]  # need torch
 
 
 def __getattr__(name: str) -> Any:
     if name not in _EXPORTS:
         raise AttributeError(f"module 'nextword' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"nextword.{_EXPORTS[name]}"), name)
+    return getattr(import_part(_EXPORTS[name]), name)
 
 
 def __dir__() -> list[str]:

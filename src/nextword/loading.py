@@ -1,22 +1,24 @@
 """The one place that maps a file to its model class."""
 
 import contextlib
-import importlib
 from pathlib import Path
 from typing import Any, TypeVar
 
 from nextword.core import files, modelfile
 from nextword.core.errors import NextwordError
+from nextword.core.extras import import_part
 from nextword.core.formats import Format, identify
 from nextword.core.model import Model, Origin
-from nextword.text.options import LoadOptions, TokenizerOptions
+from nextword.text.options import LoadOptions, OpenOptions, TokenizerOptions
 
 Kind = TypeVar("Kind", bound=Model)
 
 # By name, so that opening one kind of model does not import what the others need.
 _MODEL_CLASSES = {
-    "ngram": ("nextword.ngram.model", "NgramModel"),
-    "vectors": ("nextword.vectors.model", "WordVectors"),
+    "ngram": ("ngram.model", "NgramModel"),
+    "vectors": ("vectors.model", "WordVectors"),
+    "window": ("neural.model", "NeuralModel"),
+    "rnn": ("neural.model", "NeuralModel"),
 }
 
 
@@ -24,7 +26,7 @@ def load(path: files.PathLike, **options: Any) -> Any:
     """Open a `.nw`, ARPA, word2vec or GloVe file, compressed or not, whatever its name.
 
     A `.nw` file knows its tokenizer. For other formats, give `tokenizer` (default: whitespace),
-    `lowercase` and `encoding`.
+    `lowercase` and `encoding`. A neural model takes `device`.
     """
     path, settings = Path(path), LoadOptions.from_keywords(options)
     if path == files.STANDARD_INPUT or (path.exists() and not path.is_file()):
@@ -81,7 +83,7 @@ def load(path: files.PathLike, **options: Any) -> Any:
 def load_as(kind: type[Kind], source: files.PathLike | Model, options: TokenizerOptions) -> Kind:
     """A model of the kind that is needed, from a path or as it is given."""
     keywords = {"tokenizer": options.tokenizer, "lowercase": options.lowercase}
-    if isinstance(options, LoadOptions):
+    if isinstance(options, OpenOptions):
         keywords = options.keywords()
     model = source if isinstance(source, Model) else load(source, **keywords)
     if not isinstance(model, kind):
@@ -98,8 +100,9 @@ def _open_own_file(path: Path, settings: LoadOptions) -> Model:
             "Upgrade nextword to open it."
         )
     module, name = _MODEL_CLASSES[stored.kind]
+    model_class = getattr(import_part(module), name)
     try:
-        model: Model = getattr(importlib.import_module(module), name).from_stored(stored)
+        model: Model = model_class.from_stored(stored)
         text = stored.settings["text"]
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
@@ -111,5 +114,6 @@ def _open_own_file(path: Path, settings: LoadOptions) -> Model:
             f"{path} stores its own tokenizer ({text['tokenizer']}), which cannot be changed. "
             "Leave out --tokenizer and --lowercase."
         )
+    model.use_device(settings.device)
     model.origin = Origin(path.resolve(), checksum, status)
     return model

@@ -50,7 +50,7 @@ def test_an_unknown_word_gets_near_spellings(royals):
 @pytest.mark.parametrize("topn", [1, 10, 700])
 def test_batches_agree_with_brute_force(topn, monkeypatch):
     monkeypatch.setattr(neighbours, "_SCORES_PER_BLOCK", 1500)
-    monkeypatch.setattr(neighbours, "_QUERIES_PER_BLOCK", 7)
+    monkeypatch.setattr(neighbours, "_QUERIES_PER_TASK", 27)
     matrix = np.random.default_rng(0).normal(size=(1000, 9))
     vectors = nextword.WordVectors(map(str, range(1000)), matrix)
     units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)

@@ -9,7 +9,7 @@ from nextword.cli.common import Flags, InputPath, Json, ModelPath, to_json
 from nextword.core.errors import NextwordError
 from nextword.core.files import STANDARD_INPUT
 from nextword.core.options import flag
-from nextword.text.options import ReadOptions, TokenizerOptions
+from nextword.text.options import OpenOptions, ReadOptions
 from nextword.vectors.options import EVALUATED_WORDS
 
 
@@ -25,11 +25,11 @@ def evaluate(
         ),
     ] = None,
     reading: Flags[ReadOptions] = ReadOptions(),
-    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
     """Measure a language model's perplexity on text, or vectors on analogies or word pairs."""
-    loaded = nextword.load(model, **tokenizing.keywords())
+    loaded = nextword.load(model, **opening.keywords())
     if loaded.kind == "vectors":
         _refuse(loaded.noun, field=reading.field)
         limit = EVALUATED_WORDS if restrict_vocab is None else restrict_vocab

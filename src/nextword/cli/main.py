@@ -9,7 +9,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from nextword import __version__
-from nextword.cli import evaluate, models, query, train, vectors
+from nextword.cli import evaluate, gradients, models, query, train, vectors
 from nextword.core.errors import NextwordError
 from nextword.core.progress import show_progress
 
@@ -20,18 +20,21 @@ app = App(
     help="Train language models on your own text. New here? Run: nextword demo",
     version=__version__,
     help_format="plaintext",
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative_bool=(), negative_iterable=()),
     result_action="return_value",
 )
 app.command(train.demo, group=_TRAIN)
 _train = app.command(App(name="train", help="Train a model on text.", group=_TRAIN))
 _train.command(train.ngram)
 _train.command(train.vectors)
+_train.command(train.window)
+_train.command(train.rnn)
 app.command(evaluate.evaluate, name="eval", group=_USE)
 app.command(query.score, group=_USE)
 app.command(query.predict, group=_USE)
 app.command(query.generate, group=_USE)
 app.command(vectors.similar, group=_USE)
+app.command(gradients.gradients, group=_USE)
 app.command(models.info, group=_FILES)
 app.command(models.convert, group=_FILES)
 

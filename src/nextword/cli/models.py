@@ -52,6 +52,8 @@ def _readable(value: Any) -> str:
         case dict():
             given = ((name, item) for name, item in value.items() if item is not None)
             return ", ".join(f"{name.replace('_', '-')} {_readable(item)}" for name, item in given)
+        case [dict(), *_]:
+            return f"{len(value)} entries (see --json); the last: {_readable(value[-1])}"
         case [list(), *_]:
             return " / ".join(" ".join(map(_readable, item)) for item in value)
         case list():

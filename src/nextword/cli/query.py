@@ -22,7 +22,7 @@ from nextword.cli.common import (
 from nextword.core.files import STANDARD_INPUT, is_streamed
 from nextword.core.options import require_count
 from nextword.lm.options import SamplingOptions
-from nextword.text.options import ReadOptions, TokenizerOptions
+from nextword.text.options import OpenOptions, ReadOptions
 
 if TYPE_CHECKING:
     from nextword.lm.model import LanguageModel
@@ -38,13 +38,13 @@ def score(
     *,
     per_token: Annotated[bool, Parameter(help="Add each token's log-probability.")] = False,
     reading: Flags[ReadOptions] = ReadOptions(),
-    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
     """Score each line: log-probability (natural), perplexity, tokens and unknown tokens."""
     if is_streamed(file):
         reading = replace(reading, threads=1)  # reading ahead would hold back the answers
-    for scores in _language_model(model, tokenizing).score(file, **reading.keywords()):
+    for scores in _language_model(model, opening).score(file, **reading.keywords()):
         sys.stdout.write("".join(_score_lines(scores, per_token, json)))
         sys.stdout.flush()
 
@@ -57,11 +57,11 @@ def predict(
     top: Annotated[int, Parameter(help="How many tokens to list.")] = 10,
     complete: Annotated[bool, Parameter(help="Complete the last, partly typed word.")] = False,
     allow_unknown: Annotated[bool, Parameter(help="Let <unk> be listed.")] = False,
-    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
     """List the likeliest next tokens."""
-    predictions = _language_model(model, tokenizing).predict(
+    predictions = _language_model(model, opening).predict(
         as_typed(context), top, complete=complete, allow_unknown=allow_unknown
     )
     if json:
@@ -78,26 +78,25 @@ def generate(
     prompt: Annotated[str, Parameter(help="The text to continue.")] = "",
     count: Annotated[int, Parameter(help="How many texts to write.")] = 1,
     sampling: Flags[SamplingOptions] = SamplingOptions(),
-    tokenizing: Flags[TokenizerOptions] = TokenizerOptions(),
+    opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
     """Write text by sampling from a model."""
     require_count("count", count)
     prompt = as_typed(prompt)
-    language_model = _language_model(model, tokenizing)
-    samplings = (sampling.for_text(index).keywords() for index in range(count))
-    if json:
-        print(to_json([language_model.generate(prompt, **options) for options in samplings]))
+    language_model = _language_model(model, opening)
+    if json or count > 1:
+        texts = language_model.generate_many(count, prompt, **sampling.keywords())
+        print(to_json(texts) if json else "\n".join(texts))
         return
-    for options in samplings:
-        print(prompt, end="")
-        for piece in language_model.stream(prompt, **options):
-            print(piece, end="", flush=sys.stdout.isatty())
-        print()
+    print(prompt, end="")
+    for piece in language_model.stream(prompt, **sampling.keywords()):
+        print(piece, end="", flush=True)
+    print()
 
 
-def _language_model(path: Path, tokenizing: TokenizerOptions) -> "LanguageModel":
-    return open_model(nextword.LanguageModel, path, tokenizing)  # type: ignore[type-abstract]
+def _language_model(path: Path, opening: OpenOptions) -> "LanguageModel":
+    return open_model(nextword.LanguageModel, path, opening)  # type: ignore[type-abstract]
 
 
 def _score_lines(scores: "Scores", per_token: bool, json: bool) -> Iterator[str]:

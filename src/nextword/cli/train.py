@@ -1,19 +1,19 @@
 """The commands that make models."""
 
-import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, to_json
+from nextword.cli.common import Flags, Json, Switches, to_json
 from nextword.core import files
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.neural.options import RnnOptions, WindowOptions
 from nextword.ngram.options import NgramOptions
 from nextword.text.options import CorpusOptions
 from nextword.vectors.options import VectorOptions
@@ -60,9 +60,39 @@ def vectors(
     json: Json = False,
 ) -> None:
     """Train word vectors with word2vec, and write them as .nw, .vec, .bin or .glove."""
-    with _checkpoint_beside(output, resume) as keywords:
-        trainer = partial(nextword.train_vectors, **keywords)
-        _train(nextword.WordVectors, trainer, corpus, output, options, json)
+    _train_resumably(
+        nextword.WordVectors, nextword.train_vectors, corpus, output, options, resume, json
+    )
+
+
+def window(
+    corpus: CorpusPaths,
+    /,
+    *,
+    output: Output,
+    options: Switches[WindowOptions] = WindowOptions(),
+    resume: Resume = False,
+    json: Json = False,
+) -> None:
+    """Train a fixed-window neural language model."""
+    _train_resumably(
+        nextword.LanguageModel, nextword.train_window, corpus, output, options, resume, json
+    )
+
+
+def rnn(
+    corpus: CorpusPaths,
+    /,
+    *,
+    output: Output,
+    options: Switches[RnnOptions] = RnnOptions(),
+    resume: Resume = False,
+    json: Json = False,
+) -> None:
+    """Train an LSTM, GRU or vanilla RNN language model."""
+    _train_resumably(
+        nextword.LanguageModel, nextword.train_rnn, corpus, output, options, resume, json
+    )
 
 
 def demo(
@@ -77,9 +107,15 @@ def demo(
     run_demo(output)
 
 
-@contextlib.contextmanager
-def _checkpoint_beside(output: Path, resume: bool) -> Iterator[dict[str, Any]]:
-    """A trainer's keywords for checkpoints. The file goes once the output is written."""
+def _train_resumably(
+    kind: type["Model"],
+    trainer: Callable[..., "Model"],
+    corpus: list[Path],
+    output: Path,
+    options: CorpusOptions,
+    resume: bool,
+    json: bool,
+) -> None:
     from nextword.core.checkpoints import path_beside
 
     path = path_beside(output.absolute())
@@ -88,7 +124,7 @@ def _checkpoint_beside(output: Path, resume: bool) -> Iterator[dict[str, Any]]:
             f"{path} holds an interrupted run. Add --resume to go on with it, "
             "or delete that file to start anew."
         )
-    yield {"checkpoint": path, "resume": resume}
+    _train(kind, partial(trainer, checkpoint=path, resume=resume), corpus, output, options, json)
     path.unlink(missing_ok=True)
 
 

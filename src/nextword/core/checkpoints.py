@@ -84,13 +84,16 @@ class Checkpoints:
     def is_due(self) -> bool:
         return self.path is not None and (self.interrupted or time.monotonic() > self._next_save)
 
+    def save(self, stored: StoredModel) -> None:
+        if self.path:
+            settings = stored.settings | {"identity": self.identity}
+            modelfile.write(self.path, replace(stored, settings=settings))
+
     def save_if_due(self, snapshot: Callable[[], StoredModel]) -> None:
-        if self.path is None or not self.is_due():
+        if not self.is_due():
             return
-        started, stored = time.monotonic(), snapshot()
-        modelfile.write(
-            self.path, replace(stored, settings=stored.settings | {"identity": self.identity})
-        )
+        started = time.monotonic()
+        self.save(snapshot())
         if self.interrupted:
             log.warning(f"Saved {self.path}. To go on, repeat the command with --resume.")
             raise KeyboardInterrupt

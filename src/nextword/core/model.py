@@ -25,7 +25,7 @@ class Origin:
 
 
 class Model(ABC):
-    kind: ClassVar[str]
+    kind: str
     """Its name in a model file."""
     noun: ClassVar[str]
     """Its name in a message."""
@@ -50,9 +50,12 @@ class Model(ABC):
     def info(self) -> dict[str, Any]:
         """What the model is and how it was made, as plain values."""
 
-    @abstractmethod
     def export(self, path: Path, threads: int | None) -> None:
         """Write one of the formats in `export_suffixes`."""
+        raise NotImplementedError
+
+    def use_device(self, name: str | None) -> None:  # noqa: B027
+        """Move to `cpu`, `cuda` or the like, or to the best there is. Only neural models move."""
 
     def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
         """Write the format that the suffix names. An existing file is replaced only on success."""

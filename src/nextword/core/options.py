@@ -84,6 +84,8 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
         if is_number and least <= value <= most and abs(value) != math.inf:
             return kind(value)
         wanted += f" from {least} " + ("up" if most == math.inf else f"to {most}")
+    elif float in alternatives and isinstance(value, numbers.Real):
+        return float(value)
     elif kind in (bool, str) and not isinstance(value, kind):
         wanted = "True or False" if kind is bool else "a string"
     else:

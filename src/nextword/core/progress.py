@@ -31,6 +31,16 @@ def show_progress() -> None:
     log.propagate = False
 
 
+@contextlib.contextmanager
+def warnings_only() -> Iterator[None]:
+    """Holds back the notes, but not the bars."""
+    _HANDLER.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        _HANDLER.setLevel(logging.NOTSET)
+
+
 def track(
     items: Iterable[Item],
     description: str | Callable[[], str],

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.binding import get_host_cpu_features
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
@@ -18,6 +19,9 @@ from nextword.core.kernels import CHECK_BOUNDS, helper
 
 WIDE, NARROW = 16, 8
 """The two sizes: a cache line, and half of one."""
+
+TWO_REGISTERS = 32 if get_host_cpu_features().get("avx512f") else 16
+"""The lanes that fill two of this processor's vector registers, or four small ones."""
 
 Vector = Any
 
@@ -78,15 +82,20 @@ def _check(array: Floats, index: int, lanes: int) -> None:
 
 
 @helper
+def load_like(array: Floats, index: int, like: Vector) -> Vector:
+    """A vector as long as another."""
+    _check(array, index, _lanes(like))
+    return _load(array, 4 * index, like)
+
+
+@helper
 def load(array: Floats, index: int) -> Vector:
-    _check(array, index, WIDE)
-    return _load(array, 4 * index, splat(0, WIDE))
+    return load_like(array, index, splat(0, WIDE))
 
 
 @helper
 def load_narrow(array: Floats, index: int) -> Vector:
-    _check(array, index, NARROW)
-    return _load(array, 4 * index, splat(0, NARROW))
+    return load_like(array, index, splat(0, NARROW))
 
 
 @helper

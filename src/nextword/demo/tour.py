@@ -2,18 +2,22 @@
 
 import shlex
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 from nextword.core import files
 from nextword.core.errors import FileAccessError, NextwordError
+from nextword.core.progress import warnings_only
 from nextword.demo.corpus import documentation_sentences
+from nextword.lm.model import LanguageModel
 from nextword.ngram.model import NgramModel
 from nextword.ngram.train import train_ngram
-from nextword.training import train_vectors
+from nextword.training import train_rnn, train_vectors
 from nextword.vectors.model import WordVectors
 
 _HOLD_OUT_EVERY = 20
 _FEWEST_SENTENCES = 200
+_LSTM_SECONDS = 30
 
 
 def run_demo(folder: Path) -> None:
@@ -22,8 +26,13 @@ def run_demo(folder: Path) -> None:
     model_path = folder / "python-docs.nw"
     model.save(model_path)
     _show_predictions(model)
+    print("\nText that the model makes up:")
     _show_generation(model)
     _show_vectors(train).save(folder / "python-docs.vectors.nw")
+    if find_spec("torch"):
+        _show_lstm(train, held_out).save(folder / "python-docs.lstm.nw")
+    else:
+        print('\nThe demo trains an LSTM too, after: pip install "nextword[neural]"')
     _show_next_steps(folder)
 
 
@@ -75,18 +84,30 @@ def _show_predictions(model: NgramModel) -> None:
         print(f"  {context + ' ' * (not complete) + '...':<28}{answers}")
 
 
-def _show_generation(model: NgramModel) -> None:
-    print("\nText that the model makes up:")
+def _show_generation(model: LanguageModel) -> None:
     for seed, prompt in enumerate(["Return the", "This function", "If the file"]):
         print(" ", model.generate(prompt, temperature=0.8, max_tokens=24, seed=seed))
 
 
 def _show_vectors(train: Path) -> WordVectors:
-    vectors = train_vectors(train, lowercase=True)
+    with warnings_only():
+        vectors = train_vectors(train, lowercase=True)
     print(f"\nWord vectors ({len(vectors):,} words) put words that are used alike close together:")
     for word in filter(vectors.__contains__, ["integer", "directory", "socket", "raise"]):
         print(f"  {word:<12}{', '.join(near for near, _ in vectors.most_similar(word, topn=6))}")
     return vectors
+
+
+def _show_lstm(train: Path, held_out: Path) -> LanguageModel:
+    print(
+        f"\nAn LSTM, trained for {_LSTM_SECONDS} seconds, keeps more than a few words in mind:",
+        flush=True,
+    )
+    with warnings_only():
+        model = train_rnn(train, time=_LSTM_SECONDS)
+    print(f"  held-out perplexity {model.evaluate(held_out).perplexity:.1f}")
+    _show_generation(model)
+    return model
 
 
 def _show_next_steps(folder: Path) -> None:
@@ -104,4 +125,5 @@ Then your own text, with a sentence or a paragraph on each line:
   nextword train ngram corpus.txt -o model.nw
   nextword eval model.nw test.txt
   nextword convert model.nw model.arpa
-  nextword train vectors corpus.txt -o vectors.nw""")
+  nextword train vectors corpus.txt -o vectors.nw
+  nextword train rnn corpus.txt -o lstm.nw --time 5m""")

@@ -1,7 +1,7 @@
 """The interface of a language model, and everything that is built on it."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -12,7 +12,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.model import Model
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import require_count
-from nextword.core.parallel import ordered_map
+from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import log, track
 from nextword.lm import completion
 from nextword.lm.options import SamplingOptions
@@ -29,6 +29,8 @@ Text = str | Sequence[str]
 State = Any
 """What a model remembers of the tokens so far. It is never changed in place."""
 
+_TEXTS_PER_BATCH = 128
+
 
 class LanguageModel(Model):
     """Gives the probability of the next token. Logarithms are natural.
@@ -38,6 +40,8 @@ class LanguageModel(Model):
     """
 
     noun = "a language model"
+    reads_running_text = False
+    """Whether the state carries anything from one sentence into the next."""
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
         self.tokenizer = tokenizer
@@ -59,6 +63,15 @@ class LanguageModel(Model):
     def next_probabilities(self, state: State) -> Floats:
         """A new array with the probability of every id."""
 
+    def step(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
+        """Add one token to each of several texts."""
+        pairs = zip(states, tokens, strict=True)
+        return [self.advance(state, np.array([token], np.int32))[1] for state, token in pairs]
+
+    def scoring_threads(self, threads: int | None) -> int | None:
+        """How many blocks to score at once, when this many threads may be used."""
+        return threads
+
     def best_next(self, state: State, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
         """The likeliest ids that may be offered, likeliest first, and their probabilities."""
         probabilities = self._offered(state, allow_unknown)
@@ -68,7 +81,7 @@ class LanguageModel(Model):
 
     def log_prob(self, line: Text) -> float:
         """The log-probability of one sentence, its end included."""
-        return float(self.log_probs([line], threads=1)[0])
+        return float(self.log_probs([line])[0])
 
     def log_probs(self, lines: Lines, *, threads: int | None = None) -> Doubles:
         """`log_prob` of each line, computed in batches on all cores."""
@@ -77,7 +90,7 @@ class LanguageModel(Model):
 
     def token_log_probs(self, line: Text) -> list[TokenScore]:
         """Each token of a sentence, with its log-probability and whether it is unknown."""
-        (scores,) = self.score(lines=[line], threads=1)
+        (scores,) = self.score(lines=[line])
         return next(scores.by_token())
 
     def score(
@@ -87,7 +100,8 @@ class LanguageModel(Model):
         reading = ReadOptions.from_keywords(options)
         source = Source(corpus, lines, reading)
         blocks = source.records(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
-        return ordered_map(lambda block: self._score(block, True), blocks, reading.threads)
+        threads = self.scoring_threads(reading.threads)
+        return ordered_map(lambda block: self._score(block, True), blocks, threads)
 
     def evaluate(
         self, corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
@@ -96,7 +110,11 @@ class LanguageModel(Model):
         reading = ReadOptions.from_keywords(options)
         source = Source(corpus, lines, reading)
         blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
-        parts = ordered_map(lambda b: self._score(b, False).totals(), blocks, reading.threads)
+        threads = self.scoring_threads(reading.threads)
+        if self.reads_running_text:
+            parts: Iterator[Totals] = map(Scores.totals, self._score_running(blocks))
+        else:
+            parts = ordered_map(lambda block: self._score(block, False).totals(), blocks, threads)
         totals = Totals.sum(track(parts, "Scoring"))
         if totals.tokens == totals.sentences:
             raise source.empty_error()
@@ -105,7 +123,7 @@ class LanguageModel(Model):
                 "Most of these words are unknown to the model. Check that the text has the case "
                 f"and language of its corpus, and suits its tokenizer ({self.tokenizer})."
             )
-        return Evaluation.of(totals, self.tokenizer.name)
+        return Evaluation.of(totals, self.tokenizer.name, self.reads_running_text)
 
     def predict(
         self,
@@ -141,28 +159,64 @@ class LanguageModel(Model):
         """
         return prompt + "".join(self.stream(prompt, **options))
 
+    def generate_many(self, count: int, prompt: str = "", **options: Any) -> list[str]:
+        """Several texts, drawn side by side, which is far quicker for a neural model."""
+        require_count("count", count)
+        sampling, state = SamplingOptions.from_keywords(options), self._state_after(prompt)
+        drawn: list[list[str]] = [[] for _ in range(count)]
+        for batch in slices(count, _TEXTS_PER_BATCH):
+            for text, token in self._draw(state, range(count)[batch], sampling):
+                drawn[text].append(token)
+        return [prompt + "".join(self._continuation(prompt, tokens)) for tokens in drawn]
+
     def stream(self, prompt: str = "", **options: Any) -> Iterator[str]:
         """What `generate` adds to the prompt, a token at a time."""
-        drawn = self._draw(self._state_after(prompt), SamplingOptions.from_keywords(options))
-        typed = self.tokenizer.tokenize(prompt.rpartition("\n")[2])
-        pieces = islice(self.tokenizer.render(chain(typed, drawn)), len(typed), None)
+        drawn = self._draw(self._state_after(prompt), [0], SamplingOptions.from_keywords(options))
+        return self._continuation(prompt, (token for _, token in drawn))
+
+    def _continuation(self, prompt: str, tokens: Iterable[str]) -> Iterator[str]:
+        typed = self._tokens(prompt)
+        pieces = islice(self.tokenizer.render(chain(typed, tokens)), len(typed), None)
         if prompt[-1:].isspace() and not self.tokenizer.keeps_text_whole:
             return chain((piece.removeprefix(" ") for piece in islice(pieces, 1)), pieces)
         return pieces
 
-    def _draw(self, state: State, options: SamplingOptions) -> Iterator[str]:
-        random = np.random.default_rng(options.seed)
-        top = 1 if options.temperature == 0 else options.top_k
+    def _draw(
+        self, start: State, texts: Iterable[int], options: SamplingOptions
+    ) -> Iterator[tuple[int, str]]:
+        """Each token drawn, with the number of its text. Every text has its own randomness."""
+        seed = np.random.SeedSequence(options.seed).entropy
+        randoms = {
+            text: np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[text]))
+            for text in texts
+        }
+        states = dict.fromkeys(randoms, start)
         for _ in range(options.max_tokens):
-            if top:
-                ids, weights = self.best_next(state, top, options.allow_unknown)
-                token = ids[sample(weights, options, random)]
-            else:
-                token = sample(self._offered(state, options.allow_unknown), options, random)
-            if token == END and not self.tokenizer.keeps_text_whole:
+            tokens = {
+                text: self._sample(state, options, randoms[text]) for text, state in states.items()
+            }
+            if not self.tokenizer.keeps_text_whole:
+                tokens = {text: token for text, token in tokens.items() if token != END}
+            if not tokens:
                 return
-            yield "\n" if token == END else self.vocabulary[token]
-            state = self.advance(state, np.array([token], np.int32))[1]
+            for text, token in tokens.items():
+                yield text, "\n" if token == END else self.vocabulary[token]
+            after = self.step([states[text] for text in tokens], list(tokens.values()))
+            states = dict(zip(tokens, after, strict=True))
+
+    def _sample(self, state: State, options: SamplingOptions, random: np.random.Generator) -> int:
+        if top := 1 if options.temperature == 0 else options.top_k:
+            ids, weights = self.best_next(state, top, options.allow_unknown)
+            return int(ids[sample(weights, options, random)])
+        return sample(self._offered(state, options.allow_unknown), options, random)
+
+    def _score_running(self, blocks: Iterable[Block]) -> Iterator[Scores]:
+        state = self.start_state()
+        for block in blocks:
+            tokens = self.tokenizer.split(block)
+            ids = self.vocabulary.encode(tokens)
+            log_probs, state = self.advance(state, ids)
+            yield Scores(block, tokens, ids, log_probs)
 
     def _score(self, block: Block, keep_blank: bool) -> Scores:
         tokens = self.tokenizer.split(block, keep_blank)

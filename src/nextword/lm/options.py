@@ -1,7 +1,6 @@
 """The options of text generation."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 from nextword.core.options import Options, option
 
@@ -20,7 +19,3 @@ class SamplingOptions(Options):
     )
     allow_unknown: bool = option(False, "Let <unk> be drawn.")
     seed: int | None = option(None, "Makes the text repeatable.", least=0)
-
-    def for_text(self, index: int) -> Self:
-        """For one of several texts: the first keeps the seed, and no two seeds share a text."""
-        return self if self.seed is None else replace(self, seed=self.seed + (index << 64))

@@ -125,26 +125,32 @@ class Evaluation:
     oov: int
     sentences: int
     tokenizer: str
+    running_text: bool
+    """Whether the model read on from each sentence into the next."""
 
     @classmethod
-    def of(cls, totals: Totals, tokenizer: str) -> "Evaluation":
+    def of(cls, totals: Totals, tokenizer: str, running_text: bool) -> "Evaluation":
         nats = -(totals.known_log_prob + totals.unknown_log_prob)
         spelling = (totals.unknown_bytes + totals.oov) * _NATS_PER_BYTE  # a byte more for its end
         return cls(
-            perplexity=_exp(nats / totals.tokens),
-            perplexity_without_oov=_exp(-totals.known_log_prob / (totals.tokens - totals.oov)),
+            perplexity=perplexity_of(nats / totals.tokens),
+            perplexity_without_oov=perplexity_of(
+                -totals.known_log_prob / (totals.tokens - totals.oov)
+            ),
             cross_entropy=nats / totals.tokens,
             bits_per_byte=(nats + spelling) / math.log(2) / totals.text_bytes,
             tokens=totals.tokens,
             oov=totals.oov,
             sentences=totals.sentences,
             tokenizer=tokenizer,
+            running_text=running_text,
         )
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
     def __str__(self) -> str:
+        manner = "running text" if self.running_text else "separate sentences"
         return (
             f"perplexity              {self.perplexity:,.2f}\n"
             f"  without unknown words {self.perplexity_without_oov:,.2f}\n"
@@ -152,9 +158,10 @@ class Evaluation:
             f"bits per byte           {self.bits_per_byte:.4f}\n"
             f"tokens                  {self.tokens:,} in {self.sentences:,} sentences\n"
             f"unknown                 {self.oov:,} ({self.oov / self.tokens:.2%})\n"
-            f"tokenizer               {self.tokenizer}"
+            f"tokenizer               {self.tokenizer}\n"
+            f"read as                 {manner}"
         )
 
 
-def _exp(nats: float) -> float:
+def perplexity_of(nats: float) -> float:
     return math.exp(nats) if nats < 709 else math.inf

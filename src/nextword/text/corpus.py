@@ -20,10 +20,11 @@ import numpy as np
 from nextword.core.arrays import GrowingArray, Ids, Ints, MappedArray
 from nextword.core.errors import NextwordError
 from nextword.core.kernels import kernel
+from nextword.core.modelfile import array_checksum
 from nextword.core.parallel import for_each, ordered_map, slices
 from nextword.core.progress import log, track
 from nextword.text.decoding import read_text
-from nextword.text.options import CorpusOptions, Unit
+from nextword.text.options import CorpusOptions, ReadOptions, Unit
 from nextword.text.registry import TOKENIZERS
 from nextword.text.source import Block, Source
 from nextword.text.subword import SubwordTokenizer
@@ -51,6 +52,11 @@ class Corpus:
             "tokens": len(self.stream) - 1,
             "unknown": int(self.counts[UNKNOWN]),
         }
+
+    def identity(self) -> dict[str, Any]:
+        """What a checkpoint keeps, to tell whether a later run has the same text."""
+        checksum = array_checksum(self.stream) + array_checksum(self.vocabulary.to_array())
+        return {**self.tokenizer.settings(), "the corpus checksum": checksum}
 
     def without_unseen(self) -> "Corpus":
         """Less the listed words that never occur, which come last."""
@@ -96,6 +102,23 @@ def encode_corpus(
     list_end = None if listed is None else len({*fixed, *listed})
     chosen = _chosen_words(corpus.counts, len(set(fixed)), list_end, options)
     return corpus.renumbered(chosen, options.threads)
+
+
+def encode_known(
+    source: Source, tokenizer: Tokenizer, vocabulary: Vocabulary, options: ReadOptions
+) -> Corpus:
+    """A text in a finished vocabulary, mapped from a temporary file."""
+    stream, counts = MappedArray(np.int32), np.zeros(len(vocabulary), np.int64)
+    stream.extend(np.array([END]))
+    blocks = source.sentences(tokenizer.unit, tokenizer.keeps_text_whole)
+    for ids in ordered_map(
+        lambda b: vocabulary.encode(tokenizer.split(b)), blocks, options.threads
+    ):
+        stream.extend(ids)
+        np.add.at(counts, ids, 1)
+    if counts[END] == counts.sum():
+        raise source.empty_error()
+    return Corpus(stream.array(), vocabulary, counts, tokenizer)
 
 
 def _new_tokenizer(

@@ -73,7 +73,21 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoadOptions(EncodingOptions, TokenizerOptions):
+class DeviceOptions(Options):
+    device: str | None = option(
+        None,
+        "For neural models: cpu, cuda, cuda:1 or mps. Default: the best there is.",
+        stored=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpenOptions(DeviceOptions, TokenizerOptions):
+    """How to open a model, in commands whose --encoding is that of another file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadOptions(EncodingOptions, OpenOptions):
     """What a model file in another tool's format cannot say for itself."""
 
     keep_first: bool = option(False, "If a vector file repeats a word, keep its first vector.")

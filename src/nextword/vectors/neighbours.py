@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from nextword.core.arrays import Floats, Ints
-from nextword.core.kernels import kernel
-from nextword.core.parallel import slices
+from nextword.core.arrays import Floats, Ints, aligned_zeros
+from nextword.core.kernels import helper, kernel
+from nextword.core.parallel import for_each, slices
+from nextword.core.simd import TWO_REGISTERS as TILE
+from nextword.core.simd import load_like, splat, store
 
-_SCORES_PER_BLOCK = 1 << 20  # they stay in the cache between the product and the selection
-_QUERIES_PER_BLOCK = 1024
-_RUN = 64
+_QUERIES_PER_TASK = 4 * TILE
+_FEWEST_FOR_TILES = 8
+_SCORES_PER_BLOCK = 1 << 16  # they stay in the cache between the product and the selection
 
 
 def inverse_lengths(matrix: Floats) -> Floats:
@@ -27,38 +29,79 @@ def nearest(matrix: Floats, inverses: Floats, queries: Floats, count: int) -> tu
     queries, count = unit_rows(queries), min(count, len(matrix))
     rows = np.zeros((len(queries), count), np.int64)
     cosines = np.full((len(queries), count), -np.inf, np.float32)
-    room = np.empty(min(_SCORES_PER_BLOCK, len(matrix) * len(queries)), np.float32)
-    for asked in slices(len(queries), _QUERIES_PER_BLOCK):
+
+    def search(asked: slice) -> None:
         batch = queries[asked]
-        for block in slices(len(matrix), _SCORES_PER_BLOCK // len(batch)):
-            products = room[: len(batch) * (block.stop - block.start)].reshape(len(batch), -1)
-            np.matmul(batch, matrix[block].T, out=products)
-            _keep_best(products, inverses[block], block.start, rows[asked], cosines[asked])
+        is_tiled = len(batch) >= _FEWEST_FOR_TILES
+        width = -(-len(batch) // TILE) * TILE if is_tiled else len(batch)
+        columns = aligned_zeros(batch.shape[1] * width).reshape(-1, width)
+        columns[:, : len(batch)] = batch.T
+        block_rows = _SCORES_PER_BLOCK // width
+        room = aligned_zeros(block_rows * width).reshape(-1, width)
+        to_beat = np.full(width, np.inf, np.float32)
+        to_beat[: len(batch)] = -np.inf
+        for block in slices(len(matrix), block_rows):
+            products = room[: block.stop - block.start]
+            if is_tiled:
+                _multiply(matrix[block], columns.reshape(-1), width, products.reshape(-1))
+            else:
+                np.matmul(matrix[block], columns, out=products)
+            _keep_best(products, inverses[block], block.start, to_beat, rows[asked], cosines[asked])
+
+    for_each(search, slices(len(queries), _QUERIES_PER_TASK), None)
     order = np.lexsort((rows, -cosines))
     return np.take_along_axis(rows, order, 1), np.take_along_axis(cosines, order, 1)
 
 
 @kernel
-def _keep_best(products: Floats, inverses: Floats, first: int, rows: Ints, cosines: Floats) -> None:
-    """Each query's best so far form a heap, with the worst of them on top."""
-    count = rows.shape[1]
-    for query in range(len(products)):
-        best_rows, best = rows[query], cosines[query]
-        for start in range(0, len(inverses), _RUN):
-            run, scales = products[query][start : start + _RUN], inverses[start : start + _RUN]
-            to_beat, any_better = best[0], False
-            for index in range(len(run)):  # vectorised, and most runs end here
-                any_better |= run[index] * scales[index] > to_beat
-            if not any_better:
-                continue
-            for index in range(len(run)):
-                cosine = run[index] * scales[index]
-                if cosine > best[0]:
-                    place, child = 0, 1
-                    while child < count:
-                        child += child + 1 < count and best[child + 1] < best[child]
-                        if best[child] >= cosine:
-                            break
-                        best_rows[place], best[place] = best_rows[child], best[child]
-                        place, child = child, 2 * child + 1
-                    best_rows[place], best[place] = first + start + index, cosine
+def _multiply(block: Floats, columns: Floats, width: int, products: Floats) -> None:
+    """A matrix product on one thread, which BLAS cannot be asked for call by call."""
+    last = len(block) - 1
+    for tile in range(0, width, TILE):
+        for row in range(0, len(block), 6):  # six sums fill the registers
+            a, b, c = row, min(row + 1, last), min(row + 2, last)
+            d, e, f = min(row + 3, last), min(row + 4, last), min(row + 5, last)
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = splat(0, TILE)
+            for index in range(block.shape[1]):
+                part = load_like(columns, index * width + tile, sum_a)
+                sum_a += part * splat(block[a, index], TILE)
+                sum_b += part * splat(block[b, index], TILE)
+                sum_c += part * splat(block[c, index], TILE)
+                sum_d += part * splat(block[d, index], TILE)
+                sum_e += part * splat(block[e, index], TILE)
+                sum_f += part * splat(block[f, index], TILE)
+            store(products, a * width + tile, sum_a)
+            store(products, b * width + tile, sum_b)
+            store(products, c * width + tile, sum_c)
+            store(products, d * width + tile, sum_d)
+            store(products, e * width + tile, sum_e)
+            store(products, f * width + tile, sum_f)
+
+
+@kernel
+def _keep_best(
+    products: Floats, inverses: Floats, first: int, to_beat: Floats, rows: Ints, cosines: Floats
+) -> None:
+    for row in range(len(products)):
+        scale, any_better = inverses[row], False
+        for query in range(len(to_beat)):  # vectorised, and most rows end here
+            any_better |= products[row, query] * scale > to_beat[query]
+        if any_better:
+            for query in range(len(rows)):
+                cosine = products[row, query] * scale
+                if cosine > to_beat[query]:
+                    _replace_worst(rows[query], cosines[query], first + row, cosine)
+                    to_beat[query] = cosines[query, 0]
+
+
+@helper
+def _replace_worst(rows: Ints, cosines: Floats, row: int, cosine: float) -> None:
+    """A query's best so far form a heap, with the worst of them on top."""
+    place, child = 0, 1
+    while child < len(rows):
+        child += child + 1 < len(rows) and cosines[child + 1] < cosines[child]
+        if cosines[child] >= cosine:
+            break
+        rows[place], cosines[place] = rows[child], cosines[child]
+        place, child = child, 2 * child + 1
+    rows[place], cosines[place] = row, cosine

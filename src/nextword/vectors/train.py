@@ -173,13 +173,10 @@ class _Run:
         )
 
     def identity(self) -> dict[str, Any]:
-        corpus = self.corpus
         return {
             "kind": WordVectors.kind,
             **self.options.record(),
-            **corpus.tokenizer.settings(),
-            "the corpus checksum": array_checksum(corpus.stream)
-            + array_checksum(corpus.vocabulary.to_array()),
+            **self.corpus.identity(),
             "--init checksum": None if self.base is None else array_checksum(self.base.vectors),
         }
 

@@ -1,0 +1,80 @@
+"""Time to a perplexity, and sampling speed, beside plain PyTorch, on tokenised files."""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+import nextword
+from benchmarks.harness import NEXTWORD, Table, fresh, run
+from benchmarks.plain_lstm import PlainLSTM
+
+
+def time_to_baseline(table: Table, train: Path, valid: Path, test: Path, output: Path) -> None:
+    """Try a twentieth of the baseline's time, then more, until the model is as good."""
+    baseline = run(sys.executable, "-m", "benchmarks.plain_lstm", train, valid, test)
+    target, seconds = map(float, baseline.output.split())
+    training = [*NEXTWORD, "train", "rnn", train, "--valid", valid, "--tokenizer", "whitespace"]
+    run(*training, "--time", "5s", "-o", output)  # compiles the text kernels
+    for speed_up in (20, 16, 13, 10, 7, 4, 1):
+        ours = run(*training, "--time", f"{seconds / speed_up:.1f}s", "-o", fresh(output))
+        reached = json.loads(run(*NEXTWORD, "eval", output, test, "--json").output)["perplexity"]
+        print(f"{ours.seconds:.1f} s: {reached:.2f}", file=sys.stderr)
+        if reached <= target:
+            break
+    table.add("Training time", ours.seconds, seconds)
+    table.add("Test perplexity", reached, target, "")
+
+
+@torch.no_grad()
+def sampling(table: Table, path: Path) -> None:
+    """The plain loop has a network of the same size, and writes one text after another."""
+    model = nextword.load(path, device="cpu")
+    shape = model.network.shape
+    plain = PlainLSTM(len(model.vocabulary), shape.hidden, shape.layers).eval()
+
+    def plain_loop(tokens):
+        ids, state = torch.tensor([[2]]), None
+        for _ in range(tokens):
+            logits, state = plain(ids, state)
+            ids = torch.multinomial(logits[0].softmax(1), 1)
+        return tokens
+
+    def count(texts):
+        return sum(len(model.tokenizer.tokenize(text)) + 1 for text in texts)
+
+    def microseconds_a_token(work):
+        started = time.perf_counter()
+        tokens = work()
+        return (time.perf_counter() - started) / tokens * 1e6
+
+    model.generate(seed=0), plain_loop(10)
+    for seed in range(3):
+        theirs = microseconds_a_token(lambda: plain_loop(2000))
+        one = microseconds_a_token(lambda: count(model.generate(seed=n) for n in range(100)))
+        many = microseconds_a_token(lambda seed=seed: count(model.generate_many(100, seed=seed)))
+        table.add(f"Sampling one text, a token ({shape})", one, theirs, "µs")
+        table.add(f"Sampling 100 texts, a token ({shape})", many, theirs, "µs")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", type=Path, nargs="*", help="training, validation and test text")
+    parser.add_argument("--sample", type=Path, help="also time sampling from this LSTM")
+    arguments = parser.parse_args()
+    table = Table("Plain PyTorch")
+    if arguments.files:
+        with tempfile.TemporaryDirectory() as folder:
+            time_to_baseline(table, *arguments.files, Path(folder, "model.nw"))
+            sampling(table, Path(folder, "model.nw"))
+    if arguments.sample:
+        sampling(table, arguments.sample)
+    table.print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""The `gradients` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import Flags, Json, to_json, visible
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.text.options import ReadOptions
+
+
+def gradients(
+    paths: Annotated[
+        list[Path], Parameter(name="MODEL... FILE", help="Recurrent models, and then a text.")
+    ],
+    /,
+    *,
+    steps: Annotated[int, Parameter(help="How far back to look.")] = 50,
+    output: Annotated[
+        Path | None, Parameter(name=["--output", "-o"], help="Also draw a .png, .svg or .pdf.")
+    ] = None,
+    reading: Flags[ReadOptions] = ReadOptions(),
+    json: Json = False,
+) -> None:
+    """Show how the gradient of a step's loss fades on its way back through the hidden states."""
+    from nextword import plots
+
+    *models, text = paths
+    if not models or (len(models) > 1 and files.is_streamed(text)):
+        raise NextwordError("Name one or more models, and then a text file to measure them on.")
+    if output:
+        plots.check_picture_path(output)
+        files.check_output(output, paths)
+    loaded = {str(path): nextword.load(path) for path in models}
+    norms = {
+        name: nextword.gradient_flow(model, text, steps=steps, **reading.keywords())
+        for name, model in loaded.items()
+    }
+    if output:
+        plots.save_picture(plots.gradient_flow_figure(norms), output)
+    if json:
+        print(
+            to_json([{"model": name, "norms": values.tolist()} for name, values in norms.items()])
+        )
+        return
+    widths = [max(10, len(name)) + 2 for name in norms]
+    print(
+        "steps back",
+        *(visible(name).rjust(width) for name, width in zip(norms, widths, strict=True)),
+    )
+    for back in sorted({*range(min(steps, 5)), *range(5, steps, max(1, steps // 10)), steps}):
+        cells = zip(norms.values(), widths, strict=True)
+        print(f"{back:10}", *(f"{values[back]:{width}.2e}" for values, width in cells))

@@ -1,0 +1,1 @@
+"""Neural models, on PyTorch. `options` is the one module here that imports without it."""

@@ -1,0 +1,59 @@
+"""Where a network runs, and at what precision it trains."""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+
+from nextword.core.errors import NextwordError
+from nextword.core.parallel import thread_count
+
+# Floating-point operations a second that training reaches. They only size the default model, so
+# they are round guesses, not timings: the same command should always build the same model.
+_SPEED_OF_A_CORE = {torch.float32: 7e10, torch.bfloat16: 1.6e11}
+_SPEED_OF_A_GPU = {"cuda": 4e12, "mps": 5e11}
+_MOST_USEFUL_CORES = 8
+
+
+def choose_device(name: str | None) -> torch.device:
+    available = ["cpu"]
+    if name != "cpu":
+        available += ["mps"] * torch.backends.mps.is_available()
+        available += [f"cuda:{index}" for index in reversed(range(torch.cuda.device_count()))]
+    chosen = "cuda:0" if name == "cuda" else name or available[-1]
+    if chosen not in available:
+        raise NextwordError(
+            f"PyTorch finds no --device {name} here. Choose from: {', '.join(available)}."
+        )
+    return torch.device(chosen)
+
+
+def training_dtype(device: torch.device) -> torch.dtype:
+    """Products are in bfloat16 where the hardware has it. The weights stay in float32."""
+    if device.type == "cuda":
+        is_native = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        is_native = (
+            device.type == "cpu" and has_instructions and torch.backends.mkldnn.is_available()
+        )  # type: ignore[no-untyped-call]
+    return torch.bfloat16 if is_native else torch.float32
+
+
+def likely_speed(device: torch.device, threads: int | None) -> float:
+    cores = min(thread_count(threads), _MOST_USEFUL_CORES)
+    return _SPEED_OF_A_GPU.get(device.type, cores * _SPEED_OF_A_CORE[training_dtype(device)])
+
+
+@contextlib.contextmanager
+def training_session(device: torch.device, threads: int | None, seed: int) -> Iterator[None]:
+    """Sets PyTorch's global threads and random state, and gives the caller's back afterwards."""
+    threads_before = torch.get_num_threads()
+    gpus = [device.index] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus), torch.enable_grad():  # type: ignore[no-untyped-call]
+        torch.set_num_threads(thread_count(threads))
+        torch.manual_seed(seed % (1 << 63))
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads_before)

@@ -1,0 +1,62 @@
+"""Small parts that the networks share. Each computes in the precision of its input."""
+
+import functools
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+State = list[Tensor]
+"""What a network carries from one token to the next. Each tensor's first axis is the batch."""
+
+ACTIVATIONS = {"tanh": torch.tanh, "sigmoid": torch.sigmoid, "relu": torch.relu}
+
+_MASK_SHIFTS = 1 << 16
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.linear(input, self.weight.to(input.dtype), self.bias.to(input.dtype))
+
+
+class Embeddings(nn.Module):
+    """A row for each token. A training step takes out only the rows that it needs.
+
+    The optimiser finds their gradient here, so a step costs the same whatever the vocabulary.
+    """
+
+    def __init__(self, tokens: int, size: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(tokens, size).normal_(0, INIT), requires_grad=False)
+        self.taken: tuple[Tensor, Tensor] | None = None
+
+    def take(self, rows: Tensor) -> Tensor:
+        """Distinct rows, as a tensor that gathers their gradient."""
+        values = self.weight.index_select(0, rows).requires_grad_()
+        self.taken = rows, values
+        return values
+
+
+INIT = 0.1
+
+
+def drop_units(sequence: Tensor, share: float) -> Tensor:
+    """Dropout with one mask for all the steps of a sequence (Gal and Ghahramani 2016)."""
+    if not share:
+        return sequence
+    return sequence * functional.dropout(torch.ones_like(sequence[0]), share)
+
+
+def drop_weights(weight: Tensor, share: float) -> Tensor:
+    """DropConnect (Merity et al. 2018). Sliding one long mask is far cheaper than drawing anew."""
+    if not share:
+        return weight
+    masks = _long_mask(weight.numel() + _MASK_SHIFTS, share, weight.dtype, weight.device)
+    shift = int(torch.randint(_MASK_SHIFTS, ()))
+    return weight * masks[shift : shift + weight.numel()].view_as(weight)
+
+
+@functools.lru_cache(2)
+def _long_mask(size: int, share: float, dtype: torch.dtype, device: torch.device) -> Tensor:
+    is_kept = torch.rand(size, generator=torch.Generator().manual_seed(0)) >= share
+    return (is_kept / (1 - share)).to(device, dtype)

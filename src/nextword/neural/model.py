@@ -1,0 +1,172 @@
+"""Fixed-window and recurrent language models, ready to use. They always take the exact softmax."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.core.modelfile import StoredModel
+from nextword.core.parallel import slices
+from nextword.lm.model import LanguageModel
+from nextword.neural.devices import choose_device
+from nextword.neural.layers import State
+from nextword.neural.network import Network, Shape
+from nextword.text.registry import stored_tokenizer
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.vocabulary import END, START, Vocabulary
+
+_TOKENS_PER_BATCH = 4096
+_MOST_SENTENCES_PER_BATCH = 256
+
+
+class Position(NamedTuple):
+    """A place in one text."""
+
+    state: State
+    features: Tensor
+    """What the softmax reads to predict the next token: [1, features]."""
+    probabilities: Floats | None = None
+    """That prediction, if it has been made."""
+
+
+class NeuralModel(LanguageModel):
+    """A text starts from a blank state, with the end of a sentence as its first input."""
+
+    noun = "a neural language model"
+    reads_running_text = True
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        vocabulary: Vocabulary,
+        network: Network,
+        history: dict[str, Any],
+    ) -> None:
+        super().__init__(tokenizer, vocabulary)
+        self.kind = "rnn" if network.shape.cell else "window"
+        self.network = network.requires_grad_(False)
+        self.history = history
+
+    @classmethod
+    def from_weights(
+        cls,
+        tokenizer: Tokenizer,
+        vocabulary: Vocabulary,
+        shape: Shape,
+        weights: dict[str, Tensor],
+        history: dict[str, Any],
+    ) -> Self:
+        if shape.weights(len(vocabulary)) > sum(map(torch.numel, weights.values())):
+            raise ValueError("the weights do not fit the network's shape")
+        with torch.random.fork_rng([]):
+            network = Network(shape, len(vocabulary))
+        try:
+            network.load_state_dict(weights, assign=True)
+        except RuntimeError as error:
+            raise ValueError("the weights do not fit the network's shape") from error
+        return cls(tokenizer, vocabulary, network, history)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.network.shape}, vocabulary {len(self.vocabulary):,}, tokenizer {self.tokenizer}"
+        )
+
+    def use_device(self, name: str | None) -> None:
+        self.network.to(choose_device(name))
+
+    def start_state(self) -> Position:
+        features, state = self.network.read(self._tensor([[END]]), self.network.blank_state(1))
+        return Position(state, features[0])
+
+    @torch.no_grad()
+    def advance(self, state: Position, ids: Ids) -> tuple[Doubles, Position]:
+        text, log_probs = self._tensor(self.vocabulary.checked(ids)), np.empty(len(ids))
+        for part in slices(len(ids), _TOKENS_PER_BATCH // 4):
+            features, after = self.network.read(text[part, None], state.state)
+            predictors = torch.cat([state.features, features[:-1, 0]])
+            log_probs[part] = self.network.log_probs(predictors, text[part]).numpy(force=True)
+            state = Position(after, features[-1])
+        return log_probs, state
+
+    @torch.no_grad()
+    def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
+        together = [
+            torch.cat(parts) for parts in zip(*(each.state for each in states), strict=True)
+        ]
+        features, after = self.network.read(self._tensor([tokens]), together)
+        each_state = map(list, zip(*(part.split(1) for part in after), strict=True))
+        return list(map(Position, each_state, features[0].split(1), self._softmax(features[0])))
+
+    def next_probabilities(self, state: Position) -> Floats:
+        if state.probabilities is not None:
+            return state.probabilities.copy()
+        return self._softmax(state.features).reshape(-1)
+
+    @torch.no_grad()
+    def score_sentences(self, ids: Ids) -> Doubles:
+        ids = self.vocabulary.checked(ids)
+        inputs, log_probs = np.concatenate([[END], ids[:-1]]), np.empty(len(ids))
+        stops = np.flatnonzero(ids == END) + 1
+        starts = np.concatenate([[0], stops[:-1]])
+        for batch in _batches_by_length(stops - starts):
+            first, lengths = starts[batch], stops[batch] - starts[batch]
+            state = self.network.blank_state(len(batch))
+            for part in slices(lengths.max(), _TOKENS_PER_BATCH // len(batch)):
+                offsets = np.arange(part.start, part.stop)[:, None]
+                is_real = offsets < lengths  # the padding comes after, so it affects nothing
+                places = first + offsets * is_real
+                features, state = self.network.read(self._tensor(inputs[places]), state)
+                predictors = features[torch.from_numpy(is_real).to(features.device)]
+                scores = self.network.log_probs(predictors, self._tensor(ids[places[is_real]]))
+                log_probs[places[is_real]] = scores.numpy(force=True)
+        return log_probs
+
+    def scoring_threads(self, threads: int | None) -> int:
+        if threads:
+            torch.set_num_threads(threads)
+        return 1  # PyTorch has threads of its own
+
+    def _softmax(self, features: Tensor) -> Floats:
+        probabilities = self.network.logits(features).softmax(1).numpy(force=True)
+        probabilities[:, START] = 0
+        return probabilities
+
+    def _tensor(self, ids: Array | Sequence[Any]) -> Tensor:
+        return torch.from_numpy(np.array(ids, np.int64)).to(self.network.bias.device)
+
+    def info(self) -> dict[str, Any]:
+        shape = {
+            name: value for name, value in asdict(self.network.shape).items() if value is not None
+        }
+        weights = sum(map(torch.numel, self.network.parameters()))
+        return {"kind": self.kind, **shape, "weights": weights, **self._text_info(), **self.history}
+
+    def to_stored(self) -> StoredModel:
+        weights = {name: w.numpy(force=True) for name, w in self.network.state_dict().items()}
+        return self._stored({"shape": asdict(self.network.shape), "history": self.history}, weights)
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        weights = {
+            name: torch.tensor(array)
+            for name, array in stored.arrays.items()
+            if array.dtype == np.float32 and not name.startswith("running.")
+        }
+        shape, history = Shape(**stored.settings["shape"]), stored.settings["history"]
+        return cls.from_weights(
+            stored_tokenizer(stored), cls._stored_vocabulary(stored), shape, weights, history
+        )
+
+
+def _batches_by_length(lengths: Ints) -> Iterator[Ints]:
+    """Sentences of about one length, longest first, so that little is padding."""
+    order, start = np.argsort(-lengths, kind="stable"), 0
+    while start < len(order):
+        batch = order[start : start + _MOST_SENTENCES_PER_BATCH]
+        batch = batch[2 * lengths[batch] > lengths[batch[0]]]
+        yield batch
+        start += len(batch)

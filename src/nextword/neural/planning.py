@@ -1,0 +1,141 @@
+"""Choosing the network's size and the training settings from the corpus and the budget."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+from nextword.core.errors import NextwordError
+from nextword.core.options import flag
+from nextword.neural.candidates import LARGEST_EXACT, USUAL_COUNT
+from nextword.neural.network import Shape
+from nextword.neural.options import NeuralOptions, RnnOptions
+
+_MOST_EPOCHS = 60  # a timed run on a small corpus ends early: more would only overfit
+_FEWEST_STEPS = 300
+_DEFAULT_SECONDS = 30, 600
+_VALIDATION_SHARE = 0.03
+_HIDDEN_SIZES = 32, 48, 64, 96, 128, 192, 256, 320, 384, 512, 640, 768, 1024, 1536, 2048
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a plan depends on, besides the options."""
+
+    tokens: int
+    valid_tokens: int
+    vocabulary: int
+    is_characters: bool
+    speed: float
+    """Floating-point operations a second."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    seconds: float | None
+    most_epochs: int
+    batch: int
+    steps: int
+    rate: float
+    dropout: float
+    weight_decay: float
+    valid_tokens: int
+    validations: int
+    validation_cost: float
+
+
+def budget_seconds(options: NeuralOptions, work: Workload) -> float | None:
+    """Without a budget: five minutes for a million tokens, within limits."""
+    if options.epochs or options.seconds:
+        return options.seconds
+    least, most = _DEFAULT_SECONDS
+    return min(max(least, 30 * round(work.tokens / 1e5)), most)
+
+
+def choose_shape(options: NeuralOptions, work: Workload, given: dict[str, Any]) -> Shape:
+    """`given` holds the parts of the shape that are not free."""
+    if seconds := budget_seconds(options, work):
+        # Four times the width for 256 times the work, but no more than the corpus can fill.
+        width = min(256 * (seconds * work.speed / 2e13) ** 0.25, math.sqrt(work.tokens))
+    else:
+        width = min(
+            256 * (work.tokens * (options.epochs or 1) / 4e6) ** 0.4, math.sqrt(work.tokens)
+        )
+    shape: dict[str, Any] = {"residual": True, "tied": not work.is_characters}
+    if isinstance(options, RnnOptions):
+        shape |= {"cell": "lstm", "layers": 1}
+        if given.get("cell") == "vanilla":
+            shape["activation"] = "tanh"
+        elif "activation" in given:
+            raise NextwordError("--activation is for --cell vanilla: gated cells have their own.")
+        width *= 1.25 if work.is_characters else 1
+        hidden = embedding = given.get("hidden") or _nearest_size(width)
+    else:
+        shape |= {"window": 12 if work.is_characters else 8, "layers": 2, "activation": "relu"}
+        hidden = given.get("hidden") or _nearest_size(1.5 * width)
+        embedding = _nearest_size(hidden / 3)
+    shape |= {
+        "hidden": hidden,
+        "embedding": min(embedding, 64) if work.is_characters else embedding,
+    }
+    return Shape(**shape | given)
+
+
+def shape_options(options: NeuralOptions, base: Shape | None) -> dict[str, Any]:
+    """The parts of the shape that the options, or the model to fine-tune, settle."""
+    named = {field.name: getattr(options, field.name, None) for field in fields(Shape)}
+    given = {name: value for name, value in named.items() if value is not None}
+    for name, value in given.items():
+        if base and getattr(base, name) != value:
+            raise NextwordError(
+                f"{flag(name)} is {value}, but the model to fine-tune has {getattr(base, name)}. "
+                f"Leave out {flag(name)}."
+            )
+    return given
+
+
+def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretrained: bool) -> Plan:
+    steps = options.steps or min(64 if work.is_characters else 32, max(2, work.tokens))
+    batch = options.batch or max(1, min(32, work.tokens // (16 * steps)))
+    is_exact = options.softmax == "exact" or work.vocabulary <= LARGEST_EXACT
+    token_cost = 3 * shape.operations(work.vocabulary if is_exact else USUAL_COUNT)
+    seconds = budget_seconds(options, work)
+    steps_per_epoch = math.ceil(work.tokens / (batch * steps))
+    most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
+    epochs = min(
+        most_epochs, seconds * work.speed / token_cost / work.tokens if seconds else math.inf
+    )
+
+    # Overfitting grows with the passes over the corpus, and with the weights for each token.
+    room = min(1, (shape.weights(work.vocabulary) / work.tokens / 6) ** 0.4)
+    dropout = round(min(0.5, max(0, 0.13 * math.log(epochs / 1.5) * room)), 2)
+    rate = (
+        5e-3 * (256 / max(shape.hidden, 128)) ** 0.5 * (1 if shape.cell in ("lstm", "gru") else 0.4)
+    )
+    chosen = {
+        "dropout": dropout,
+        "rate": (1.0 if options.optimizer == "sgd" else rate) / (3 if is_pretrained else 1),
+        "weight_decay": 0.0 if options.optimizer == "sgd" else 0.1 if epochs > 2 else 0.03,
+    }
+    chosen |= {name: value for name in chosen if (value := getattr(options, name)) is not None}
+
+    # Validation reads no more than is affordable twice, and runs as often as is affordable.
+    affordable = (
+        _VALIDATION_SHARE * epochs * work.tokens * token_cost / shape.operations(work.vocabulary)
+    )
+    valid_tokens = min(work.valid_tokens, max(5000, int(affordable / 3)), 1 << 18)
+    return Plan(
+        seconds=seconds,
+        most_epochs=most_epochs,
+        batch=batch,
+        steps=steps,
+        valid_tokens=valid_tokens,
+        validations=max(2, min(20, int(affordable / valid_tokens))),
+        validation_cost=valid_tokens
+        * shape.operations(work.vocabulary)
+        / (batch * steps * token_cost),
+        **chosen,
+    )
+
+
+def _nearest_size(width: float) -> int:
+    return min(_HIDDEN_SIZES, key=lambda size: abs(math.log(size / width)))

@@ -1,0 +1,103 @@
+"""Stacked recurrent layers: vanilla, GRU or LSTM."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nextword.neural.layers import State, drop_units, drop_weights
+
+# PyTorch's fused operations, for a sequence and for one step. They are called directly because
+# its modules cannot be given weights with dropout applied.
+_OPERATIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    "lstm": (torch.lstm, torch.lstm_cell),
+    "gru": (torch.gru, torch.gru_cell),
+    "tanh": (torch.rnn_tanh, torch.rnn_tanh_cell),
+    "relu": (torch.rnn_relu, torch.rnn_relu_cell),
+}
+GATES = {"lstm": 4, "gru": 3, "vanilla": 1}
+
+warnings.filterwarnings("ignore", "RNN module weights are not part of single", module=__name__)
+
+
+class RecurrentLayer(nn.Module):
+    """For the vanilla cell: h[t] = activation(recurrent h[t-1] + incoming x[t] + bias)."""
+
+    def __init__(self, cell: str, activation: str, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.kind = activation if cell == "vanilla" else cell
+        rows, bound = GATES[cell] * hidden, hidden**-0.5
+        self.incoming = nn.Parameter(torch.empty(rows, inputs).uniform_(-bound, bound))
+        self.recurrent = nn.Parameter(torch.empty(rows, hidden).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.zeros(rows))
+
+    def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
+        incoming, bias = self.incoming.to(inputs.dtype), self.bias.to(inputs.dtype)
+        recurrent = drop_weights(self.recurrent.to(inputs.dtype), dropout)
+        if self.kind != "sigmoid":
+            return self._run(self.kind, inputs, state, incoming, recurrent, bias)
+        # There is no fused sigmoid cell, but sigmoid(x) = (tanh(x / 2) + 1) / 2.
+        bias = bias / 2 + recurrent.sum(1) / 4
+        outputs, _ = self._run(
+            "tanh", inputs, [2 * state[0] - 1], incoming / 2, recurrent / 4, bias
+        )
+        outputs = (outputs + 1) / 2
+        last = outputs[-1]
+        return last[None] if len(outputs) == 1 else outputs, [last]
+
+    def _run(
+        self,
+        kind: str,
+        inputs: Tensor,
+        state: State,
+        incoming: Tensor,
+        recurrent: Tensor,
+        bias: Tensor,
+    ) -> tuple[Tensor, State]:
+        over_sequence, over_step = _OPERATIONS[kind]
+        weights, is_lstm = [incoming, recurrent, bias, torch.zeros_like(bias)], kind == "lstm"
+        if len(inputs) == 1:  # the other operation first repacks all the weights
+            after = over_step(inputs[0], state if is_lstm else state[0], *weights)
+            state = list(after) if is_lstm else [after]
+            return state[0][None], state
+        before = [part[None] for part in state]
+        outputs, *after = over_sequence(
+            inputs,
+            before if is_lstm else before[0],
+            weights,
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=torch.is_grad_enabled(),
+            bidirectional=False,
+            batch_first=False,
+        )
+        return outputs, [part[0] for part in after]
+
+
+class RecurrentStack(nn.Module):
+    def __init__(
+        self, cell: str, activation: str, inputs: int, hidden: int, layers: int, residual: bool
+    ) -> None:
+        super().__init__()
+        sizes = [inputs] + [hidden] * (layers - 1)
+        self.layers = nn.ModuleList(
+            RecurrentLayer(cell, activation, size, hidden) for size in sizes
+        )
+        self.residual = residual
+        self.states_per_layer = 2 if cell == "lstm" else 1
+        self.state_shapes = [(hidden,)] * (layers * self.states_per_layer)
+
+    def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
+        after, count = [], self.states_per_layer
+        for depth, layer in enumerate(self.layers):  # inputs: [steps, batch, size]
+            dropped = drop_units(inputs, dropout / 2) if depth else inputs
+            outputs, own = layer(dropped, state[depth * count : (depth + 1) * count], dropout * WD)
+            inputs = inputs + outputs if depth and self.residual else outputs
+            after += own
+        return inputs, after
+
+
+WD = 1.0

@@ -1,0 +1,85 @@
+"""The task of predicting running text, by truncated backpropagation through time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nextword.core.arrays import Array, Ids, Ints
+from nextword.core.model import Model
+from nextword.core.parallel import slices
+from nextword.neural.candidates import Candidates
+from nextword.neural.devices import training_dtype
+from nextword.neural.network import Network
+from nextword.neural.planning import Plan
+from nextword.text.vocabulary import END, UNKNOWN
+
+_VALIDATION_ROWS, _VALIDATION_STEPS, _SHORTEST_VALIDATION_ROW = 32, 64, 500
+
+
+@dataclass
+class RunningText:
+    """The corpus is a ring, read at `batch` evenly spaced places, each with its own state."""
+
+    network: Network
+    train: Ids
+    valid: Ids
+    counts: Ints
+    plan: Plan
+    seed: int
+    is_exact: bool
+    model: Callable[[dict[str, Tensor], dict[str, Any]], Model]
+
+    def __post_init__(self) -> None:
+        plan, self._device = self.plan, self.network.bias.device
+        self._dtype = training_dtype(self._device)
+        self._candidates = Candidates(self.counts, self.is_exact)
+        self._seen_once = self.counts == 1
+        self._seen_once[END] = False
+        self.steps_per_epoch = math.ceil(len(self.train) / (plan.batch * plan.steps))
+        self.validation_cost = plan.validation_cost
+        self.carried = self.network.blank_state(plan.batch, self._dtype)
+
+    def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
+        text = self._text_at(step)  # [steps + 1, batch]
+        # Words seen once stand in for those never seen, or nothing would teach <unk>.
+        text[self._seen_once[text] & (random.random(text.shape) < 0.5)] = UNKNOWN
+        # Lines are also scored alone, so the model must know how to start from nothing.
+        starts_afresh = (text[0] == END) & (random.random(len(text[0])) < 0.5)
+        if starts_afresh.any() or step % self.steps_per_epoch == 0:
+            for part in self.carried:
+                part[self._tensor(starts_afresh | (step % self.steps_per_epoch == 0))] = 0
+        rows, corrections, places = map(self._tensor, self._candidates.choose(text, random))
+        state = [part.clone() for part in self.carried]
+        loss, state = self.network.training_loss(
+            rows, corrections, places, state, self.plan.dropout
+        )
+        for part, after in zip(self.carried, state, strict=True):
+            part.copy_(after.detach())
+        return loss, text[1:].size
+
+    def validate(self) -> float:
+        count = len(self.valid) - 1
+        rows = max(1, min(_VALIDATION_ROWS, count // _SHORTEST_VALIDATION_ROW))
+        length = count // rows
+        places = np.arange(length + 1)[:, None] + length * np.arange(rows)
+        text = self._tensor(self.valid[places].astype(np.int64))
+        state, all_features = self.network.blank_state(rows, self._dtype), []
+        for part in slices(length, _VALIDATION_STEPS):
+            features, state = self.network.read(text[part], state)
+            all_features.append(features.flatten(0, 1))
+        return -float(self.network.log_probs(torch.cat(all_features), text[1:].flatten()).mean())
+
+    def _text_at(self, step: int) -> Ids:
+        epoch, step = divmod(step, self.steps_per_epoch)
+        size, batch, steps = len(self.train), self.plan.batch, self.plan.steps
+        turn = np.random.default_rng([self.seed, epoch, 1]).integers(size)
+        starts = turn + np.arange(batch) * size // batch + step * steps
+        return self.train[(starts + np.arange(steps + 1)[:, None]) % size]
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self._device)

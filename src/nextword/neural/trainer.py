@@ -1,0 +1,246 @@
+"""The training loop of every neural model: schedule, validation, best weights and checkpoints."""
+
+import math
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nextword.core.checkpoints import Checkpoints
+from nextword.core.errors import NextwordError
+from nextword.core.model import Model
+from nextword.core.modelfile import StoredModel
+from nextword.core.progress import log, progress_bar
+from nextword.lm.scores import perplexity_of
+from nextword.neural.budget import Budget, rate_factor
+from nextword.neural.optimizer import Optimizer
+
+Weights = dict[str, Tensor]
+
+_MOST_SKIPS_IN_A_ROW = 20
+_SAVED_BYTES_PER_SECOND = 2e8
+
+
+class Task(Protocol):
+    """What to learn. A step's batch depends only on its number, so that a run can resume."""
+
+    steps_per_epoch: int
+    validation_cost: float
+    """In training steps."""
+    carried: list[Tensor]
+    """State that passes from step to step, changed in place."""
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
+        """The mean loss of a batch, and its number of tokens."""
+
+    def validate(self) -> float:
+        """The mean loss on the validation data."""
+
+    def model(self, weights: Weights, history: dict[str, Any]) -> Model: ...
+
+
+class DivergedError(NextwordError):
+    """Training could not go on. `model` has the best weights from before."""
+
+    model: Model
+
+
+@dataclass
+class _Stretch:
+    """The steps since the last validation."""
+
+    steps: int = 0
+    tokens: int = 0
+    loss: float = 0.0
+    norms: float = 0.0
+    largest_norm: float = 0.0
+    clipped: int = 0
+    skipped: int = 0
+    seconds: float = 0.0
+
+
+@dataclass
+class _Progress:
+    step: int = 0
+    skips_in_a_row: int = 0
+    validations: int = 0
+    best_loss: float | None = None
+    best_step: int = 0
+    log: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Trainer:
+    def __init__(
+        self,
+        task: Task,
+        optimizer: Optimizer,
+        budget: Budget,
+        rate: float,
+        seed: int,
+        checkpoints: Checkpoints,
+    ) -> None:
+        self._task, self._optimizer, self._budget = task, optimizer, budget
+        self._rate, self._seed, self._checkpoints = rate, seed, checkpoints
+        self._progress, self._stretch = _Progress(), _Stretch()
+        self._best = self._weights()
+        self._saving_seconds = sum(w.nbytes for w in self._best.values()) / _SAVED_BYTES_PER_SECOND
+        self._validation_seconds: float | None = None
+
+    def run(self, validations: int, resumed: StoredModel | None, is_pretrained: bool) -> Model:
+        """Validate that many times, evenly through the budget, and return the best model."""
+        budget = self._budget
+        if resumed:
+            self._restore(resumed)
+        else:
+            budget.begin()
+            if is_pretrained:  # so that fine-tuning never makes it worse
+                self._validate()
+        with self._checkpoints.running(), progress_bar(1) as show:
+            while budget.done < 1:
+                self._step()
+                show(budget.done, self._status())
+                if (due := math.floor(budget.done * validations)) > self._progress.validations:
+                    self._progress.validations = due
+                    self._validate()
+                self._checkpoints.save_if_due(self._snapshot)
+        if self._progress.best_loss is None:
+            raise self._diverged()
+        return self._model()
+
+    def _step(self) -> None:
+        progress, stretch, started = self._progress, self._stretch, time.monotonic()
+        random = np.random.default_rng([self._seed, progress.step])
+        torch.manual_seed(int(random.integers(1 << 62)))
+        loss, tokens = self._task.loss(progress.step, random)
+        norm = self._optimizer.step(loss, self._rate * rate_factor(self._budget.done))
+        progress.step += 1
+        if math.isnan(norm):
+            stretch.skipped += 1
+            progress.skips_in_a_row += 1
+            for state in self._task.carried:
+                state.zero_()
+            if progress.skips_in_a_row >= _MOST_SKIPS_IN_A_ROW:
+                raise self._diverged()
+        else:
+            progress.skips_in_a_row = 0
+            stretch.steps += 1
+            stretch.tokens += tokens
+            stretch.loss += float(loss.detach()) * tokens
+            stretch.norms += norm
+            stretch.largest_norm = max(stretch.largest_norm, norm)
+            stretch.clipped += self._optimizer.clips(norm)
+        stretch.seconds += time.monotonic() - started
+        guess = (
+            1.5 * self._task.validation_cost * stretch.seconds / (stretch.steps + stretch.skipped)
+        )
+        validating = (
+            1.2 * self._validation_seconds
+            if self._validation_seconds
+            else guess * (progress.step > 10)
+        )
+        self._budget.closing_seconds = validating + self._saving_seconds
+        self._budget.update(progress.step)
+
+    def _validate(self) -> None:
+        progress, stretch, started = self._progress, self._stretch, time.monotonic()
+        with torch.no_grad():
+            loss = self._task.validate()
+        if loss < (math.inf if progress.best_loss is None else progress.best_loss):
+            progress.best_loss, progress.best_step, self._best = (
+                loss,
+                progress.step,
+                self._weights(),
+            )
+        self._validation_seconds = time.monotonic() - started
+        if stretch.steps:
+            validation = f"validation perplexity {perplexity_of(loss):.5g}"
+            log.info(f"{self._status()}, {self._time_left()} left; {validation}")
+        steps = max(stretch.steps, 1)
+        progress.log.append(
+            {
+                "step": progress.step,
+                "epoch": round(progress.step / self._task.steps_per_epoch, 3),
+                "loss": stretch.loss / stretch.tokens if stretch.steps else None,
+                "valid_loss": loss if math.isfinite(loss) else None,
+                "gradient_norm": stretch.norms / steps,
+                "largest_gradient_norm": stretch.largest_norm,
+                "clipped": stretch.clipped / steps,
+                "skipped": stretch.skipped,
+                "tokens_per_second": round(stretch.tokens / max(stretch.seconds, 1e-9)),
+            }
+        )
+        self._stretch = _Stretch()
+
+    def _status(self) -> str:
+        stretch = self._stretch
+        loss, speed = stretch.loss / max(stretch.tokens, 1), stretch.tokens / stretch.seconds
+        return (
+            f"Epoch {self._progress.step / self._task.steps_per_epoch:.2f}: loss {loss:.3f}, "
+            f"perplexity {perplexity_of(loss):.4g}, {speed:,.0f} tokens/s"
+        )
+
+    def _time_left(self) -> str:
+        done = self._budget.done
+        minutes, seconds = divmod(round(self._budget.elapsed() * (1 - done) / done), 60)
+        return f"{minutes}:{seconds:02}"
+
+    def _weights(self) -> Weights:
+        return {name: w.to("cpu", copy=True) for name, w in self._task.network.state_dict().items()}
+
+    def _model(self) -> Model:
+        progress = self._progress
+        history = {
+            "valid_loss": progress.best_loss,
+            "best_step": progress.best_step,
+            "log": progress.log,
+        }
+        return self._task.model(self._best, history)
+
+    def _live_tensors(self) -> dict[str, Tensor]:
+        tensors = [
+            *self._task.network.state_dict().values(),
+            *self._optimizer.state(),
+            *self._task.carried,
+        ]
+        return {f"running.{index}": tensor for index, tensor in enumerate(tensors)}
+
+    def _snapshot(self) -> StoredModel:
+        """The best model so far, with all that it takes to go on from the present step."""
+        if self._progress.best_loss is None and not self._progress.skips_in_a_row:
+            self._best = self._weights()
+        stored, budget = self._model().to_stored(), self._budget
+        progress = [asdict(self._progress), asdict(self._stretch), budget.done, budget.elapsed()]
+        running = {
+            name: tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
+            for name, tensor in self._live_tensors().items()
+        }
+        return StoredModel(
+            stored.kind, stored.settings | {"progress": progress}, stored.arrays | running
+        )
+
+    def _restore(self, stored: StoredModel) -> None:
+        for name, tensor in self._live_tensors().items():
+            tensor.copy_(torch.tensor(stored.arrays[name]))
+        self._best = {name: torch.tensor(stored.arrays[name]) for name in self._best}
+        progress, stretch, done, seconds_spent = stored.settings["progress"]
+        self._progress, self._stretch = _Progress(**progress), _Stretch(**stretch)
+        self._budget.begin(done, seconds_spent)
+        log.info(f"Resuming at {done:.0%}")
+
+    def _diverged(self) -> DivergedError:
+        kept = ""
+        if self._checkpoints.path:
+            self._checkpoints.save(self._snapshot())
+            kept = f" The last good model is in {self._checkpoints.path}; move it away to retry."
+        error = DivergedError(
+            f"Training stopped at step {self._progress.step:,}, because the loss or gradient is "
+            f"not finite. Try a lower --rate than {self._rate:g}, and a --clip such as 1.{kept}"
+        )
+        error.model = self._model()
+        return error
