@@ -54,7 +54,7 @@ def main():
         torch.tensor(
             [
                 ids.setdefault(word, len(ids))
-                for line in Path(name).open()
+                for line in Path(name).read_text("utf-8").splitlines()
                 for word in [*line.split(), "</s>"]
             ]
         )

@@ -1,6 +1,6 @@
-"""Vanishing and exploding gradients, on a task that needs a memory. It takes about a minute.
+"""Vanishing and exploding gradients, on a task that needs a memory. It takes under a minute.
 
-Each line names a colour, goes on with filler, and then must name the colour again.
+Each line names a colour, goes on with filler for a while, and then must name the colour again.
 """
 
 import random
@@ -9,21 +9,23 @@ import nextword
 
 COLOURS = ["red", "green", "blue", "yellow"]
 FILLERS = [f"x{number}" for number in range(8)]
-GAP = 20
+SHORTEST_GAP, LONGEST_GAP = 20, 40
 
 
 def make_lines(count, seed):
     rng = random.Random(seed)
-    colours = rng.choices(COLOURS, k=count)
-    return [f"{c} {' '.join(rng.choices(FILLERS, k=GAP))} recall {c.upper()}" for c in colours]
+    for colour in rng.choices(COLOURS, k=count):
+        filler = rng.choices(FILLERS, k=rng.randint(SHORTEST_GAP, LONGEST_GAP))
+        yield f"{colour} {' '.join(filler)} recall {colour.upper()}"
 
 
-TRAIN, TEST = make_lines(4000, seed=0), make_lines(200, seed=1)
+TRAIN, TEST = list(make_lines(3000, seed=0)), list(make_lines(200, seed=1))
 
 
 def train(**options):
-    settings = {"hidden": 64, "steps": 64, "epochs": 12, "dropout": 0, "threads": 1} | options
-    return nextword.train_rnn(lines=TRAIN, **settings)
+    return nextword.train_rnn(
+        lines=TRAIN, hidden=32, steps=100, batch=8, dropout=0, threads=1, **options
+    )
 
 
 def recall(model):
@@ -33,24 +35,20 @@ def recall(model):
 
 
 def main():
-    print(f"Recall across {GAP} words (chance is 25%), and the gradient that far back:")
+    print(f"Recall across {SHORTEST_GAP} to {LONGEST_GAP} words, where chance is 25%:")
     for cell in ("vanilla", "lstm"):
-        model = train(cell=cell, rate=0.01)
-        norms = nextword.gradient_flow(model, lines=TEST, steps=GAP)
-        print(
-            f"  {cell:8} {recall(model):4.0%}   {norms[-1] / norms[0]:.0e} of its size at the start"
-        )
+        print(f"  {cell:8}{recall(train(cell=cell, rate=0.01, epochs=15)):5.0%}")
 
-    print("A vanilla RNN with ReLU, under plain gradient descent at a high rate:")
+    print("A vanilla RNN with ReLU, under plain gradient descent at a very high rate:")
     for clip in (0, 0.25):
         try:
             model = train(
-                cell="vanilla", activation="relu", optimizer="sgd", rate=4, clip=clip, epochs=3
+                cell="vanilla", activation="relu", optimizer="sgd", rate=20, clip=clip, epochs=2
             )
-            outcome = f"perplexity {model.evaluate(lines=TEST).perplexity:.1f}"
+            outcome = f"survives, with a perplexity of {model.evaluate(lines=TEST).perplexity:.1f}"
         except nextword.NextwordError as error:
-            outcome = f"exploded. {error}"
-        print(f"  clip {clip}: {outcome}")
+            outcome = f"explodes. {error}"
+        print(f"  with clip={clip} it {outcome}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from nextword.core import files, modelfile
 from nextword.core.errors import NextwordError
 from nextword.core.extras import import_part
-from nextword.core.formats import Format, identify
+from nextword.core.formats import VECTOR_SUFFIXES, Format, identify_model
 from nextword.core.model import Model, Origin
 from nextword.text.options import LoadOptions, OpenOptions, TokenizerOptions
 
@@ -33,13 +33,7 @@ def load(path: files.PathLike, **options: Any) -> Any:
         raise NextwordError(f"{path} is not a file. A model is one file, such as model.nw.")
     with contextlib.closing(files.read_chunks(path)) as chunks:
         head = next(chunks, b"")
-    file_format = identify(head, is_model=True)
-    if (
-        file_format is Format.WORD2VEC
-        and files.format_suffix(path) == ".bin"
-        and not head.isascii()
-    ):
-        file_format = identify(head) or Format.WORD2VEC_BINARY  # too small to tell by content
+    file_format = identify_model(head, files.format_suffix(path))
     match file_format:
         case Format.NEXTWORD:
             return _open_own_file(path, settings)
@@ -51,33 +45,7 @@ def load(path: files.PathLike, **options: Any) -> Any:
             from nextword.vectors.reader import read_vectors
 
             return read_vectors(path, head, file_format, settings)
-        case Format.FASTTEXT:
-            raise NextwordError(
-                f"{path} is a fastText binary. Use the .vec file that comes with it."
-            )
-        case Format.KENLM:
-            raise NextwordError(
-                f"{path} is a KenLM binary, which only KenLM can read. "
-                "Use the ARPA file that it was built from, or train again with nextword."
-            )
-    if not head:
-        raise NextwordError(f"{path} is empty, so it is not a model. Copy or train it again.")
-    if files.format_suffix(path) == ".nw":
-        raise modelfile.damaged(path, "it does not start as a nextword model does")
-    if files.format_suffix(path) in (".vec", ".bin", ".glove"):
-        raise NextwordError(
-            f"{path}, line 1: expected the numbers of words and dimensions, or a word and its "
-            "vector. Mend that line; a gensim model must first be saved with save_word2vec_format."
-        )
-    if files.format_suffix(path) == ".arpa":
-        raise NextwordError(
-            f"{path} lacks an ARPA header: a line with \\data\\, then 'ngram 1=COUNT'. "
-            "Restore the header; if the file is UTF-16, save it as UTF-8."
-        )
-    raise NextwordError(
-        f"{path} is not a model. The model comes first in a command; "
-        f"to make one from text, run: nextword train ngram {path} -o model.nw"
-    )
+    raise NextwordError(f"{path} {_why_unreadable(path, head, file_format)}")
 
 
 def load_as(kind: type[Kind], source: files.PathLike | Model, options: TokenizerOptions) -> Kind:
@@ -88,7 +56,48 @@ def load_as(kind: type[Kind], source: files.PathLike | Model, options: Tokenizer
     model = source if isinstance(source, Model) else load(source, **keywords)
     if not isinstance(model, kind):
         raise NextwordError(f"{source} holds {model.noun}, but this needs {kind.noun}.")
+    _check_tokenizer(model, "The model", options)
     return model
+
+
+def _why_unreadable(path: Path, head: bytes, file_format: Format | None) -> str:
+    suffix = files.format_suffix(path)
+    if not head:
+        return "is empty, so it is not a model. Copy or train it again."
+    if file_format is Format.KENLM:
+        return (
+            "is a KenLM binary, which only KenLM can read. "
+            "Use the ARPA file that it was built from, or train again with nextword."
+        )
+    if file_format is Format.FASTTEXT:
+        return "is a fastText binary. Use the .vec file that comes with it."
+    if head.startswith(b"\x80"):
+        return "is a pickle, which is never opened. From gensim, export with save_word2vec_format."
+    if suffix == ".nw":
+        return "is damaged: it does not start as a nextword model does. Copy or train it again."
+    if suffix == ".arpa":
+        return (
+            "lacks an ARPA header: \\data\\, lines such as 'ngram 1=COUNT', then \\1-grams:. "
+            "Restore the header; if the file is UTF-16, save it as UTF-8."
+        )
+    if suffix in VECTOR_SUFFIXES:
+        return (
+            "should have, on line 1, the numbers of words and dimensions, or a word and its "
+            "vector. Mend that line; if the file is UTF-16, save it as UTF-8."
+        )
+    return (
+        "is not a model (.nw, ARPA, word2vec or GloVe). The model comes first in a command; "
+        f"to make one from text, run: nextword train ngram {path} -o model.nw"
+    )
+
+
+def _check_tokenizer(model: Model, name: str, options: TokenizerOptions) -> None:
+    own = getattr(model, "tokenizer")  # noqa: B009 (it is of a layer above Model's)
+    if options.tokenizer not in (None, own.name) or options.lowercase > own.lowercase:
+        raise NextwordError(
+            f"{name} has its own tokenizer ({own}), which cannot be changed. "
+            "Leave out --tokenizer and --lowercase."
+        )
 
 
 def _open_own_file(path: Path, settings: LoadOptions) -> Model:
@@ -103,17 +112,9 @@ def _open_own_file(path: Path, settings: LoadOptions) -> Model:
     model_class = getattr(import_part(module), name)
     try:
         model: Model = model_class.from_stored(stored)
-        text = stored.settings["text"]
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
-    if (
-        settings.tokenizer not in (None, text["tokenizer"])
-        or settings.lowercase > text["lowercase"]
-    ):
-        raise NextwordError(
-            f"{path} stores its own tokenizer ({text['tokenizer']}), which cannot be changed. "
-            "Leave out --tokenizer and --lowercase."
-        )
+    _check_tokenizer(model, str(path), settings)
     model.use_device(settings.device)
     model.origin = Origin(path.resolve(), checksum, status)
     return model

@@ -3,6 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Any
 
+from nextword.core.checkpoints import Checkpoints
 from nextword.core.extras import require_extra
 from nextword.core.files import PathLike
 from nextword.loading import load_as
@@ -36,7 +37,7 @@ def train_vectors(
 
     settings = VectorOptions.from_keywords(options)
     base = None if settings.init is None else load_as(WordVectors, settings.init, settings)
-    return train(corpus, lines, settings, base, checkpoint, resume)
+    return train(Source(corpus, lines, settings), settings, base, Checkpoints(checkpoint, resume))
 
 
 def train_rnn(corpus: Files | None = None, **keywords: Any) -> "NeuralModel":
@@ -79,4 +80,4 @@ def _train_neural(
     if settings.vectors is not None:
         loaded = load_as(WordVectors, settings.vectors, TokenizerOptions())
         vectors = StartingVectors(loaded.vocabulary, loaded.vectors)
-    return train(source, valid, settings, base, vectors, checkpoint, resume, started)
+    return train(source, valid, settings, base, vectors, Checkpoints(checkpoint, resume), started)

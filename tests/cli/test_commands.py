@@ -154,7 +154,7 @@ def test_an_interrupt_leaves_the_old_model(stop, write):
         process.stdin.flush()
         process.send_signal(stop)
         assert process.wait(60) == 130
-        assert b"Traceback" not in process.stderr.read()
+        assert process.stderr.read().endswith(b"Interrupted.\n")
     assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]
 
 
@@ -165,6 +165,22 @@ def test_a_closed_pipe_ends_quietly(write):
         assert process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_training_goes_on_when_nobody_reads_its_notes(tmp_path):
+    training = [*COMMAND, "train", "vectors", "corpus.txt", "-o", tmp_path / "vectors.nw"]
+    with subprocess.Popen(training, stderr=subprocess.PIPE) as process:
+        process.stderr.close()
+        assert process.wait() == 0
+    assert "w0" in nextword.load(tmp_path / "vectors.nw")
+
+
+def test_a_run_is_kept_when_its_format_cannot_hold_it(tmp_path):
+    result = command(
+        "train", "vectors", "corpus.txt", "--tokenizer", "chars", "-o", tmp_path / "a.vec"
+    )
+    assert (result.returncode, "the token ' '" in result.stderr) == (1, True)
+    assert " " in nextword.load(tmp_path / "a.vec.nw")
 
 
 def test_help_imports_nothing_heavy():

@@ -58,6 +58,7 @@ def test_completing_a_word(tokenizer):
     assert words[:2] == ("books", "bottles")
     assert all(word.startswith("bo") for word in words)
     assert 0.9 < sum(shares) < 1 + 1e-6
+    assert model.predict("their bo\nThe st", complete=True)[0][0] == "students"
     assert model.predict("They don'", complete=True)[0][0] == "don't"
     assert model.predict("The students ", complete=True)[0][0] == "opened"
 

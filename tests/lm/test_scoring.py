@@ -61,7 +61,7 @@ def test_tokens_add_up_and_keep_their_spelling(model):
 def test_evaluation_by_hand(model):
     scores = [*model.token_log_probs("w0 naïve"), *model.token_log_probs("w1")]
     nats = -sum(each.log_prob for each in scores)
-    result = model.evaluate(lines=["w0 naïve", "", "w1"])
+    result = model.evaluate(lines=["w0 naïve ", "   ", "<s> w1 </s>"])
     assert (result.tokens, result.oov, result.sentences) == (5, 1, 2)
     assert result.perplexity == pytest.approx(math.exp(nats / 5))
     assert result.cross_entropy == pytest.approx(nats / 5)

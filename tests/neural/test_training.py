@@ -30,7 +30,10 @@ BEST_POSSIBLE = 6 ** (1 / 6)
     [
         (nextword.train_rnn, {}),
         (nextword.train_rnn, {"cell": "gru", "layers": 2, "tied": False, "dropout": 0.1}),
-        (nextword.train_rnn, {"cell": "vanilla"}),
+        (
+            nextword.train_rnn,
+            {"cell": "vanilla", "rate": 0.005, "dropout": 0, "steps": 12, "batch": 8},
+        ),
         (nextword.train_window, {"window": 5}),
     ],
 )
@@ -44,8 +47,9 @@ def test_each_model_learns_the_pattern(train, options):
 
 
 def test_the_state_carries_across_truncations():
-    model = nextword.train_rnn(lines=LINES, **QUICK | {"steps": 3, "epochs": 4})
-    assert model.evaluate(lines=VALID).perplexity < 1.15 * BEST_POSSIBLE  # forgetting costs 1.35
+    # Most of these windows cut a line's first word off from its last. Forgetting costs 1.35 times.
+    model = nextword.train_rnn(lines=LINES, **QUICK | {"steps": 5, "batch": 16, "dropout": 0})
+    assert math.exp(model.info()["log"][-1]["loss"]) < 1.1 * BEST_POSSIBLE
 
 
 def test_the_best_weights_are_kept():
@@ -100,7 +104,7 @@ def at_step(number, action, monkeypatch):
 @pytest.mark.parametrize("train", [nextword.train_rnn, nextword.train_window])
 def test_a_resumed_run_ends_with_the_same_weights(train, stop, tmp_path, monkeypatch):
     options = QUICK | {"epochs": 2, "dropout": 0.2, "seed": 3, "checkpoint": tmp_path / "run.nw"}
-    unbroken = train(lines=LINES, **options)
+    unbroken = train(lines=LINES, **options | {"checkpoint": None})
 
     def interrupt(loss):
         if stop is None:  # as kill -9 would, with no chance to save

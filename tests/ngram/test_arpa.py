@@ -144,7 +144,7 @@ def test_shuffled_and_pruned_files(model, sentences, seed, tmp_path, write, monk
     ],
 )
 def test_malformed_files_are_refused(old, new, message, write, monkeypatch):
-    monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 40)
+    monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 60)
     with pytest.raises(nextword.NextwordError, match=rf"bad\.arpa.*{message}"):
         nextword.load(write("bad.arpa", SMALL.replace(old, new)))
 

@@ -26,6 +26,14 @@ def test_ids_spell_the_text_back_however_large_the_vocabulary():
     assert sorted(corpus.counts[3:], reverse=True) == corpus.counts[3:].tolist()
 
 
+@pytest.mark.parametrize("tokenizer", ["words", "whitespace", "chars", "subword"])
+def test_cutting_long_lines_changes_no_id(tokenizer, sentences, monkeypatch):
+    lines = [" ".join(sentences[:50]) + " <s> a,  b </s>", "short"]
+    whole = encode(lines, tokenizer=tokenizer)
+    monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 3)
+    assert encode(lines, tokenizer=tokenizer).stream.tolist() == whole.stream.tolist()
+
+
 @pytest.mark.parametrize(
     ("options", "words", "unknown"),
     [

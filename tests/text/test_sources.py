@@ -70,6 +70,14 @@ def test_token_lists_are_taken_as_they_are():
     assert set(model.vocabulary) == {"<unk>", "<s>", "</s>", "new york", "a,b"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["Totals 1.5 2 3 4 5 6 7 8\nand so on\n", "1 2\n«привет»\n", "\\data\\ ngram 1=5 opens it"],
+)
+def test_text_that_looks_a_little_like_a_model(text, write):
+    assert nextword.train_ngram(write("corpus.txt", text)).order == 5
+
+
 def test_json_lines(write):
     assert_same_as_clean(write("a.jsonl", RECORDS + "\n"), field="text")
     assert_same_as_clean(write("b.jsonl", json.dumps({"text": TEXT})), field="text")

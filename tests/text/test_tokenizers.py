@@ -21,6 +21,7 @@ from nextword.text.tokenizers import CharacterTokenizer, Tokenizer, WordTokenize
         ("a👍🏽👨\u200d👩\u200d👧!", "a 👍🏽 👨\u200d👩\u200d👧 !"),
         ("我们喜欢Python，你 好。", "我们 喜欢 Python ， 你 好 。"),
         ("沒有戀愛經驗的他", "沒有 戀愛 經驗 的 他"),
+        ("a </\xads> b", "a </_s> b"),
         ("<s>a <s> b</s>", "a <_s> b"),
     ],
 )

@@ -56,6 +56,10 @@ def test_glove_words_with_spaces(write):
     assert list(nextword.load(write("g.txt", "a 0.1 0.2\n. . . 0.3 0.4\n"))) == ["a", ". . ."]
 
 
+def test_text_under_the_binary_suffix(write):
+    assert np.array_equal(nextword.load(write("text.bin", TEXT)).vectors, ROWS)
+
+
 def test_a_token_that_cannot_be_written_is_named(tmp_path):
     with pytest.raises(nextword.NextwordError, match="'new york'"):
         nextword.WordVectors(["a", "new york"], np.ones((2, 2))).save(tmp_path / "v.bin")
@@ -67,6 +71,8 @@ def test_a_token_that_cannot_be_written_is_named(tmp_path):
     [
         (TEXT.replace("1e-05 2", "1e-05"), "line 3: expected a word and 2 finite numbers"),
         (TEXT.replace("1e-05 2", "1 2 3"), "line 3: expected"),
+        (TEXT.replace("1e-05 2", "1x 2y 3 4").replace("1x", "1"), "line 3: expected"),
+        (TEXT.replace("3 2", "two 3"), "on line 1"),
         (TEXT.replace("1e-05", "nan"), "line 3: expected"),
         (TEXT.replace("3 2", "3 5"), "line 2: .* as the header says"),
         (TEXT.replace("3 2", "2 2"), "line 1: the header announces 2 words, but the file holds 3"),
@@ -95,6 +101,7 @@ def test_malformed_files_are_refused_cheaply(content, message, write):
 
 def test_the_ways_out_work(write):
     assert "café" in nextword.load(write("v.vec", TEXT.encode("latin-1")), encoding="latin-1")
+    assert "caf\\xe9" in nextword.load(write("v.vec", TEXT.encode("latin-1")), escape_bytes=True)
     kept = nextword.load(write("v.vec", TEXT.replace("1984", "the")), keep_first=True)
     assert np.array_equal(kept.vectors, ROWS[:2])
 

@@ -41,6 +41,24 @@ def test_hand_worked_answers(royals):
     assert pickle.loads(pickle.dumps(royals)).index_to_key == list(ROYALS)
 
 
+def test_gensims_call_forms(royals):
+    assert royals[[2, 0]].tolist() == [[0, 1, 0], [1, 1, 0]]
+    assert (
+        royals.most_similar(0, None)
+        == royals.similar_by_word("king")
+        == royals.most_similar(np.array(["king"]))
+    )
+    assert royals.get_mean_vector([royals["man"], "man", "absent"]).tolist() == [0, 1, 0]
+    assert royals.n_similarity(["man", "woman"], ["man"]) == pytest.approx(5**-0.5)
+    assert royals.get_index("absent", -1) == -1
+
+
+@pytest.mark.parametrize(("words", "value"), [("ab", np.nan), ("aa", 1), (["a", ""], 1)])
+def test_unsound_vectors_cannot_be_made(words, value):
+    with pytest.raises(nextword.NextwordError):
+        nextword.WordVectors(words, [[1], [value]])
+
+
 def test_an_unknown_word_gets_near_spellings(royals):
     assert "kinng" not in royals
     with pytest.raises(KeyError, match=r"^'kinng' has no vector. Did you mean 'king'\?"):

@@ -63,11 +63,37 @@ def test_the_end_of_a_long_line_is_learned():
 def test_continuing_adds_words_and_keeps_the_old(name, loss, tmp_path):
     old = nextword.train_vectors(lines=LINES, loss=loss, **QUICK)
     old.save(tmp_path / name)
-    new = nextword.train_vectors(lines=topical("dxy"), init=tmp_path / name, sample=0)
+    new = nextword.train_vectors(lines=topical("dxy"), init=tmp_path / name, sample=0, epochs=15)
     assert (len(new), new.vector_size, new.info()["options"]["loss"]) == (48, 16, loss)
     assert knows_topics(new, "dxy")
     assert np.array_equal(new["a1"], old["a1"])
     assert not np.array_equal(new["d1"], old["d1"])
+
+
+def test_continuing_vectors_that_have_special_tokens():
+    words = ["a0", "</s>", "zz", "<unk>", "a1"]
+    old = nextword.WordVectors(words, np.random.default_rng(0).normal(size=(5, 4)))
+    new = nextword.train_vectors(lines=LINES, init=old, rate=1e-9, epochs=1)
+    np.testing.assert_allclose(new[words], old.vectors, atol=1e-5)
+
+
+def test_a_little_new_text_leaves_the_old_neighbours():
+    old = nextword.train_vectors(lines=LINES, window=2, **QUICK)
+    new = nextword.train_vectors(lines=["a0 b0 c0 d0 a0 c0"] * 2, init=old)
+    assert knows_topics(new, "abcd")
+    assert new.info()["options"]["window"] == 2
+
+
+def test_a_checkpoint_never_overwrites_another_file(write):
+    corpus = write("corpus.txt", "\n".join(LINES))
+    with pytest.raises(nextword.NextwordError, match="exists already"):
+        nextword.train_vectors(corpus, checkpoint=corpus)
+
+
+def test_a_wide_window_trains():
+    assert np.isfinite(
+        nextword.train_vectors(lines=[" ".join(LINES)], window=200, **QUICK).vectors
+    ).all()
 
 
 def test_continuing_starts_from_the_old_loss():
@@ -79,9 +105,10 @@ def test_continuing_starts_from_the_old_loss():
         nextword.train_vectors(lines=LINES, init=old, dim=32)
 
 
+@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, None])
-def test_a_resumed_run_equals_an_unbroken_one(stop, tmp_path, monkeypatch):
-    unbroken = nextword.train_vectors(lines=LINES, **QUICK)
+def test_a_resumed_run_equals_an_unbroken_one(stop, loss, tmp_path, monkeypatch):
+    unbroken = nextword.train_vectors(lines=LINES, loss=loss, **QUICK)
     calls, train_pieces = iter(range(10**6)), word2vec.train_pieces
 
     def train_then_stop(*arguments):
@@ -94,7 +121,7 @@ def test_a_resumed_run_equals_an_unbroken_one(stop, tmp_path, monkeypatch):
     monkeypatch.setattr(word2vec, "train_pieces", train_then_stop)
     if stop is None:
         monkeypatch.setattr("nextword.core.checkpoints.SECONDS_BETWEEN", 0)
-    options = QUICK | {"checkpoint": tmp_path / "run.nw"}
+    options = QUICK | {"loss": loss, "checkpoint": tmp_path / "run.nw"}
     with pytest.raises(KeyboardInterrupt):
         nextword.train_vectors(lines=LINES, **options)
     assert len(nextword.load(tmp_path / "run.nw")) == 32
@@ -112,10 +139,11 @@ def test_a_resumed_run_equals_an_unbroken_one(stop, tmp_path, monkeypatch):
     ("lines", "options", "message"),
     [
         (["a b a"], {}, "No word reaches --min-count 5.*highest count is 2"),
-        (["a a a a a b"], {}, "Only one word"),
+        (["a a a a a b"], {}, "Fewer than two words"),
         (["a", "b"] * 5, {}, "No word had a neighbour"),
         (LINES, {"rate": 50, "sample": 0}, "diverged.*--rate"),
         (LINES, {"rate": 1e30, "loss": "softmax", "sample": 0}, "diverged"),
+        (LINES, {"vector_size": 9}, "called 'dim'"),
         (LINES, {"resume": True}, "needs checkpoint"),
         ([" ".join(map(str, range(20_001)))], {"loss": "softmax", "min_count": 1}, "20,000 words"),
     ],

@@ -17,13 +17,11 @@ Kind = TypeVar("Kind", bound="Model")
 
 Flags = Annotated[Options, Parameter(name="*")]
 """Each field of an options class, as a flag."""
-Switches = Annotated[Options, Parameter(name="*", negative_bool="no-")]
-"""The same, for a class with flags that are on by default."""
 ModelPath = Annotated[Path, Parameter(help="A model: a .nw file, or one in another tool's format.")]
 InputPath = Annotated[
     Path, Parameter(help="A file or folder, or - for standard input.", allow_leading_hyphen=True)
 ]
-Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
 
 
 def open_model(kind: type[Kind], path: Path, options: TokenizerOptions) -> Kind:

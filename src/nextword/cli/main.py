@@ -4,16 +4,18 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from nextword import __version__
 from nextword.cli import evaluate, gradients, models, query, train, vectors
 from nextword.core.errors import NextwordError
-from nextword.core.progress import show_progress
+from nextword.core.progress import log, show_progress
 
 _TRAIN, _USE, _FILES = map(Group.create_ordered, ["Train", "Use a model", "Model files"])
+_WITH_NO_FORMS = Parameter(negative_bool="no-")  # for commands with flags that are on by default
 
 app = App(
     name="nextword",
@@ -21,14 +23,15 @@ app = App(
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative_bool=(), negative_iterable=()),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 app.command(train.demo, group=_TRAIN)
 _train = app.command(App(name="train", help="Train a model on text.", group=_TRAIN))
 _train.command(train.ngram)
 _train.command(train.vectors)
-_train.command(train.window)
-_train.command(train.rnn)
+_train.command(train.window, default_parameter=_WITH_NO_FORMS)
+_train.command(train.rnn, default_parameter=_WITH_NO_FORMS)
 app.command(evaluate.evaluate, name="eval", group=_USE)
 app.command(query.score, group=_USE)
 app.command(query.predict, group=_USE)
@@ -48,7 +51,10 @@ def run(arguments: Sequence[str]) -> int:
     except CycloptsError as error:
         error.verbose = False
         command = " ".join(["nextword", *(error.command_chain or ())])
-        return _fail(f"{error} See: {command} --help", 2)
+        hint = " Put quotes around a text of several words." * isinstance(
+            error, UnusedCliTokensError
+        )
+        return _fail(f"{error}{hint} See: {command} --help", 2)
     except BrokenPipeError:
         return 0
     except (NextwordError, OSError) as error:
@@ -61,6 +67,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    sys.stdout, sys.stderr = (own or Path(os.devnull).open("w") for own in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
@@ -70,5 +77,5 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"nextword: {message}", file=sys.stderr, flush=True)
+    log.error(f"nextword: {message}")
     return status

@@ -49,6 +49,8 @@ def _readable(value: Any) -> str:
             return f"{value:,}"
         case float():
             return f"{value:.4g}"
+        case {"options": _, **rest}:  # the history of a model that this one continues
+            return _readable(rest.get("corpus"))
         case dict():
             given = ((name, item) for name, item in value.items() if item is not None)
             return ", ".join(f"{name.replace('_', '-')} {_readable(item)}" for name, item in given)

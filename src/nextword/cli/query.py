@@ -51,7 +51,7 @@ def score(
 
 def predict(
     model: ModelPath,
-    context: Annotated[str, Parameter(help="The text so far.")] = "",
+    context: Annotated[str, Parameter(help="The text so far.", allow_leading_hyphen=True)] = "",
     /,
     *,
     top: Annotated[int, Parameter(help="How many tokens to list.")] = 10,
@@ -75,7 +75,7 @@ def generate(
     model: ModelPath,
     /,
     *,
-    prompt: Annotated[str, Parameter(help="The text to continue.")] = "",
+    prompt: Annotated[str, Parameter(help="The text to continue.", allow_leading_hyphen=True)] = "",
     count: Annotated[int, Parameter(help="How many texts to write.")] = 1,
     sampling: Flags[SamplingOptions] = SamplingOptions(),
     opening: Flags[OpenOptions] = OpenOptions(),
@@ -96,7 +96,7 @@ def generate(
 
 
 def _language_model(path: Path, opening: OpenOptions) -> "LanguageModel":
-    return open_model(nextword.LanguageModel, path, opening)  # type: ignore[type-abstract]
+    return open_model(nextword.LanguageModel, path, opening)
 
 
 def _score_lines(scores: "Scores", per_token: bool, json: bool) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _score_lines(scores: "Scores", per_token: bool, json: bool) -> Iterator[str]
         for row, tokens in zip(rows, scores.by_token(), strict=True):
             record = dict(zip(columns, row, strict=True), per_token=list(map(vars, tokens)))
             yield to_json(record) + "\n"
-    elif json:
+    elif json:  # by a template, which is several times quicker than the JSON encoder
         template = "{" + ", ".join(f'"{name}": %r' for name in columns) + "}\n"
         yield "".join(map(template.__mod__, rows)).replace("-inf", "null").replace("inf", "null")
     elif per_token:

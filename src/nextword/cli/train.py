@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, Switches, to_json
+from nextword.cli.common import Flags, Json, to_json
 from nextword.core import files
-from nextword.core.errors import NextwordError
+from nextword.core.errors import NextwordError, UnwritableError
 from nextword.core.progress import log
 from nextword.neural.options import RnnOptions, WindowOptions
 from nextword.ngram.options import NgramOptions
@@ -29,7 +29,9 @@ Output = Annotated[
     Path,
     Parameter(name=["--output", "-o"], help="The model to write. Its suffix picks the format."),
 ]
-Resume = Annotated[bool, Parameter(help="Go on from where this same command was interrupted.")]
+Resume = Annotated[
+    bool, Parameter(negative=(), help="Go on from where this same command was interrupted.")
+]
 
 
 def ngram(
@@ -70,7 +72,7 @@ def window(
     /,
     *,
     output: Output,
-    options: Switches[WindowOptions] = WindowOptions(),
+    options: Flags[WindowOptions] = WindowOptions(),
     resume: Resume = False,
     json: Json = False,
 ) -> None:
@@ -85,7 +87,7 @@ def rnn(
     /,
     *,
     output: Output,
-    options: Switches[RnnOptions] = RnnOptions(),
+    options: Flags[RnnOptions] = RnnOptions(),
     resume: Resume = False,
     json: Json = False,
 ) -> None:
@@ -118,12 +120,8 @@ def _train_resumably(
 ) -> None:
     from nextword.core.checkpoints import path_beside
 
-    path = path_beside(output.absolute())
-    if path.exists() and not resume:
-        raise NextwordError(
-            f"{path} holds an interrupted run. Add --resume to go on with it, "
-            "or delete that file to start anew."
-        )
+    _check_output(kind, corpus, output, options)
+    path = path_beside(output)
     _train(kind, partial(trainer, checkpoint=path, resume=resume), corpus, output, options, json)
     path.unlink(missing_ok=True)
 
@@ -136,16 +134,27 @@ def _train(
     options: CorpusOptions,
     json: bool,
 ) -> None:
-    from nextword.text.source import Source
-
     started = time.perf_counter()
-    kind.check_suffix(output)
-    inputs = Source(corpus, None, options).paths
-    files.check_output(
-        output, inputs + [v for v in options.keywords().values() if isinstance(v, Path)]
-    )
+    _check_output(kind, corpus, output, options)
     model = trainer(corpus, **options.keywords())
-    model.save(output, threads=options.threads)
+    try:
+        model.save(output, threads=options.threads)
+    except UnwritableError as error:
+        rescue = output.with_name(output.name + ".nw")
+        if rescue.exists():
+            raise
+        model.save(rescue)
+        raise NextwordError(f"{error} The trained model is kept in {rescue}.") from None
     log.info(f"Wrote {output} in {time.perf_counter() - started:.1f} s: {model}")
     if json:
         print(to_json(model.info()))
+
+
+def _check_output(
+    kind: type["Model"], corpus: list[Path], output: Path, options: CorpusOptions
+) -> None:
+    from nextword.text.source import Source
+
+    kind.check_suffix(output)
+    other_inputs = [value for value in options.keywords().values() if isinstance(value, Path)]
+    files.check_output(output, [*Source(corpus, None, options).paths, *other_inputs])

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from nextword.core.errors import FileAccessError
+from nextword.core import files
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -66,14 +66,9 @@ class MappedArray:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the mapping outlives any block)
 
     def extend(self, values: Array) -> None:
-        try:
+        with files.using_scratch():
             self._file.write(values.astype(self._dtype, copy=False).data)
             self._file.flush()
-        except OSError as error:
-            raise FileAccessError(
-                f"Cannot write the encoded corpus in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with room for four bytes a token."
-            ) from error
 
     def array(self) -> Array:
         with self._file:

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,28 +20,40 @@ SECONDS_BETWEEN = 60.0
 
 def path_beside(output: Path) -> Path:
     """`model.checkpoint.nw` for `model.nw`, and `model.vec.checkpoint.nw` for `model.vec`."""
-    return output.with_name(output.name.removesuffix(".nw") + ".checkpoint.nw")
+    return output.parent / (output.name.removesuffix(".nw") + files.CHECKPOINT_SUFFIX)
 
 
-@dataclass
 class Checkpoints:
-    """Keeps the checkpoint of one run. Without a path it only passes interrupts on."""
+    """Keeps the checkpoint of one run. Without a path it does nothing."""
 
-    path: Path | None
-    identity: dict[str, Any]
-    """The options, and a checksum of each input. A run resumes only with the same."""
-    interrupted: bool = False
-    _next_save: float = 0.0
-
-    def resume(self) -> StoredModel:
-        """The last checkpoint. Its `progress` setting says how far the run had come."""
+    def __init__(self, path: files.PathLike | None, resume: bool) -> None:
+        self.path, self._resume = None if path is None else Path(path), resume
+        self.identity: dict[str, Any] = {}
+        self.interrupted, self._next_save = False, 0.0
         if self.path is None:
-            raise NextwordError("resume=True needs checkpoint=PATH, as the interrupted run had.")
-        if not self.path.is_file():
+            if resume:
+                raise NextwordError("resume=True needs checkpoint=PATH, as the first run had.")
+            return
+        files.check_output(self.path)
+        if resume and not self.path.exists():
             raise NextwordError(
                 f"There is nothing to resume: {self.path} does not exist. "
                 "Give the same output as before, or leave out --resume to start anew."
             )
+        if self.path.exists() and not resume:
+            raise NextwordError(
+                f"The checkpoint {self.path} exists already. Add --resume to go on from it, "
+                "or move it away to start anew."
+            )
+
+    def begin(self, identity: dict[str, Any]) -> StoredModel | None:
+        """The checkpoint to resume from, if any. Its `progress` setting says how far it had come.
+
+        `identity` holds the options and a checksum of each input. A run resumes only with the same.
+        """
+        self.identity = identity
+        if not (self._resume and self.path):
+            return None
         stored, _ = modelfile.read(self.path)
         before = stored.settings.get("identity")
         if before is None or before["kind"] != self.identity["kind"]:
@@ -56,7 +68,7 @@ class Checkpoints:
         if differences:
             raise NextwordError(
                 f"Cannot resume from {self.path}: {'; '.join(differences)}. "
-                "Repeat the first command, or leave out --resume to start anew."
+                "Repeat the first command, or move that file away to start anew."
             )
         return stored
 
@@ -69,8 +81,6 @@ class Checkpoints:
                 raise KeyboardInterrupt  # asked twice: stop at once
             self.interrupted = True
 
-        if self.path:
-            files.check_output(self.path)
         self._next_save = time.monotonic() + SECONDS_BETWEEN
         can_handle = self.path and threading.current_thread() is threading.main_thread()
         stops = (signal.SIGINT, signal.SIGTERM) if can_handle else ()

@@ -12,6 +12,16 @@ class FileAccessError(NextwordError, OSError):
     """A file cannot be opened, read or written."""
 
 
+class UnwritableError(NextwordError):
+    """Another tool's format cannot hold this model."""
+
+
+def excerpt(text: object, limit: int = 60) -> str:
+    """A value as a message quotes it."""
+    quoted = repr(text[: limit + 1] if isinstance(text, str) else text)
+    return quoted if len(quoted) <= limit else quoted[:limit] + "…"
+
+
 def did_you_mean(given: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest spellings, with a leading space; empty when none is near."""
     near = difflib.get_close_matches(given, list(known), n=3)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from io import BufferedReader
 from pathlib import Path
@@ -15,6 +16,7 @@ PathLike = str | os.PathLike[str]
 
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 19  # a block, its token spans and its ids fit a core's cache together
+CHECKPOINT_SUFFIX = ".checkpoint.nw"
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
 
@@ -59,6 +61,7 @@ def read_chunks(path: Path) -> Generator[bytes, None, None]:
             problem = f"{error.strerror}. Check the path and its permissions"
         else:
             problem = f"the compressed data is damaged or cut short ({error}). Get a whole copy"
+            problem += ", or correct the suffix" * is_compressed(path)
         raise FileAccessError(f"Cannot read {name_of(path)}: {problem}.") from error
 
 
@@ -80,6 +83,8 @@ def whole_units(chunks: Iterable[AnyStr], terminator: AnyStr) -> Iterator[AnyStr
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse an output that could not be written, before any time is spent on its content."""
+    if path == STANDARD_INPUT:
+        raise NextwordError("An output must be a file, so that it can appear only when whole.")
     with _writing(path):
         if path.exists():
             if not path.is_file():
@@ -90,7 +95,7 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
                 raise NextwordError(
                     f"The output {path} is also an input. Choose another name or folder for it."
                 )
-        probe = _temporary_beside(path.resolve())
+        probe = _temporary_beside(Path(os.path.realpath(path)))
         probe.touch(exist_ok=False)
         probe.unlink()
 
@@ -104,7 +109,7 @@ def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool
     from xopen import xopen
 
     check_output(path)
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     temporary = _temporary_beside(target)
     try:
         with _writing(path):
@@ -126,6 +131,19 @@ def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool
             temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def using_scratch() -> Iterator[None]:
+    try:
+        yield
+    except NextwordError:
+        raise
+    except OSError as error:
+        raise FileAccessError(
+            f"Cannot keep a working copy of the corpus in {tempfile.gettempdir()}: "
+            f"{error.strerror}. Set TMPDIR to a folder with more room."
+        ) from error
 
 
 def _is_same_file(path: Path, source: Path) -> bool:

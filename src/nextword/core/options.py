@@ -6,7 +6,7 @@ import numbers
 import types
 import typing
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from nextword.core.errors import NextwordError, did_you_mean
 
@@ -44,6 +44,9 @@ def require_count(name: str, value: int) -> None:
 class Options:
     """Checks every field against its annotation and its range."""
 
+    other_names: ClassVar[dict[str, str]] = {}
+    """Other tools' names for some options, to point their users to ours."""
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
@@ -52,9 +55,11 @@ class Options:
     def from_keywords(cls, keywords: dict[str, Any]) -> Self:
         known = [field.name for field in dataclasses.fields(cls)]
         for name in keywords.keys() - known:
+            hint = did_you_mean(name, known)
+            if name in cls.other_names:
+                hint = f" Here it is called {cls.other_names[name]!r}."
             raise NextwordError(
-                f"There is no option {name!r}.{did_you_mean(name, known)} "
-                f"The options are: {', '.join(known)}."
+                f"There is no option {name!r}.{hint} The options are: {', '.join(known)}."
             )
         return cls(**keywords)
 

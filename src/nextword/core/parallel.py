@@ -47,5 +47,14 @@ def for_each(
     deque(ordered_map(function, items, threads), maxlen=0)
 
 
+def interruptibly(function: Callable[[], Result]) -> Result:
+    """Make a long call into a library on another thread, so that this one can hear Ctrl-C."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(function).result()
+    finally:
+        pool.shutdown(wait=False)
+
+
 def slices(total: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, total)) for start in range(0, total, size))

@@ -18,7 +18,8 @@ class _StandardError(logging.Handler):
     """Looks up `sys.stderr` for each note, because a live progress bar redirects it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr, flush=True)
+        with contextlib.suppress(OSError):  # nobody is listening, but the work must go on
+            print(record.getMessage(), file=sys.stderr, flush=True)
 
 
 _HANDLER = _StandardError()

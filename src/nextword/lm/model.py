@@ -112,9 +112,13 @@ class LanguageModel(Model):
         blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
         threads = self.scoring_threads(reading.threads)
         if self.reads_running_text:
-            parts: Iterator[Totals] = map(Scores.totals, self._score_running(blocks))
+            parts: Iterator[Totals] = (
+                each.totals(self.tokenizer) for each in self._score_running(blocks)
+            )
         else:
-            parts = ordered_map(lambda block: self._score(block, False).totals(), blocks, threads)
+            parts = ordered_map(
+                lambda block: self._score(block, False).totals(self.tokenizer), blocks, threads
+            )
         totals = Totals.sum(track(parts, "Scoring"))
         if totals.tokens == totals.sentences:
             raise source.empty_error()
@@ -139,17 +143,9 @@ class LanguageModel(Model):
         words that start with it, and their probabilities given that start.
         """
         require_count("top", top)
-        if complete:
-            if self.tokenizer.splits_words and isinstance(context, str):
-                return completion.complete_from_pieces(
-                    context, self.tokenizer, self.vocabulary, self._distribution_after, top
-                )
-            text = context if isinstance(context, str) else " ".join(context)
-            context, prefix = completion.split_partial_word(self._tokens(context), text)
-            if prefix:
-                probabilities = self._distribution_after(context)
-                return completion.complete_token(probabilities, self.vocabulary, prefix, top)
-        ids, likelihoods = self.best_next(self._state_after(context), top, allow_unknown)
+        if complete and (found := completion.complete(self, context, top)) is not None:
+            return found
+        ids, likelihoods = self.best_next(self.state_after(context), top, allow_unknown)
         return list(zip(map(self.vocabulary.__getitem__, ids), likelihoods.tolist(), strict=True))
 
     def generate(self, prompt: str = "", **options: Any) -> str:
@@ -157,25 +153,27 @@ class LanguageModel(Model):
 
         A character model goes on past line ends, up to `max_tokens`.
         """
-        return prompt + "".join(self.stream(prompt, **options))
+        return "".join([prompt, *self.stream(prompt, **options)])
 
     def generate_many(self, count: int, prompt: str = "", **options: Any) -> list[str]:
         """Several texts, drawn side by side, which is far quicker for a neural model."""
         require_count("count", count)
-        sampling, state = SamplingOptions.from_keywords(options), self._state_after(prompt)
+        sampling, state = SamplingOptions.from_keywords(options), self.state_after(prompt)
         drawn: list[list[str]] = [[] for _ in range(count)]
         for batch in slices(count, _TEXTS_PER_BATCH):
             for text, token in self._draw(state, range(count)[batch], sampling):
                 drawn[text].append(token)
-        return [prompt + "".join(self._continuation(prompt, tokens)) for tokens in drawn]
+        return ["".join([prompt, *self._continuation(prompt, tokens)]) for tokens in drawn]
 
     def stream(self, prompt: str = "", **options: Any) -> Iterator[str]:
         """What `generate` adds to the prompt, a token at a time."""
-        drawn = self._draw(self._state_after(prompt), [0], SamplingOptions.from_keywords(options))
+        drawn = self._draw(self.state_after(prompt), [0], SamplingOptions.from_keywords(options))
         return self._continuation(prompt, (token for _, token in drawn))
 
     def _continuation(self, prompt: str, tokens: Iterable[str]) -> Iterator[str]:
-        typed = self._tokens(prompt)
+        if not isinstance(prompt, str):
+            raise NextwordError(f"A prompt must be a string, not {prompt!r:.60}.")
+        typed = self.tokenizer.tokenize(prompt.rpartition("\n")[2])
         pieces = islice(self.tokenizer.render(chain(typed, tokens)), len(typed), None)
         if prompt[-1:].isspace() and not self.tokenizer.keeps_text_whole:
             return chain((piece.removeprefix(" ") for piece in islice(pieces, 1)), pieces)
@@ -233,18 +231,10 @@ class LanguageModel(Model):
             raise NextwordError(f"Expected a string or a list of tokens, not {context!r:.60}.")
         return self.tokenizer.split(block, keep_blank=True).select(slice(-1))
 
-    def _tokens(self, context: Text) -> list[str]:
-        """The tokens of a text's last line."""
-        tokens = self._split_context(context)
-        ends = np.flatnonzero(tokens.starts == tokens.stops)
-        return tokens.select(slice(ends.max(initial=-1) + 1, None)).strings()
-
-    def _state_after(self, context: Text) -> State:
+    def state_after(self, context: Text) -> State:
+        """The state once an unfinished text has been read."""
         ids = self.vocabulary.encode(self._split_context(context))
         return self.advance(self.start_state(), ids)[1]
-
-    def _distribution_after(self, context: Text) -> Floats:
-        return self.next_probabilities(self._state_after(context))
 
     def _offered(self, state: State, allow_unknown: bool) -> Floats:
         probabilities = self.next_probabilities(state)

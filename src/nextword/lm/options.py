@@ -11,7 +11,10 @@ class SamplingOptions(Options):
 
     max_tokens: int = option(200, "Stop after this many tokens.", least=0)
     temperature: float = option(
-        1.0, "Below 1 is safer, above 1 is wilder; 0 always takes the likeliest token.", least=0
+        1.0,
+        "Below 1 is safer, above 1 is wilder; 0 always takes the likeliest token.",
+        least=0,
+        most=100,
     )
     top_k: int | None = option(None, "Draw from this many of the likeliest tokens.", least=1)
     top_p: float = option(

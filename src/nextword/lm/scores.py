@@ -11,6 +11,7 @@ import numpy as np
 from nextword.core.arrays import Array, Doubles, Ids, Ints, offsets_of
 from nextword.core.kernels import kernel
 from nextword.text.source import Block
+from nextword.text.tokenizers import Tokenizer
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 
@@ -59,20 +60,16 @@ class Scores:
         offsets = self.offsets.tolist()
         return map(scores.__getitem__, map(slice, offsets, offsets[1:]))
 
-    def totals(self) -> "Totals":
+    def totals(self, tokenizer: Tokenizer) -> "Totals":
         unknown = np.flatnonzero(self.ids == UNKNOWN)
         known_log_probs = self.token_log_probs.copy()
         known_log_probs[unknown] = 0
         spelled = self.tokens.select(unknown)
-        text = self.block.text
-        size = len(text) if text.isascii() else len(text.encode(errors="replace"))
-        sentences = np.count_nonzero(self.ids == END)
-        blank_lines = np.count_nonzero(np.frombuffer(self.tokens.data, np.uint8) == 10) - sentences
         return Totals(
             tokens=len(self.ids),
             oov=len(unknown),
-            sentences=int(sentences),
-            text_bytes=size - int(blank_lines),
+            sentences=int(np.count_nonzero(self.ids == END)),
+            text_bytes=tokenizer.scored_bytes(self.block.text),
             unknown_bytes=int((spelled.stops - spelled.starts).sum()),
             known_log_prob=float(known_log_probs.sum()),
             unknown_log_prob=float(self.token_log_probs[unknown].sum()),

@@ -9,9 +9,9 @@ import numpy as np
 
 from nextword.core.arrays import Array, Floats, Ints
 
-_COMMONEST, _DRAWN = 256, 448
+_COMMONEST, _DRAWN = 128, 256
 _SIZE_STEP = 128  # few distinct sizes, since the matrix library compiles code for each
-USUAL_COUNT = 1200
+USUAL_COUNT = 850
 LARGEST_EXACT = 2000
 """Up to this vocabulary size, sampling would save little."""
 

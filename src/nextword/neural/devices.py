@@ -13,6 +13,7 @@ from nextword.core.parallel import thread_count
 _SPEED_OF_A_CORE = {torch.float32: 7e10, torch.bfloat16: 1.6e11}
 _SPEED_OF_A_GPU = {"cuda": 4e12, "mps": 5e11}
 _MOST_USEFUL_CORES = 8
+_NARROWEST_BFLOAT16 = 128
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -28,15 +29,17 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(chosen)
 
 
-def training_dtype(device: torch.device) -> torch.dtype:
-    """Products are in bfloat16 where the hardware has it. The weights stay in float32."""
+def training_dtype(device: torch.device, hidden: int = _NARROWEST_BFLOAT16) -> torch.dtype:
+    """Products are in bfloat16 where that is quicker. The weights stay in float32."""
+    if hidden < _NARROWEST_BFLOAT16:
+        return torch.float32
     if device.type == "cuda":
         is_native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
         has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
         is_native = (
             device.type == "cpu" and has_instructions and torch.backends.mkldnn.is_available()
-        )  # type: ignore[no-untyped-call]
+        )
     return torch.bfloat16 if is_native else torch.float32
 
 
@@ -50,7 +53,7 @@ def training_session(device: torch.device, threads: int | None, seed: int) -> It
     """Sets PyTorch's global threads and random state, and gives the caller's back afterwards."""
     threads_before = torch.get_num_threads()
     gpus = [device.index] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus), torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.random.fork_rng(gpus), torch.enable_grad():
         torch.set_num_threads(thread_count(threads))
         torch.manual_seed(seed % (1 << 63))
         try:

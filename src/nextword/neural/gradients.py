@@ -47,7 +47,7 @@ def gradient_flow(
 
     # In double precision, since a vanishing gradient soon falls below what float32 holds.
     network = copy.deepcopy(model.network).to("cpu", torch.float64)
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         states = [[part.requires_grad_() for part in network.blank_state(len(starts))]]
         for tokens in text[:-1]:
             features, state = network.read(tokens[None], states[-1])

@@ -27,7 +27,7 @@ class Embeddings(nn.Module):
 
     def __init__(self, tokens: int, size: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.empty(tokens, size).normal_(0, INIT), requires_grad=False)
+        self.weight = nn.Parameter(torch.empty(tokens, size).normal_(0, 0.1), requires_grad=False)
         self.taken: tuple[Tensor, Tensor] | None = None
 
     def take(self, rows: Tensor) -> Tensor:
@@ -35,9 +35,6 @@ class Embeddings(nn.Module):
         values = self.weight.index_select(0, rows).requires_grad_()
         self.taken = rows, values
         return values
-
-
-INIT = 0.1
 
 
 def drop_units(sequence: Tensor, share: float) -> Tensor:

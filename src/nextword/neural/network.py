@@ -12,7 +12,6 @@ from nextword.neural.recurrent import GATES, RecurrentStack
 from nextword.neural.window import WindowStack
 
 _LOGITS_AT_ONCE = 1 << 22
-IN, OUT, WORD = 1.0, 1.0, 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +84,8 @@ class Network(nn.Module):
 
     def forward(self, embedded: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
         """From [steps, batch, embedding] to [steps, batch, features]."""
-        hidden, state = self.stack(drop_units(embedded, dropout * IN), state, dropout)
-        return self.projection(drop_units(hidden, dropout * OUT)), state
+        hidden, state = self.stack(drop_units(embedded, dropout), state, dropout)
+        return self.projection(drop_units(hidden, dropout)), state
 
     def read(self, ids: Tensor, state: State) -> tuple[Tensor, State]:
         """The same from ids, in the precision of the state."""
@@ -122,12 +121,8 @@ class Network(nn.Module):
         outputs = embeddings if self.shape.tied else self.outputs.take(rows)
         embedded = functional.embedding(places[:-1], embeddings)
         if dropout and self.shape.tied:  # whole words too; a character is too much to lose
-            embedded = (
-                embedded
-                * functional.dropout(torch.ones_like(corrections), dropout * WORD)[
-                    places[:-1], None
-                ]
-            )
+            kept = functional.dropout(torch.ones_like(corrections), dropout / 2)
+            embedded = embedded * kept[places[:-1], None]
         features, state = self(embedded.to(dtype), state, dropout)
         bias = self.bias[rows] + corrections
         logits = functional.linear(features.flatten(0, 1), outputs.to(dtype)) + bias

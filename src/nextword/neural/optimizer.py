@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from nextword.neural.layers import Embeddings
 
-BETAS, _EPSILON = (0.9, 0.99), 1e-8
-ROW_BETA, ROW_RATE = 0.99, 1.0
+_BETAS, _EPSILON = (0.9, 0.99), 1e-8
+_ROW_BETA = 0.999  # a row's gradient is rare, so its second moment needs a longer memory
+_ROW_RATE = 2.2  # embeddings learn best at a higher rate than the other weights
 _STEPS_PER_DECAY = 16  # embeddings decay all at once, now and then
 
 
@@ -21,7 +22,9 @@ class Optimizer:
 
     def __init__(self, network: nn.Module, rule: str, weight_decay: float, clip: float) -> None:
         self._is_adaptive, self._weight_decay, self._clip = rule == "adamw", weight_decay, clip
-        self._weights = [weight for weight in network.parameters() if weight.requires_grad]
+        self._weights: list[Tensor] = [
+            weight for weight in network.parameters() if weight.requires_grad
+        ]
         self._tables = [module for module in network.modules() if isinstance(module, Embeddings)]
         self._means = [torch.zeros_like(weight) for weight in self._weights]
         self._squares = [torch.zeros_like(weight) for weight in self._weights]
@@ -54,16 +57,15 @@ class Optimizer:
             self._tables, self._row_squares, taken, gradients[len(self._weights) :], strict=True
         ):
             if self._is_adaptive:
-                squares *= ROW_BETA
-                squares[rows] += (1 - ROW_BETA) * gradient.square().mean(1)
-                gradient /= (
-                    squares[rows, None] / (1 - ROW_BETA**steps)
-                ).sqrt() / ROW_RATE + _EPSILON
+                squares *= _ROW_BETA
+                squares[rows] += (1 - _ROW_BETA) * gradient.square().mean(1)
+                typical = (squares[rows, None] / (1 - _ROW_BETA**steps)).sqrt()
+                gradient *= _ROW_RATE / (typical + _EPSILON)
             table.weight.index_add_(0, rows, gradient.mul_(-rate))
             table.taken = None
         if steps % _STEPS_PER_DECAY == 0:
             for table in self._tables:
-                table.weight *= math.exp(-self._clock[1])
+                table.weight.mul_(math.exp(-self._clock[1]))
             self._clock[1] = 0
         return norm
 
@@ -81,8 +83,8 @@ class Optimizer:
             [],
             [self._step_count.fill_(steps)] * len(gradients),
             lr=rate,
-            beta1=BETAS[0],
-            beta2=BETAS[1],
+            beta1=_BETAS[0],
+            beta2=_BETAS[1],
             weight_decay=self._weight_decay,
             eps=_EPSILON,
             amsgrad=False,

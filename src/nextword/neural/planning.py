@@ -14,6 +14,12 @@ _MOST_EPOCHS = 60  # a timed run on a small corpus ends early: more would only o
 _FEWEST_STEPS = 300
 _DEFAULT_SECONDS = 30, 600
 _VALIDATION_SHARE = 0.03
+_RATES = {
+    "lstm": 8e-3,
+    "gru": 5e-3,
+    "vanilla": 2e-3,
+    None: 3.5e-3,
+}  # at 256 units; None is a window
 _HIDDEN_SIZES = 32, 48, 64, 96, 128, 192, 256, 320, 384, 512, 640, 768, 1024, 1536, 2048
 
 
@@ -94,8 +100,8 @@ def shape_options(options: NeuralOptions, base: Shape | None) -> dict[str, Any]:
 
 
 def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretrained: bool) -> Plan:
-    steps = options.steps or min(64 if work.is_characters else 32, max(2, work.tokens))
-    batch = options.batch or max(1, min(32, work.tokens // (16 * steps)))
+    steps = options.steps or min(48 if work.is_characters else 32, max(2, work.tokens))
+    batch = options.batch or max(1, min(32, work.tokens // (64 * steps)))
     is_exact = options.softmax == "exact" or work.vocabulary <= LARGEST_EXACT
     token_cost = 3 * shape.operations(work.vocabulary if is_exact else USUAL_COUNT)
     seconds = budget_seconds(options, work)
@@ -107,14 +113,19 @@ def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretraine
 
     # Overfitting grows with the passes over the corpus, and with the weights for each token.
     room = min(1, (shape.weights(work.vocabulary) / work.tokens / 6) ** 0.4)
-    dropout = round(min(0.5, max(0, 0.13 * math.log(epochs / 1.5) * room)), 2)
-    rate = (
-        5e-3 * (256 / max(shape.hidden, 128)) ** 0.5 * (1 if shape.cell in ("lstm", "gru") else 0.4)
-    )
+    dropout = round(min(0.5, max(0, 0.1 * math.log(epochs / 1.5) * room)), 2)
+    rate, weight_decay = _RATES[shape.cell], 0.15 if shape.cell in ("lstm", "gru") else 0.25
+    rate *= (256 / max(shape.hidden, 256)) ** 0.5 * (1.4 if work.is_characters else 1)
+    rate *= min(
+        1, (20_000 / (epochs * steps_per_epoch)) ** 0.25
+    )  # a long run can afford less noise
+    weight_decay *= min(1, epochs / 4) * room**0.5
+    if options.optimizer == "sgd":
+        rate, weight_decay = 1, 0
     chosen = {
         "dropout": dropout,
-        "rate": (1.0 if options.optimizer == "sgd" else rate) / (3 if is_pretrained else 1),
-        "weight_decay": 0.0 if options.optimizer == "sgd" else 0.1 if epochs > 2 else 0.03,
+        "rate": round(rate / (3 if is_pretrained else 1), 5),
+        "weight_decay": round(weight_decay, 3),
     }
     chosen |= {name: value for name in chosen if (value := getattr(options, name)) is not None}
 

@@ -17,6 +17,7 @@ _OPERATIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "tanh": (torch.rnn_tanh, torch.rnn_tanh_cell),
     "relu": (torch.rnn_relu, torch.rnn_relu_cell),
 }
+_LONGEST_MEMORY = 64
 GATES = {"lstm": 4, "gru": 3, "vanilla": 1}
 
 warnings.filterwarnings("ignore", "RNN module weights are not part of single", module=__name__)
@@ -32,6 +33,10 @@ class RecurrentLayer(nn.Module):
         self.incoming = nn.Parameter(torch.empty(rows, inputs).uniform_(-bound, bound))
         self.recurrent = nn.Parameter(torch.empty(rows, hidden).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(rows))
+        if cell != "vanilla":  # some units start with long memories (Tallec and Ollivier 2018)
+            keep = torch.empty(hidden // 4).uniform_(1, _LONGEST_MEMORY).log()
+            gates = self.bias.data.view(-1, hidden)[:, : len(keep)]
+            gates[0], gates[1] = -keep * (cell == "lstm"), keep
 
     def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
         incoming, bias = self.incoming.to(inputs.dtype), self.bias.to(inputs.dtype)
@@ -94,10 +99,7 @@ class RecurrentStack(nn.Module):
         after, count = [], self.states_per_layer
         for depth, layer in enumerate(self.layers):  # inputs: [steps, batch, size]
             dropped = drop_units(inputs, dropout / 2) if depth else inputs
-            outputs, own = layer(dropped, state[depth * count : (depth + 1) * count], dropout * WD)
+            outputs, own = layer(dropped, state[depth * count : (depth + 1) * count], dropout)
             inputs = inputs + outputs if depth and self.residual else outputs
             after += own
         return inputs, after
-
-
-WD = 1.0

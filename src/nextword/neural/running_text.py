@@ -36,7 +36,7 @@ class RunningText:
 
     def __post_init__(self) -> None:
         plan, self._device = self.plan, self.network.bias.device
-        self._dtype = training_dtype(self._device)
+        self._dtype = training_dtype(self._device, self.network.shape.hidden)
         self._candidates = Candidates(self.counts, self.is_exact)
         self._seen_once = self.counts == 1
         self._seen_once[END] = False
@@ -53,7 +53,8 @@ class RunningText:
         if starts_afresh.any() or step % self.steps_per_epoch == 0:
             for part in self.carried:
                 part[self._tensor(starts_afresh | (step % self.steps_per_epoch == 0))] = 0
-        rows, corrections, places = map(self._tensor, self._candidates.choose(text, random))
+        chosen: tuple[Array, ...] = self._candidates.choose(text, random)
+        rows, corrections, places = map(self._tensor, chosen)
         state = [part.clone() for part in self.carried]
         loss, state = self.network.training_loss(
             rows, corrections, places, state, self.plan.dropout

@@ -1,7 +1,6 @@
 """Training a fixed-window or recurrent language model: from the options to a running trainer."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -10,7 +9,6 @@ import torch
 from nextword.core.arrays import Floats, Ids
 from nextword.core.checkpoints import Checkpoints
 from nextword.core.errors import NextwordError
-from nextword.core.files import PathLike
 from nextword.core.modelfile import array_checksum
 from nextword.core.progress import log
 from nextword.neural import planning
@@ -40,8 +38,7 @@ def train(
     options: NeuralOptions,
     base: NeuralModel | None,
     vectors: StartingVectors | None,
-    checkpoint: PathLike | None,
-    resume: bool,
+    checkpoints: Checkpoints,
     started: float,
 ) -> NeuralModel:
     device, kind = (
@@ -62,8 +59,7 @@ def train(
         "--init checksum": base and array_checksum(base.network.bias.numpy(force=True)),
         "--vectors checksum": vectors and array_checksum(vectors.vectors),
     }
-    checkpoints = Checkpoints(None if checkpoint is None else Path(checkpoint), identity)
-    resumed = checkpoints.resume() if resume else None
+    resumed = checkpoints.begin(identity)
 
     if resumed:  # as first planned, though this machine may be another
         shape, plan = (

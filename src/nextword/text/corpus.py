@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from nextword.core import files
 from nextword.core.arrays import GrowingArray, Ids, Ints, MappedArray
 from nextword.core.errors import NextwordError
 from nextword.core.kernels import kernel
@@ -35,6 +36,7 @@ from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 _SPECIALS = len(SPECIAL_TOKENS)
 _LIKELY_TOKENS = 1 << 25
+_BETWEEN_WORDS = re.compile(r" (?<=\w )(?=\w)")
 _WORD_AND_NUMBER = re.compile(r"\s*(?:\S+[ \t]+\d+[ \t]*\n\s*)++")
 
 
@@ -155,8 +157,9 @@ def _encode(
 ) -> Corpus:
     """Ids in order of first appearance, after those of the seeds."""
 
-    def number_block(block: Block) -> tuple[Ids, Tokens, Ints, Ints]:
-        tokens = tokenizer.split(block)
+    def number_block(piece: tuple[Block, bool]) -> tuple[Ids, Tokens, Ints, Ints]:
+        block, goes_on = piece
+        tokens = tokenizer.split(block).select(slice(-1 if goes_on else None))
         keys = keys_of(tokens)
         ids, firsts = TokenTable(min(len(keys) // 8, 1 << 20)).add(keys)
         return ids, tokens.select(firsts), keys[firsts], np.bincount(ids)
@@ -167,7 +170,7 @@ def _encode(
     counts = np.zeros(table.size, np.int64)
     stream = MappedArray(np.int32) if on_disk else GrowingArray(np.int32, _LIKELY_TOKENS)
     stream.extend(np.array([END], np.int32))
-    numbered = ordered_map(number_block, blocks, threads)
+    numbered = ordered_map(number_block, _cut_long_lines(blocks, tokenizer), threads)
     for ids, distinct, keys, block_counts in track(numbered, "Reading"):
         merged_ids, new = table.add(keys)
         spellings.append(distinct.select(new).pack())
@@ -180,6 +183,18 @@ def _encode(
     return Corpus(stream.array(), vocabulary, counts[: table.size], tokenizer)
 
 
+def _cut_long_lines(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[tuple[Block, bool]]:
+    """Blocks of a bounded size, each with whether its last sentence goes on in the next."""
+    for block in blocks:
+        text, start = block.text, 0
+        while not block.is_token_lists and (
+            space := _BETWEEN_WORDS.search(text, start + 4 * files.BLOCK_BYTES)
+        ):
+            yield Block(text[start : space.start()] + "\n"), True
+            start = space.start() if tokenizer.keeps_text_whole else space.end()
+        yield Block(text[start:], block.is_token_lists), False
+
+
 @kernel
 def _translate(ids: Ids, new_ids: Ids) -> None:
     for position in range(len(ids)):
@@ -190,7 +205,7 @@ def _chosen_words(counts: Ints, fixed: int, list_end: int | None, options: Corpu
     """The first `fixed` ids, then the commonest words. A listed word need not occur."""
     candidates = counts[fixed:list_end]
     ranked = np.argsort(-candidates, kind="stable")
-    if options.min_count > 1:
+    if options.min_count and options.min_count > 1:
         ranked = ranked[candidates[ranked] >= options.min_count]
     chosen = np.concatenate([np.arange(fixed), fixed + ranked[: options.max_vocab]])
     if counts[chosen[_SPECIALS:]].any() or not counts[_SPECIALS:].any():
@@ -218,7 +233,7 @@ def _word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str] | None
         if _WORD_AND_NUMBER.fullmatch(text):
             words = re.findall(r"(\S+)[ \t]+\d+", text)
     else:
-        words = list(filter(None, options.vocab))
+        words = list(filter(None, map(str, options.vocab)))
     if isinstance(tokenizer, CharacterTokenizer):
         words.append(" ")
     return list(map(tokenizer.normalise, words))
@@ -234,11 +249,14 @@ def _fit_subwords(
             while lines := file.readlines(1 << 18):
                 yield "".join(lines)
 
-    with spool.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+    with (
+        files.using_scratch(),
+        spool.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
+    ):
         size = sum(file.write(block.text) for block in blocks if block.text.strip())
     if size:
         log.info("Learning subword pieces")
-        tokenizer = tokenizer.trained(spooled(), size, options.subwords)
+        tokenizer = tokenizer.trained(spooled(), size, options.subwords, options.threads)
     return tokenizer, map(Block, spooled())
 
 

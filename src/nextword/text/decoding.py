@@ -41,15 +41,14 @@ def undecodable_model(
     path: Path, line: int, error: UnicodeDecodeError, encoding: str
 ) -> NextwordError:
     return NextwordError(
-        f"{_undecodable(str(path), line, error, encoding)} For a model, do so once, with: "
-        f"nextword convert {path} model.nw --encoding NAME"
+        f"{_bad_byte(str(path), line, error, encoding)} Convert the model once, naming its "
+        f"encoding, as in: nextword convert {path} model.nw --encoding latin-1."
     )
 
 
-def _undecodable(name: str, line: int, error: UnicodeDecodeError, encoding: str) -> NextwordError:
-    return NextwordError(
-        f"{name}, line {line}: the byte 0x{error.object[error.start]:02x} is not valid {encoding}. "
-        "Name the file's encoding with --encoding, such as cp1252, latin-1, gb18030 or utf-16."
+def _bad_byte(name: str, line: int, error: UnicodeDecodeError, encoding: str) -> str:
+    return (
+        f"{name}, line {line}: the byte 0x{error.object[error.start]:02x} is not valid {encoding}."
     )
 
 
@@ -65,7 +64,10 @@ def _decode(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
             line += io.StringIO(before, newline=None).read().count("\n")
             if codec == "utf-8-sig" and b"\0" in chunk:
                 raise _binary(name, line) from None
-            raise _undecodable(name, line, error, encoding) from None
+            raise NextwordError(
+                f"{_bad_byte(name, line, error, encoding)} Name the file's encoding with "
+                "--encoding, such as cp1252, latin-1, gb18030 or utf-16."
+            ) from None
         except UnicodeError as error:
             raise NextwordError(f"{name} is not {encoding} ({error}). Check --encoding.") from None
         if (position := text.find("\0")) >= 0:

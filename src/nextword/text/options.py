@@ -19,7 +19,7 @@ class EncodingOptions(Options):
         super().__post_init__()
         try:
             "a".encode(self.encoding)
-        except LookupError:
+        except (LookupError, ValueError):
             raise NextwordError(
                 f"--encoding {self.encoding!r} is not a text encoding. "
                 "Try utf-8, utf-16, cp1252, latin-1, gb18030 or big5."
@@ -55,7 +55,7 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
     unit: Unit = option(
         "line", "What a sentence is: a line, or the lines up to a blank one.", stored=False
     )
-    min_count: int = option(1, "Leave rarer words out of the vocabulary.", least=1)
+    min_count: int | None = option(1, "Leave rarer words out of the vocabulary.", least=1)
     max_vocab: int | None = option(None, "Keep only this many of the commonest words.", least=1)
     vocab: Path | None = option(None, "Keep only the words that this file lists.", stored=False)
     subwords: int | None = option(
@@ -91,3 +91,4 @@ class LoadOptions(EncodingOptions, OpenOptions):
     """What a model file in another tool's format cannot say for itself."""
 
     keep_first: bool = option(False, "If a vector file repeats a word, keep its first vector.")
+    escape_bytes: bool = option(False, "In a vector file, spell bytes that do not decode as \\xe9.")

@@ -51,7 +51,7 @@ class Source:
             raise NextwordError(
                 "Give either files, as the first argument, or text, as lines=[...]."
             )
-        if isinstance(lines, str | bytes | os.PathLike):
+        if isinstance(lines, str | bytes) or not isinstance(lines, Iterable | None):
             raise NextwordError(
                 f"Expected lines of text, but got one {type(lines).__name__}. "
                 "Put a single line in a list: [text]. For a file's lines, pass the open file."
@@ -61,9 +61,11 @@ class Source:
         self._given = [] if corpus is None else _as_paths(corpus)
         self.paths = [file for path in self._given for file in _files_under(path)]
 
+    def __str__(self) -> str:
+        return ", ".join(map(files.name_of, self._given)) or "the lines given"
+
     def empty_error(self) -> NextwordError:
-        where = ", ".join(map(files.name_of, self._given)) or "the lines given"
-        return NextwordError(f"There is no text in {where}. Give at least one line with a word.")
+        return NextwordError(f"There is no text in {self}. Give at least one line with a word.")
 
     def sentences(self, unit: Unit, keep_blank: bool) -> Iterator[Block]:
         """The text as a corpus, in which only sentences matter."""
@@ -129,9 +131,10 @@ def token_list_block(token_lists: list[Sequence[str]]) -> Block:
         text = "\n".join([*map("\0".join, token_lists), ""])
     except TypeError as error:
         raise NextwordError(f"Each line must be a string or a list of strings: {error}.") from None
-    if text.count("\n") != len(token_lists):
-        token = next(token for token in chain.from_iterable(token_lists) if "\n" in token)
-        raise NextwordError(f"The token {token!r} holds a line break. Strip the tokens first.")
+    separators = sum(map(len, token_lists)) - sum(map(bool, map(len, token_lists)))
+    if text.count("\n") != len(token_lists) or text.count("\0") != separators:
+        token = next(each for each in chain.from_iterable(token_lists) if {"\n", "\0"} & set(each))
+        raise NextwordError(f"The token {token!r} holds a line break or NUL. Remove those first.")
     return Block(text, is_token_lists=True)
 
 
@@ -160,7 +163,7 @@ def _as_paths(corpus: Files) -> list[Path]:
     if isinstance(corpus, str | os.PathLike):
         return [Path(corpus)]
     paths = []
-    for path in corpus:
+    for path in corpus if isinstance(corpus, Iterable) else [corpus]:
         if not isinstance(path, os.PathLike):
             raise NextwordError(
                 "A list of strings could be file names or text. For files, pass "
@@ -177,7 +180,12 @@ def _files_under(path: Path) -> list[Path]:
     try:
         if path == files.STANDARD_INPUT or not stat.S_ISDIR(path.stat().st_mode):
             return [path]
-        entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+        entries = sorted(entry for entry in path.iterdir() if not _is_hidden(entry.name))
     except OSError as error:
         raise FileAccessError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     return [file for entry in entries for file in _files_under(entry)]
+
+
+def _is_hidden(name: str) -> bool:
+    """A checkpoint too, or a run that writes into its corpus's folder could not resume."""
+    return name.startswith(".") or name.endswith(files.CHECKPOINT_SUFFIX)

@@ -6,12 +6,13 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from nextword.core.arrays import Array
+from nextword.core.parallel import interruptibly, thread_count
 from nextword.text import splitting
 from nextword.text.tokenizers import RawTextTokenizer
 
@@ -32,18 +33,23 @@ class SubwordTokenizer(RawTextTokenizer):
     rule = splitting.AT_NULS
     splits_words = True
 
-    def trained(self, texts: Iterable[str], size: int, pieces: int | None) -> "SubwordTokenizer":
+    def trained(
+        self, texts: Iterable[str], size: int, pieces: int | None, threads: int | None
+    ) -> "SubwordTokenizer":
         """A tokenizer fitted to an even sample of blocks that hold `size` characters in all."""
         import sentencepiece
 
         parts = (part for text in texts for part in self._parts(text))
         step = math.ceil(size / _SAMPLE_CHARACTERS)
-        sample = [part for index, part in enumerate(parts) if index % step == 0]
+        # SentencePiece reserves this character, and skips a sentence that has it.
+        sample = [part.replace("▅", "") for index, part in enumerate(parts) if index % step == 0]
         if pieces is None:  # about 4,000 for 2 MB, the size of a small translation corpus
             pieces = min(32_000, round(3 * math.sqrt(size)))
         alphabet = set("".join(sample))
         model = io.BytesIO()
-        sentencepiece.SentencePieceTrainer.train(
+        train = partial(
+            sentencepiece.SentencePieceTrainer.train,
+            num_threads=thread_count(threads),
             sentence_iterator=iter(sample),
             model_writer=model,
             model_type="bpe",
@@ -59,6 +65,7 @@ class SubwordTokenizer(RawTextTokenizer):
             eos_id=-1,
             minloglevel=2,
         )
+        interruptibly(train)
         return replace(self, model=model.getvalue())
 
     @cached_property

@@ -61,6 +61,16 @@ class Tokenizer:
             data, rule = self.prepare(block.text), self.rule
         return splitting.split(data, rule, keep_blank or self.keeps_text_whole)
 
+    def scored_bytes(self, text: str) -> int:
+        """The size of some lines, less the blank lines, outer spaces and marks that are dropped."""
+        if self.keeps_text_whole:
+            return len(text.encode(errors="replace"))
+        if not self.splits_words:
+            text = _MARKS_BETWEEN_SPACES.resolve(text)
+        lines = text.replace("\0", " ").encode(errors="replace").split(b"\n")
+        kept = list(filter(None, map(bytes.rstrip if self.splits_words else bytes.strip, lines)))
+        return sum(map(len, kept)) + len(kept)
+
     def normalise(self, text: str) -> str:
         """Change the spelling as this tokenizer does, but not where tokens begin and end."""
         return text.lower() if self.lowercase else text
@@ -137,8 +147,8 @@ class WordTokenizer(RawTextTokenizer):
     rule = splitting.INTO_WORDS
 
     def prepare(self, text: str) -> bytes:
-        text = _MARKS_ANYWHERE.resolve(text.lower() if self.lowercase else text)
-        return _change_beyond_ascii(text, _segmented).encode(errors="replace")
+        text = _change_beyond_ascii(text.lower() if self.lowercase else text, _segmented)
+        return _MARKS_ANYWHERE.resolve(text).encode(errors="replace")
 
     def render(self, tokens: Iterable[str]) -> Iterator[str]:
         previous, joins_next, open_quotes = "", True, set[str]()

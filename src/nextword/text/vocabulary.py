@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from nextword.core.arrays import Array, Bytes, Ids, Ints
-from nextword.core.errors import NextwordError
+from nextword.core.errors import UnwritableError
 from nextword.text.table import TokenTable, keys_of
 from nextword.text.tokens import Tokens
 
@@ -80,7 +80,7 @@ class Vocabulary:
         """For formats in which white space separates the fields."""
         if space := re.search(rb"\s", self.tokens.data):
             token = self[int(np.searchsorted(self.tokens.stops, space.start()))]
-            raise NextwordError(
+            raise UnwritableError(
                 f"{file_format} cannot hold the token {token!r}, because it has white space in it. "
                 "Save as .nw, or replace the white space in such tokens, with _ for example."
             )

@@ -3,31 +3,52 @@
 from dataclasses import replace
 from typing import Any
 
-from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
 from nextword.vectors.model import WordVectors
 from nextword.vectors.options import VectorOptions
-from nextword.vectors.tables import FIRST_WORD
 
+_USUAL = {
+    "method": "skipgram",
+    "loss": "negative",
+    "dim": 100,
+    "window": 5,
+    "negative": 5,
+    "min_count": 5,
+}
 _RATES = {"skipgram": 0.05, "cbow": 0.1}
 _NEVER_SKIPPED = 400  # a word with this count is kept in full, by default
+_WIDE_WINDOW = 15
+_LEAST_RATE_SHARE = 0.2
 
 
-def with_defaults(options: VectorOptions, counts: Ints, base: WordVectors | None) -> VectorOptions:
-    defaults: dict[str, Any] = {"method": "skipgram", "loss": "negative", "dim": 100}
+def with_model_defaults(options: VectorOptions, base: WordVectors | None) -> VectorOptions:
+    """The options that do not depend on the corpus. They follow the vectors to continue."""
+    defaults = dict(_USUAL)
     if base is not None:
         trained_with = base.history.get("options", {})
-        defaults = {name: trained_with.get(name, value) for name, value in defaults.items()}
+        defaults = {name: trained_with.get(name, usual) for name, usual in _USUAL.items()}
         defaults["dim"] = base.vector_size
         if options.dim not in (None, base.vector_size):
             raise NextwordError(
                 f"--dim is {options.dim}, but the vectors to continue have {base.vector_size} "
                 "dimensions. Leave out --dim."
             )
-    tokens = int(counts[FIRST_WORD:].sum())
-    method, loss = options.method or defaults["method"], options.loss or defaults["loss"]
-    defaults["rate"] = _RATES[method] * (0.7 if loss == "hierarchical" else 1)
-    # A small corpus cannot spare its words, and gains from more passes.
-    defaults["sample"] = float(f"{min(max(1e-4, _NEVER_SKIPPED / tokens), 1):.1g}")
-    defaults["epochs"] = max(5, round(10 * (1e6 / max(tokens, 4000)) ** 0.25))
+    return _filled(options, defaults)
+
+
+def with_corpus_defaults(options: VectorOptions, tokens: int, new_share: float) -> VectorOptions:
+    """`tokens` counts all the text that the vectors will have seen; `new_share` of it is new."""
+    rate = _RATES[options.method or ""] * (0.7 if options.loss == "hierarchical" else 1)
+    if options.method == "skipgram":  # a whole window's gradients land in one step
+        rate *= min(1, _WIDE_WINDOW / (options.window or 1))
+    defaults = {
+        "rate": round(rate * max(new_share, _LEAST_RATE_SHARE), 6),
+        # A small corpus cannot spare its words, and gains from more passes.
+        "sample": float(f"{min(max(1e-4, _NEVER_SKIPPED / tokens), 1):.1g}"),
+        "epochs": max(5, round(10 * (1e6 / max(tokens, 4000)) ** 0.25)) if new_share else 5,
+    }
+    return _filled(options, defaults)
+
+
+def _filled(options: VectorOptions, defaults: dict[str, Any]) -> VectorOptions:
     return replace(options, **{k: v for k, v in defaults.items() if getattr(options, k) is None})

@@ -7,20 +7,22 @@ the commonest `restrict_vocab` is skipped, and counted against the coverage.
 import csv
 import math
 import re
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nextword.core import files
-from nextword.core.errors import NextwordError
-from nextword.text.decoding import read_text
+from nextword.core.arrays import Array, Ints
+from nextword.core.errors import NextwordError, excerpt
+from nextword.core.progress import log
+from nextword.text.source import Source
 from nextword.vectors.model import WordVectors
 from nextword.vectors.neighbours import unit_rows
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d\d?)?")
+_COMMENT = re.compile('"?#')
 _CANDIDATES = 8  # the three given words, and room for their other spellings
 _EXPECTED = (
     "Give analogies (four words a line, under headings such as ': capitals') "
@@ -69,38 +71,64 @@ class SimilarityResult:
 
 
 def evaluate(
-    model: WordVectors, path: Path, restrict_vocab: int, encoding: str
+    model: WordVectors, source: Source, restrict_vocab: int
 ) -> AnalogyResult | SimilarityResult:
-    name, lines = files.name_of(path), list(_content_lines(path, encoding))
+    text = "".join(block.text for block in source.records("line", keep_blank=True))
+    numbered = enumerate(map(str.rstrip, text.split("\n")), 1)
+    lines = [(n, line) for n, line in numbered if line.strip(" \t,;") and not _COMMENT.match(line)]
     if not lines:
-        raise NextwordError(f"There is nothing to evaluate in {name}. {_EXPECTED}")
-    words = model.index_to_key[:restrict_vocab]
-    rows = {word.upper(): row for row, word in reversed(list(enumerate(words)))}
+        raise NextwordError(f"There is nothing to evaluate in {source}. {_EXPECTED}")
+    words = _CaselessWords(model, restrict_vocab)
+    if 2 * sum(_score_column(_cells(line)) > 0 for _, line in lines) >= len(lines):
+        return _score_pairs(words, _read_pairs(lines, str(source)), str(source))
+    return _score_analogies(words, *_read_analogies(lines, str(source)), str(source))
 
-    def row_of(word: str) -> int:
-        return rows.get(model.tokenizer.normalise(word).upper(), -1)
 
-    if 2 * sum(_pair(text) is not None for _, text in lines) >= len(lines):
-        pairs = _read_pairs(lines, name)
-        asked = np.array([[row_of(first), row_of(second)] for first, second, _ in pairs])
-        covered = _covered(asked, 2, name)
-        first, second = unit_rows(model.vectors[asked[covered].T])
-        judged = np.array([score for *_, score in pairs])[covered]
-        return _correlate(judged, (first * second).sum(1), len(pairs))
+class _CaselessWords:
+    def __init__(self, model: WordVectors, count: int) -> None:
+        self.model, self.count = model, count
+        spellings = [word.upper() for word in model.index_to_key[:count]]
+        self._rows = {word: row for row, word in reversed(list(enumerate(spellings)))}
+        self.commonest_spelling = np.array([self._rows[word] for word in spellings])
 
-    questions, sections = _read_analogies(lines, name)
-    asked = np.array([list(map(row_of, question)) for question in questions]).reshape(-1, 4)
+    def rows(self, items: Iterable[Iterable[str]], width: int) -> Ints:
+        """A row of the matrix for each word of each item, or -1."""
+        normalise = self.model.tokenizer.normalise
+        found = [self._rows.get(normalise(word).upper(), -1) for item in items for word in item]
+        return np.array(found, np.int64).reshape(-1, width)
+
+
+def _score_pairs(
+    words: _CaselessWords, pairs: list[tuple[str, str, float]], name: str
+) -> SimilarityResult:
+    from scipy import stats
+
+    asked = words.rows((pair[:2] for pair in pairs), 2)
+    covered = _covered(asked, 2, name)
+    first, second = unit_rows(words.model.vectors[asked[covered].T])
+    judged, cosines = np.array([pair[2] for pair in pairs])[covered], (first * second).sum(1)
+    spearman = pearson = math.nan
+    if np.ptp(judged) and np.ptp(cosines):
+        spearman = float(stats.spearmanr(judged, cosines).statistic)
+        pearson = float(stats.pearsonr(judged, cosines).statistic)
+    return SimilarityResult(spearman, pearson, len(judged) / len(pairs), len(judged), len(pairs))
+
+
+def _score_analogies(
+    words: _CaselessWords, questions: list[list[str]], sections: dict[str, list[int]], name: str
+) -> AnalogyResult:
+    asked = words.rows(questions, 4)
     covered, correct = _covered(asked, 1, name), np.zeros(len(asked), bool)
-    a, b, c = unit_rows(model.vectors[asked[covered, :3].T])
-    found, _ = model.nearest(b + c - a, _CANDIDATES, restrict_vocab)
-    found = np.array([rows[word.upper()] for word in words])[found]
-    is_new = (found[:, :, None] != asked[covered, None, :3]).all(2)
-    answers = found[np.arange(len(found)), is_new.argmax(1)]
+    a, b, c = unit_rows(words.model.vectors[asked[covered, :3].T])
+    nearest, _ = words.model.nearest(b + c - a, _CANDIDATES, words.count)
+    candidates = words.commonest_spelling[nearest]
+    is_new = (candidates[:, :, None] != asked[covered, None, :3]).all(2)
+    answers = candidates[np.arange(len(candidates)), is_new.argmax(1)]
     correct[covered] = is_new.any(1) & (answers == asked[covered, 3])
 
-    def tally(part: Any) -> dict[str, int]:
-        flags = {"correct": correct[part], "covered": covered[part]}
-        return {k: int(v.sum()) for k, v in flags.items()} | {"questions": len(correct[part])}
+    def tally(part: list[int] | slice) -> dict[str, int]:
+        right, known = correct[part], covered[part]
+        return {"correct": int(right.sum()), "covered": int(known.sum()), "questions": len(known)}
 
     total = tally(slice(None))
     accuracy, coverage = total["correct"] / total["covered"], total["covered"] / len(asked)
@@ -108,18 +136,8 @@ def evaluate(
     return AnalogyResult(accuracy, coverage, **total, sections=by_section)
 
 
-def _correlate(judged: Any, cosines: Any, pairs: int) -> SimilarityResult:
-    from scipy import stats
-
-    spearman = pearson = math.nan
-    if np.ptp(judged) and np.ptp(cosines):
-        spearman = float(stats.spearmanr(judged, cosines).statistic)
-        pearson = float(stats.pearsonr(judged, cosines).statistic)
-    return SimilarityResult(spearman, pearson, len(judged) / pairs, len(judged), pairs)
-
-
-def _covered(asked: Any, fewest: int, name: str) -> Any:
-    covered = (asked >= 0).all(1)
+def _covered(asked: Ints, fewest: int, name: str) -> Array:
+    covered: Array = asked.min(1) >= 0
     if covered.sum() < fewest:
         raise NextwordError(
             f"These vectors have the words for {covered.sum()} of the {len(asked):,} items in "
@@ -128,30 +146,30 @@ def _covered(asked: Any, fewest: int, name: str) -> Any:
     return covered
 
 
-def _content_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate("".join(read_text(path, encoding)).split("\n"), 1):
-        if line.strip(" \t,;") and not line.startswith(("#", '"#')):
-            yield number, line.strip()
-
-
-def _pair(line: str) -> tuple[str, str, float] | None:
-    """Two words, and the first number after them."""
+def _cells(line: str) -> list[str]:
     delimiter = next((mark for mark in "\t;," if line.count(mark) >= 2), None)
     cells = next(csv.reader([line[:10_000]], delimiter=delimiter)) if delimiter else line.split()
-    cells = [cell.strip() for cell in cells]
-    scores = [cell for cell in cells[2:] if _NUMBER.fullmatch(cell)]
-    return (cells[0], cells[1], float(scores[0].replace(",", "."))) if scores else None
+    return [cell.strip() for cell in cells]
+
+
+def _score_column(cells: list[str]) -> int:
+    """The first number after two words, or 0."""
+    return next((n for n, cell in enumerate(cells[2:], 2) if _NUMBER.fullmatch(cell)), 0)
 
 
 def _read_pairs(lines: list[tuple[int, str]], name: str) -> list[tuple[str, str, float]]:
+    rows = [_cells(line) for _, line in lines]
+    column = statistics.mode(filter(None, map(_score_column, rows)))
     pairs = []
-    for number, line in lines:
-        if pair := _pair(line):
-            pairs.append(pair)
-        elif pairs:  # lines before the first pair are titles and column names
+    for (number, line), cells in zip(lines, rows, strict=True):
+        if _score_column(cells) == column:
+            pairs.append((cells[0], cells[1], float(cells[column].replace(",", "."))))
+        elif not pairs:
+            log.warning(f"{name}, line {number}: taking {excerpt(line)} as a heading.")
+        else:
             raise NextwordError(
-                f"{name}, line {number}: expected two words and a score, but found {line!r:.60}. "
-                "Mend the line, or start it with #."
+                f"{name}, line {number}: expected two words and a score, but found "
+                f"{excerpt(line)}. Mend the line, or start it with #."
             )
     return pairs
 
@@ -163,11 +181,11 @@ def _read_analogies(
     sections: dict[str, list[int]] = {}
     title = ""
     for number, line in lines:
-        if line.startswith(":"):
-            title = line[1:].strip()
+        if line.lstrip().startswith(":"):
+            title = line.lstrip()[1:].strip()
         elif len(words := line.split()) == 4:
             sections.setdefault(title, []).append(len(questions))
             questions.append(words)
         else:
-            raise NextwordError(f"{name}, line {number}: cannot use {line!r:.60}. {_EXPECTED}")
+            raise NextwordError(f"{name}, line {number}: cannot use {excerpt(line)}. {_EXPECTED}")
     return questions, sections

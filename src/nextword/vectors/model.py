@@ -1,21 +1,24 @@
-"""Word vectors and the questions they answer. Where gensim has a name for one, it is used."""
+"""Word vectors and the questions they answer. The names are gensim's."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from nextword.core import files
 from nextword.core.arrays import Array, Floats, Ints, read_only
-from nextword.core.errors import NextwordError, did_you_mean
+from nextword.core.errors import NextwordError, did_you_mean, excerpt
+from nextword.core.formats import VECTOR_SUFFIXES
 from nextword.core.model import Model
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import require_count
 from nextword.core.progress import log
+from nextword.text.options import ReadOptions
 from nextword.text.registry import import_advice, stored_tokenizer
+from nextword.text.source import Files, Source
 from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import Vocabulary
 from nextword.vectors.neighbours import inverse_lengths, nearest, unit_rows
@@ -24,12 +27,14 @@ from nextword.vectors.options import EVALUATED_WORDS
 if TYPE_CHECKING:
     from nextword.vectors.evaluation import AnalogyResult, SimilarityResult
 
-Term = str | Array
-"""A word, or a vector."""
-Terms = Term | Iterable[Term | tuple[Term, float]]
+Key = str | int
+"""A word, or its row."""
+Term = Key | Array
+Terms = Term | Iterable[Term | tuple[Term, float]] | None
 """One term, or several, each perhaps with a weight."""
 Neighbours = list[tuple[str, float]]
 
+_KEY_TYPES = (str, int, np.integer)
 _WORDS_TO_SUGGEST_FROM = 100_000
 
 
@@ -43,7 +48,7 @@ class WordVectors(Model):
 
     kind = "vectors"
     noun = "word vectors"
-    export_suffixes = (".vec", ".bin", ".glove")
+    export_suffixes = VECTOR_SUFFIXES
 
     def __init__(
         self,
@@ -62,6 +67,8 @@ class WordVectors(Model):
                 f"{len(self.vocabulary)} words need a matrix with as many rows, "
                 f"not one of shape {self.vectors.shape}."
             )
+        if not isinstance(words, Vocabulary):  # training and the readers have checked their own
+            self._check_content()
         self.tokenizer = tokenizer or Tokenizer()
         self.counts = counts
         self.context_vectors = context_vectors
@@ -91,49 +98,68 @@ class WordVectors(Model):
     def __iter__(self) -> Iterator[str]:
         return iter(self.index_to_key)
 
-    def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self._find(word) is not None
+    def __contains__(self, key: object) -> bool:
+        return self._find(key) is not None
 
-    def __getitem__(self, words: str | Iterable[str]) -> Floats:
+    def __getitem__(self, keys: Key | Iterable[Key]) -> Floats:
         """A word's vector, or a matrix for several words."""
-        if isinstance(words, str):
-            return self.get_vector(words)
-        return self.vectors[list(map(self.get_index, words))]
+        if isinstance(keys, _KEY_TYPES):
+            return self.get_vector(keys)
+        return self.vectors[list(map(self.get_index, keys))]
 
     def __str__(self) -> str:
         return f"{len(self):,} words, {self.vector_size} dimensions, tokenizer {self.tokenizer}"
 
-    def get_index(self, word: str) -> int:
-        index = self._find(word)
-        if index is None:
-            hint = did_you_mean(str(word), islice(self, _WORDS_TO_SUGGEST_FROM))
-            raise UnknownWordError(
-                f"{word!r} has no vector.{hint or ' It may have been too rare in the corpus.'}"
-            )
-        return index
+    def get_index(self, key: Key | np.integer, default: int | None = None) -> int:
+        if (index := self._find(key)) is not None:
+            return index
+        if default is not None:
+            return default
+        hint = did_you_mean(str(key), islice(self, _WORDS_TO_SUGGEST_FROM))
+        raise UnknownWordError(
+            f"{excerpt(key)} has no vector.{hint or ' It may have been too rare in the corpus.'}"
+        )
 
-    def get_vector(self, word: str, norm: bool = False) -> Floats:
-        vector = self.vectors[self.get_index(word)]
+    def get_vector(self, key: Key | np.integer, norm: bool = False) -> Floats:
+        vector = self.vectors[self.get_index(key)]
         return unit_rows(vector) if norm else vector
 
-    def get_mean_vector(
-        self, text: str | Iterable[str], *, pre_normalize: bool = True, post_normalize: bool = False
-    ) -> Floats:
-        """The mean over the known words of a text or a token list; zeros if there are none."""
-        tokens = self.tokenizer.tokenize(text) if isinstance(text, str) else text
-        rows = self[[token for token in tokens if token in self]]
-        mean: Floats = (unit_rows(rows) if pre_normalize else rows).sum(0) / max(len(rows), 1)
-        return unit_rows(mean) if post_normalize else mean
+    def get_normed_vectors(self) -> Floats:
+        return unit_rows(self.vectors)
 
-    def similarity(self, first: str, second: str) -> float:
+    def get_mean_vector(
+        self,
+        text: str | Iterable[Term],
+        *,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+    ) -> Floats:
+        """The mean over the known words of a text or a list; zeros if there are none."""
+        terms = self.tokenizer.tokenize(text) if isinstance(text, str) else text
+        known = [term for term in terms if term in self or not isinstance(term, str)]
+        total = np.zeros(self.vector_size, np.float32)
+        for term in known:
+            total += self._vector_of(term, pre_normalize)
+        return unit_rows(total) if post_normalize else total / np.float32(max(len(known), 1))
+
+    def similarity(self, first: Key, second: Key) -> float:
         return float(self.get_vector(first, norm=True) @ self.get_vector(second, norm=True))
 
-    def doesnt_match(self, words: Sequence[str]) -> str:
+    def distance(self, first: Key, second: Key) -> float:
+        return 1 - self.similarity(first, second)
+
+    def n_similarity(self, first: str | Iterable[Term], second: str | Iterable[Term]) -> float:
+        """The cosine between the means of two texts or lists."""
+        means = [self.get_mean_vector(words, pre_normalize=False) for words in (first, second)]
+        return float(unit_rows(means[0]) @ unit_rows(means[1]))
+
+    def doesnt_match(self, words: Iterable[str]) -> str:
         """The odd one out: the word farthest from the mean of all."""
-        if isinstance(words, str) or len(words) < 2:
-            raise NextwordError(f"Expected a list of two or more words, not {words!r}.")
-        rows = unit_rows(self[words])
-        return words[int((rows @ rows.mean(0)).argmin())]
+        listed = [] if isinstance(words, str) else list(words)
+        if len(listed) < 2:
+            raise NextwordError(f"Expected a list of two or more words, not {excerpt(words)}.")
+        rows = unit_rows(self[listed])
+        return listed[int((rows @ rows.mean(0)).argmin())]
 
     def analogy(self, a: str, b: str, c: str, topn: int = 10) -> Neighbours:
         """`a` is to `b` as `c` is to what?"""
@@ -148,16 +174,21 @@ class WordVectors(Model):
         restrict_vocab: int | None = None,
     ) -> Neighbours:
         """The words nearest to the sum of `positive` less `negative`, apart from those given."""
-        return self.most_similar_batch([positive], [negative], topn, restrict_vocab=restrict_vocab)[
-            0
-        ]
+        (found,) = self.most_similar_batch([positive], [negative], topn, restrict_vocab)
+        return found
+
+    def similar_by_word(
+        self, term: Term, topn: int = 10, restrict_vocab: int | None = None
+    ) -> Neighbours:
+        return self.most_similar([term], None, topn, restrict_vocab=restrict_vocab)
+
+    similar_by_vector = similar_by_word
 
     def most_similar_batch(
         self,
         positives: Iterable[Terms],
         negatives: Iterable[Terms] | None = None,
         topn: int = 10,
-        *,
         restrict_vocab: int | None = None,
     ) -> list[Neighbours]:
         """`most_similar` for each of many queries, many times quicker than a loop."""
@@ -172,16 +203,13 @@ class WordVectors(Model):
             )
         queries = np.zeros((len(positives), self.vector_size), np.float32)
         given = list(map(self._compose, positives, negatives, queries))
-        rows, cosines = self.nearest(
-            queries, topn + max(map(len, given), default=0), restrict_vocab
-        )
-        words = self.index_to_key
-        return [
-            [(words[row], cosine) for row, cosine in zip(*found, strict=True) if row not in own][
-                :topn
-            ]
-            for own, *found in zip(given, rows.tolist(), cosines.tolist(), strict=True)
-        ]
+        spare = max(map(len, given), default=0)  # a query's own words may be among its nearest
+        rows, cosines = self.nearest(queries, topn + spare, restrict_vocab)
+        answers = []
+        for own, near, near_cosines in zip(given, rows.tolist(), cosines.tolist(), strict=True):
+            pairs = zip(near, near_cosines, strict=True)
+            answers.append([(self.index_to_key[r], c) for r, c in pairs if r not in own][:topn])
+        return answers
 
     def nearest(
         self, queries: Floats, count: int, restrict_vocab: int | None
@@ -195,48 +223,60 @@ class WordVectors(Model):
 
     def evaluate(
         self,
-        path: files.PathLike,
+        questions: Files | None = None,
         *,
+        lines: Iterable[str] | None = None,
         restrict_vocab: int = EVALUATED_WORDS,
         encoding: str = "utf-8",
     ) -> "AnalogyResult | SimilarityResult":
-        """Score on a file of analogies or of word pairs, using the commonest words, in any case."""
+        """Score on analogies or on word pairs, using the commonest words, in any case."""
         from nextword.vectors.evaluation import evaluate
 
         require_count("restrict_vocab", restrict_vocab)
-        return evaluate(self, Path(path), restrict_vocab, encoding)
+        source = Source(questions, lines, ReadOptions(encoding=encoding, field=""))
+        return evaluate(self, source, restrict_vocab)
 
     @cached_property
     def _inverses(self) -> Floats:
         return inverse_lengths(self.vectors)
 
-    def _find(self, word: str) -> int | None:
-        index = self.key_to_index.get(word)
-        return (
-            self.key_to_index.get(self.tokenizer.normalise(str(word))) if index is None else index
+    def _check_content(self) -> None:
+        for row, word in enumerate(self):
+            if not word or self.key_to_index[word] != row:
+                raise NextwordError(f"The word {word!r}, at row {row}, is empty or comes twice.")
+        for row in np.flatnonzero(~np.isfinite(self.vectors).all(axis=1)).tolist():
+            raise NextwordError(f"The vector of {self.vocabulary[row]!r} is not finite.")
+
+    def _find(self, key: object) -> int | None:
+        if not isinstance(key, str):
+            is_row = isinstance(key, int | np.integer) and 0 <= key < len(self)
+            return int(key) if is_row else None  # type: ignore[call-overload]
+        index = self.key_to_index.get(key)
+        return self.key_to_index.get(self.tokenizer.normalise(key)) if index is None else index
+
+    def _vector_of(self, term: Any, norm: bool) -> Floats:
+        if isinstance(term, _KEY_TYPES):
+            row = self.get_index(term)
+            return np.asarray(self.vectors[row] * (self._inverses[row] if norm else 1))
+        if _is_vector(term) and len(term) == self.vector_size and np.isfinite(term).all():
+            return np.asarray(term, np.float32)
+        raise NextwordError(
+            f"Expected a word or {self.vector_size} finite floats, not {excerpt(term)}."
         )
 
-    def _compose(self, positive: Terms, negative: Terms, query: Floats) -> set[int]:
+    def _compose(self, positive: Any, negative: Any, query: Floats) -> set[int]:
         """Add the terms into `query`, and return the rows of the words among them."""
-        rows, count = set(), 0
+        rows = set()
         for terms, sign in ((positive, 1), (negative, -1)):
-            is_single = isinstance(terms, str) or (
-                isinstance(terms, np.ndarray) and terms.ndim == 1
-            )
-            for item in [terms] if is_single else terms:
-                term, weight = item if isinstance(item, tuple) else (item, sign)
-                count += 1
-                if isinstance(term, str):
-                    rows.add(row := self.get_index(term))
-                    query += self.vectors[row] * (weight * self._inverses[row])
-                elif np.shape(term) == query.shape and np.isfinite(term).all():
-                    query += np.asarray(term) * weight
-                else:
-                    raise NextwordError(
-                        f"Expected a word or {self.vector_size} finite numbers, not {term!r:.60}."
-                    )
-        if not count:
-            raise NextwordError("Give at least one word to find the neighbours of.")
+            is_single = isinstance(terms, _KEY_TYPES) or _is_vector(terms)
+            for item in [terms] if is_single else () if terms is None else terms:
+                is_weighted = isinstance(item, tuple) and isinstance(item[-1], Real)
+                term, weight = item if is_weighted else (item, sign)
+                query += self._vector_of(term, norm=True) * weight
+                if isinstance(term, _KEY_TYPES):
+                    rows.add(self.get_index(term))
+        if not query.any():
+            raise NextwordError("These terms add up to nothing. Give a word to find neighbours of.")
         return rows
 
     def info(self) -> dict[str, Any]:
@@ -275,3 +315,7 @@ class WordVectors(Model):
             context_vectors=stored.arrays.get("context_vectors"),
             history=stored.settings["history"],
         )
+
+
+def _is_vector(term: object) -> bool:
+    return isinstance(term, np.ndarray) and term.ndim == 1 and term.dtype.kind == "f"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from nextword.core.options import option
 from nextword.text.options import CorpusOptions
@@ -18,7 +18,17 @@ EVALUATED_WORDS = 300_000
 class VectorOptions(CorpusOptions):
     """How to train word vectors. What is left open follows `init`, or else takes its default."""
 
-    min_count: int = option(5, "Leave out rarer words.", least=1)
+    other_names: ClassVar = {
+        "vector_size": "dim",
+        "workers": "threads",
+        "sg": "method",
+        "hs": "loss",
+        "alpha": "rate",
+        "max_final_vocab": "max_vocab",
+        "sentences": "lines",
+    }
+
+    min_count: int | None = option(None, "Leave out rarer words. Default: 5.", least=1)
     method: Method | None = option(
         None, "Predict the neighbours from a word (the default), or the word from them."
     )
@@ -26,8 +36,12 @@ class VectorOptions(CorpusOptions):
         None, "Negative sampling (the default), hierarchical softmax, or the exact softmax."
     )
     dim: int | None = option(None, "Numbers in a vector. Default: 100.", least=1, most=MAX_DIM)
-    window: int = option(5, "The farthest neighbour on each side.", least=1, most=1000)
-    negative: int = option(5, "Negative samples for each prediction.", least=1, most=1000)
+    window: int | None = option(
+        None, "The farthest neighbour on each side. Default: 5.", least=1, most=1000
+    )
+    negative: int | None = option(
+        None, "Negative samples for each prediction. Default: 5.", least=1, most=1000
+    )
     sample: float | None = option(
         None,
         "Words above this share of the text are skipped at random; 0 keeps all. "
@@ -39,7 +53,7 @@ class VectorOptions(CorpusOptions):
         None, "Passes over the corpus. Default: 5, or more for a small one.", least=1, most=10**6
     )
     rate: float | None = option(
-        None, "The first learning rate; it falls to zero. Default: to suit the method.", least=0
+        None, "The first learning rate; it falls to zero. Default: to suit the method.", least=1e-9
     )
     init: Path | None = option(
         None, "Vectors to go on training. New words are added to them.", stored=False

@@ -1,7 +1,6 @@
 """Reading word2vec text (fastText's `.vec` too), word2vec binary, and GloVe text."""
 
 import math
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -11,9 +10,9 @@ import numpy as np
 
 from nextword.core import files
 from nextword.core.arrays import Bytes, Floats, GrowingArray, Ints
-from nextword.core.errors import NextwordError
-from nextword.core.formats import VECTORS_HEADER, Format
-from nextword.core.kernels import kernel
+from nextword.core.errors import NextwordError, excerpt
+from nextword.core.formats import VECTORS_HEADER, Format, count_final_numbers
+from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import ordered_map
 from nextword.core.progress import track
 from nextword.text import splitting
@@ -26,10 +25,10 @@ from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import Vocabulary
 from nextword.vectors.model import WordVectors
 
+_OR_HEADER = "; or else the dimensions in the header, on line 1, are wrong"
 _LARGEST = float(np.finfo(np.float32).max)
 _LONGEST_BINARY_WORD = 1 << 16
-_SPACE, _LINE_FEED = b" \n"
-_FINAL_NUMBERS = re.compile(rb"(?:[-+.\deE]*\d[-+.\deE]*\s+)*+")
+_SPACE, _LINE_FEED, _N, _A = b" \nna"
 
 
 class _Rows(NamedTuple):
@@ -65,7 +64,7 @@ def read_vectors(path: Path, head: bytes, file_format: Format, options: LoadOpti
             f"{path}, line 1: the header announces {count:,} words, but the file holds "
             f"{len(lines):,}. If it is cut short, get a whole copy; otherwise correct the header."
         )
-    vocabulary = _decoded(path, b"".join(spellings), lines, options.encoding)
+    vocabulary = _decoded(path, b"".join(spellings), lines, options)
     vectors = numbers.array().reshape(len(lines), -1)
     ids, firsts = TokenTable(len(lines)).add(keys_of(vocabulary.tokens))
     if len(firsts) < len(lines):
@@ -82,12 +81,16 @@ def read_vectors(path: Path, head: bytes, file_format: Format, options: LoadOpti
     )
 
 
-def _decoded(path: Path, packed: bytes, lines: Ints, encoding: str) -> Vocabulary:
+def _decoded(path: Path, packed: bytes, lines: Ints, options: LoadOptions) -> Vocabulary:
+    encoding, errors = options.encoding, "backslashreplace" if options.escape_bytes else "strict"
     try:
-        vocabulary = Vocabulary(packed.decode(encoding).encode())
+        vocabulary = Vocabulary(packed.decode(encoding, errors).encode())
     except UnicodeDecodeError as error:
         line = lines[min(packed.count(0, 0, error.start), len(lines) - 1)]
-        raise undecodable_model(path, line, error, encoding) from None
+        raise NextwordError(
+            f"{undecodable_model(path, line, error, encoding)} "
+            "If only some words are broken, give --escape-bytes instead."
+        ) from None
     if len(vocabulary) != len(lines):
         raise NextwordError(f"The words in {path} hold NUL bytes, or are not {encoding}.")
     return vocabulary
@@ -104,9 +107,7 @@ def _text_rows(path: Path, dim: int) -> Iterator[_Rows]:
     if dim:
         head, line = head.partition(b"\n")[2], 2
     else:
-        fields = head.lstrip().partition(b"\n")[0].split()[1:]
-        numbers = _FINAL_NUMBERS.match(b" ".join([*reversed(fields), b""]))
-        dim, source = max(1, len(numbers[0].split()) if numbers else 0), "on the first line"
+        dim, source = count_final_numbers(head.lstrip().partition(b"\n")[0]), "on the first line"
 
     def parse(block: bytes) -> tuple[bytes, _Rows, int, int]:
         fields = splitting.split(block, splitting.AT_SPACES, keep_blank=True)
@@ -118,12 +119,12 @@ def _text_rows(path: Path, dim: int) -> Iterator[_Rows]:
 
     for block, rows, read, is_sound in ordered_map(parse, chain([head], blocks), None):
         if not is_sound:
-            found = block.split(b"\n")[read].decode(errors="replace")
+            found = block.split(b"\n")[read]
             raise _bad(
                 path,
                 line + read,
-                f"expected a word and {dim:,} finite numbers, as {source}, but found "
-                f"{len(found.split()):,} fields: {found!r:.50}",
+                f"expected a word and {dim:,} finite numbers, as {source}, but the line ends in "
+                f"{count_final_numbers(found):,}: {excerpt(found.decode(errors='replace'))}",
             )
         yield rows._replace(lines=rows.lines + line)
         line += read
@@ -144,11 +145,11 @@ def _take_rows(
             end += 1
         if end > first:
             last_of_word = end - dim - 1  # GloVe's own files have a few words with spaces in them
-            if last_of_word < first or (
-                last_of_word > first
-                and not math.isnan(parse_number(data, starts[last_of_word], stops[last_of_word]))
-            ):
+            if last_of_word < first:
                 return row, line, False
+            for field in range(first + 1, last_of_word + 1):
+                if _looks_numeric(data, starts[field], stops[field]):
+                    return row, line, False
             for column in range(dim):
                 field = last_of_word + 1 + column
                 value = parse_number(data, starts[field], stops[field])
@@ -159,6 +160,12 @@ def _take_rows(
             row += 1
         first, line = end + 1, line + 1
     return row, line, True
+
+
+@helper
+def _looks_numeric(data: bytes, start: int, stop: int) -> bool:
+    is_nan = stop - start == 3 and data[start] == data[start + 2] == _N and data[start + 1] == _A
+    return is_nan or not math.isnan(parse_number(data, start, stop))
 
 
 def _binary_rows(path: Path, header_size: int, dim: int) -> Iterator[_Rows]:
@@ -177,14 +184,12 @@ def _binary_rows(path: Path, header_size: int, dim: int) -> Iterator[_Rows]:
         is_sound = np.isfinite(vectors[:count]).all(axis=1)
         if not is_sound.all() or len(held) > 4 * dim + _LONGEST_BINARY_WORD:
             bad = line + (count if is_sound.all() else int(is_sound.argmin()))
-            raise _bad(path, bad, f"expected a word and {dim:,} finite numbers, as the header says")
+            raise _bad(path, bad, f"expected a word and {dim:,} finite numbers{_OR_HEADER}")
         words = Tokens(data, starts[:count], stops[:count]).pack()
         yield _Rows(words, vectors[:count], line + np.arange(count))
         line += count
     if held.strip():
-        raise _bad(
-            path, line, f"the file ends before the {dim:,} numbers that its header announces"
-        )
+        raise _bad(path, line, f"the file ends before the {dim:,} numbers{_OR_HEADER}")
 
 
 @kernel

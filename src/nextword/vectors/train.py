@@ -3,26 +3,24 @@
 import math
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nextword.core.arrays import Ints, aligned_zeros
+from nextword.core.arrays import Ints
 from nextword.core.checkpoints import Checkpoints
 from nextword.core.errors import NextwordError
-from nextword.core.files import PathLike
 from nextword.core.modelfile import StoredModel, array_checksum
 from nextword.core.parallel import ordered_map
 from nextword.core.progress import log, track
-from nextword.core.simd import WIDE
 from nextword.text.corpus import Corpus, encode_corpus
-from nextword.text.source import Files, Lines, Source
+from nextword.text.source import Source
 from nextword.vectors import tables, word2vec
-from nextword.vectors.defaults import with_defaults
+from nextword.vectors.defaults import with_corpus_defaults, with_model_defaults
 from nextword.vectors.model import WordVectors
 from nextword.vectors.options import VectorOptions
 from nextword.vectors.tables import FIRST_WORD
+from nextword.vectors.weights import Weights
 
 MAX_SOFTMAX_WORDS = 20_000
 _PIECE_TOKENS = 256  # the unit that is shuffled
@@ -36,62 +34,63 @@ _LOSSES = {
 
 
 def train(
-    corpus: Files | None,
-    lines: Lines | None,
-    options: VectorOptions,
-    base: WordVectors | None,
-    checkpoint: PathLike | None,
-    resume: bool,
+    source: Source, options: VectorOptions, base: WordVectors | None, checkpoints: Checkpoints
 ) -> WordVectors:
+    options = with_model_defaults(options, base)
     known = None if base is None else (base.tokenizer, base.vocabulary)
-    encoded = encode_corpus(Source(corpus, lines, options), options, known, on_disk=True)
-    if np.count_nonzero(encoded.counts[FIRST_WORD:]) < 2:
+    corpus = encode_corpus(source, options, known, on_disk=True)
+    if np.count_nonzero(corpus.counts[FIRST_WORD:]) < 2:
         raise NextwordError(
-            f"Only one word reaches --min-count {options.min_count}, and vectors need two. "
+            f"Fewer than two words reach --min-count {options.min_count}, and vectors need two. "
             "Lower --min-count, or give more text."
         )
     if base is None:  # a listed word that never occurs would keep its random vector
-        encoded = encoded.without_unseen()
-    run = _Run(encoded, with_defaults(options, encoded.counts, base), base)
-    checkpoints = Checkpoints(None if checkpoint is None else Path(checkpoint), run.identity())
-    if resume:
-        run.restore(checkpoints.resume())
+        corpus = corpus.without_unseen()
+    run = _Run(corpus, options, base)
+    if resumed := checkpoints.begin(run.identity()):
+        run.restore(resumed)
     with checkpoints.running():
         while run.epoch < run.epochs:
             run.advance(checkpoints)
             checkpoints.save_if_due(run.snapshot)
-    return run.result()
+    if not any(run.losses):
+        raise NextwordError(
+            "No word had a neighbour in its line, so there was nothing to learn from. "
+            "Give running text, not one word a line."
+        )
+    return run.vectors()
 
 
 class _Run:
     """The weights, and how far their training has come."""
 
     def __init__(self, corpus: Corpus, options: VectorOptions, base: WordVectors | None) -> None:
-        assert options.dim and options.epochs and options.loss  # noqa: PT018
-        assert options.rate is not None and options.sample is not None  # noqa: PT018
-        self.corpus, self.options, self.base = corpus, options, base
-        self.dim, self.epochs, self.rate = options.dim, options.epochs, options.rate
+        self.corpus, self.base = corpus, base
+        is_tree = options.loss == "hierarchical"
+        self.weights = weights = Weights(corpus, base, options.dim or 0, is_tree, options.seed)
+        tokens = int(weights.counts.sum())
+        is_imported = base is not None and base.counts is None
+        new_share = 0 if is_imported else corpus.counts[FIRST_WORD:].sum() / tokens
+        self.options = options = with_corpus_defaults(options, tokens, new_share)
+        settled = options.record()
+        self.epochs: int = settled["epochs"]
+        self.rate: float = settled["rate"]
+        self.negative: int = settled["negative"]
         self.epoch = self.task = self.predictions = 0
         self.loss, self.losses = 0.0, list[float]()
 
-        size, width = len(corpus.vocabulary), math.ceil(self.dim / WIDE) * WIDE
-        inputs, outputs = aligned_zeros(size * width), aligned_zeros(size * width)
-        self.inputs, self.outputs = (
-            flat.reshape(size, width)[:, : self.dim] for flat in (inputs, outputs)
-        )
-        self._initialise()
         table, most_targets = self._targets()
-        work_per_token = most_targets * width * (options.window + 1)
+        work_per_token = most_targets * weights.width * (settled["window"] + 1)
         piece_tokens = max(1, min(_PIECE_TOKENS, _PRODUCTS_PER_TASK // work_per_token))
         self.setup = word2vec.Setup(
             stream=corpus.stream,
-            inputs=inputs,
-            outputs=outputs,
-            width=width,
-            window=options.window,
+            inputs=weights.flat_inputs,
+            outputs=weights.flat_outputs,
+            width=weights.width,
+            window=settled["window"],
             is_cbow=options.method == "cbow",
-            loss=_LOSSES[options.loss],
-            keep_chances=tables.keep_chances(corpus.counts, options.sample),
+            loss=_LOSSES[settled["loss"]],
+            keep_chances=tables.keep_chances(weights.counts, settled["sample"]),
             table=table,
             most_targets=most_targets,
             piece_tokens=piece_tokens,
@@ -101,20 +100,11 @@ class _Run:
         self.pieces_per_task = max(1, min(affordable, self.pieces // _FEWEST_TASKS))
         self.tasks = math.ceil(self.pieces / self.pieces_per_task)
 
-    def _initialise(self) -> None:
-        random = np.random.default_rng(self.options.seed)
-        self.inputs[:] = (2 * random.random(self.inputs.shape, np.float32) - 1) / self.dim
-        if self.base is not None:
-            known = slice(FIRST_WORD, FIRST_WORD + len(self.base))
-            self.inputs[known] = self.base.vectors
-            if self.base.context_vectors is not None and self.options.loss != "hierarchical":
-                self.outputs[known] = self.base.context_vectors
-
     def _targets(self) -> tuple[Ints, int]:
         """The loss's table, and the most targets that one prediction has."""
-        counts = self.corpus.counts
+        counts = self.weights.counts
         if self.options.loss == "negative":
-            return tables.alias_table(counts), 1 + self.options.negative
+            return tables.alias_table(counts), 1 + self.negative
         if self.options.loss == "hierarchical":
             return tables.huffman_links(counts)
         if (words := len(counts) - FIRST_WORD) > MAX_SOFTMAX_WORDS:
@@ -161,7 +151,7 @@ class _Run:
         """Untrained vectors lose at most this much, so several times more means divergence."""
         is_sampled = self.options.loss == "negative"
         untrained = math.log(
-            2 ** (1 + self.options.negative) if is_sampled else 2 * len(self.inputs)
+            2 ** (1 + self.negative) if is_sampled else 2 * len(self.weights.counts)
         )
         if not loss <= tolerance * untrained * predictions:
             raise self._diverged()
@@ -181,51 +171,24 @@ class _Run:
         }
 
     def snapshot(self) -> StoredModel:
-        stored = self.result(is_final=False).to_stored()
-        progress = [self.epoch, self.task, self.loss, self.predictions]
-        return StoredModel(
-            stored.kind,
-            stored.settings | {"progress": progress},
-            stored.arrays
-            | {"running_inputs": self.inputs.copy(), "running_outputs": self.outputs.copy()},
-        )
+        stored = self.vectors().to_stored()
+        progress = {"progress": [self.epoch, self.task, self.loss, self.predictions]}
+        arrays = stored.arrays | self.weights.tree_arrays()
+        return StoredModel(stored.kind, stored.settings | progress, arrays)
 
     def restore(self, stored: StoredModel) -> None:
-        self.inputs[:], self.outputs[:] = (
-            stored.arrays["running_inputs"],
-            stored.arrays["running_outputs"],
-        )
+        self.weights.restore(stored.arrays)
         self.epoch, self.task, self.loss, self.predictions = stored.settings["progress"]
         self.losses = stored.settings["history"]["losses"]
         log.info(f"Resuming in epoch {min(self.epoch + 1, self.epochs)} of {self.epochs}")
 
-    def result(self, is_final: bool = True) -> WordVectors:
-        if not (np.isfinite(self.inputs).all() and np.isfinite(self.outputs).all()):
+    def vectors(self) -> WordVectors:
+        if not self.weights.are_finite():
             raise self._diverged()
-        if is_final and not any(self.losses):
-            raise NextwordError(
-                "No word had a neighbour in its line, so there was nothing to learn from. Give "
-                "running text, not one word a line; for a tiny corpus, try --sample 0."
-            )
-        counts = self.corpus.counts.copy()
-        if self.base is not None and self.base.counts is not None:
-            counts[FIRST_WORD : FIRST_WORD + len(self.base)] += self.base.counts
-        ranked = FIRST_WORD + np.argsort(-counts[FIRST_WORD:], kind="stable")
-        if self.base is not None and self.base.counts is None:  # its own order is all it knows
-            ranked.sort()
-        history = {
+        history: dict[str, Any] = {
             "options": self.options.record(),
             "corpus": self.corpus.summary(),
-            "losses": self.losses,
         }
         if self.base is not None:
             history["continued_from"] = self.base.history
-        has_context = is_final and self.options.loss != "hierarchical"
-        return WordVectors(
-            self.corpus.vocabulary.select(ranked),
-            self.inputs[ranked],
-            self.corpus.tokenizer,
-            counts=counts[ranked],
-            context_vectors=self.outputs[ranked] if has_context else None,
-            history=history,
-        )
+        return self.weights.as_vectors(history | {"losses": self.losses})

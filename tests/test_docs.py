@@ -1,0 +1,38 @@
+"""The manual's examples run, in order, on a small corpus."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from nextword.cli.main import run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if page.stem != "benchmarks"
+]
+TEXT = "today the students opened their books\nthe king and the woman met a man\n" * 40
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page, write, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
+    for name in ("corpus.txt", "more.txt", "test.txt", "lines.txt", "wiki.txt"):
+        write(name, TEXT)
+    write("questions-words.txt", ": royal\nman king woman books\n")
+    assert run(["train", "ngram", "corpus.txt", "-o", "model.nw"]) == 0
+
+    content = page.read_text("utf-8")
+    for line in re.findall(r"^\$ nextword (.+)", content, re.MULTILINE):
+        assert run(shlex.split(re.sub(r"--time \w+", "--epochs 1", line))) == 0, line
+    for code in re.findall(r"```python\n(.+?)```", content, re.DOTALL):
+        exec(code, {})
+    for target in re.findall(r"\]\((?!http)([^)#]+)", content):
+        assert (page.parent / target).exists(), target
