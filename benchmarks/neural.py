@@ -15,12 +15,12 @@ from benchmarks.plain_lstm import PlainLSTM
 
 
 def time_to_baseline(table: Table, train: Path, valid: Path, test: Path, output: Path) -> None:
-    """Try a twentieth of the baseline's time, then more, until the model is as good."""
+    """Try a small share of the baseline's time, then more, until the model is as good."""
     baseline = run(sys.executable, "-m", "benchmarks.plain_lstm", train, valid, test)
     target, seconds = map(float, baseline.output.split())
     training = [*NEXTWORD, "train", "rnn", train, "--valid", valid, "--tokenizer", "whitespace"]
     run(*training, "--time", "5s", "-o", output)  # compiles the text kernels
-    for speed_up in (20, 16, 13, 10, 7, 4, 1):
+    for speed_up in (80, 60, 50, 40, 30, 20, 10, 5, 1):
         ours = run(*training, "--time", f"{seconds / speed_up:.1f}s", "-o", fresh(output))
         reached = json.loads(run(*NEXTWORD, "eval", output, test, "--json").output)["perplexity"]
         print(f"{ours.seconds:.1f} s: {reached:.2f}", file=sys.stderr)

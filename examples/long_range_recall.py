@@ -3,6 +3,7 @@
 Each line names a colour, goes on with filler for a while, and then must name the colour again.
 """
 
+import math
 import random
 
 import nextword
@@ -28,28 +29,28 @@ def train(**options):
     )
 
 
-def recall(model):
-    """The share of test lines whose last word the model gets right."""
+def recall_of(cell):
+    """The share of test lines whose last word a model with this cell gets right."""
+    model = train(cell=cell, rate=0.01, epochs=15)
     questions = [line.rsplit(" ", 1) for line in TEST]
     return sum(model.predict(start, top=1)[0][0] == end for start, end in questions) / len(TEST)
 
 
-def main():
-    print(f"Recall across {SHORTEST_GAP} to {LONGEST_GAP} words, where chance is 25%:")
-    for cell in ("vanilla", "lstm"):
-        print(f"  {cell:8}{recall(train(cell=cell, rate=0.01, epochs=15)):5.0%}")
-
-    print("A vanilla RNN with ReLU, under plain gradient descent at a very high rate:")
-    for clip in (0, 0.25):
-        try:
-            model = train(
-                cell="vanilla", activation="relu", optimizer="sgd", rate=20, clip=clip, epochs=2
-            )
-            outcome = f"survives, with a perplexity of {model.evaluate(lines=TEST).perplexity:.1f}"
-        except nextword.NextwordError as error:
-            outcome = f"explodes. {error}"
-        print(f"  with clip={clip} it {outcome}")
+def perplexity_at_a_high_rate(clip):
+    """Infinite if the run blows up."""
+    try:
+        model = train(
+            cell="vanilla", activation="relu", optimizer="sgd", rate=20, clip=clip, epochs=2
+        )
+    except nextword.NextwordError:
+        return math.inf
+    return model.evaluate(lines=TEST).perplexity
 
 
 if __name__ == "__main__":
-    main()
+    print(f"Recall across {SHORTEST_GAP} to {LONGEST_GAP} words, where chance is 25%:")
+    for cell in ("vanilla", "lstm"):
+        print(f"  {cell:8}{recall_of(cell):5.0%}")
+    print("Perplexity of a vanilla RNN with ReLU, after gradient descent at a very high rate:")
+    print(f"  without clipping {perplexity_at_a_high_rate(clip=0):.1f}")
+    print(f"  with clipping    {perplexity_at_a_high_rate(clip=0.25):.1f}")

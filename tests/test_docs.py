@@ -24,7 +24,7 @@ def test_examples_and_links(page, write, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
-    for name in ("corpus.txt", "more.txt", "test.txt", "lines.txt", "wiki.txt"):
+    for name in ("corpus.txt", "more.txt", "test.txt", "valid.txt", "lines.txt", "wiki.txt"):
         write(name, TEXT)
     write("questions-words.txt", ": royal\nman king woman books\n")
     assert run(["train", "ngram", "corpus.txt", "-o", "model.nw"]) == 0

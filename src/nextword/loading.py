@@ -1,6 +1,7 @@
 """The one place that maps a file to its model class."""
 
 import contextlib
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -50,9 +51,9 @@ def load(path: files.PathLike, **options: Any) -> Any:
 
 def load_as(kind: type[Kind], source: files.PathLike | Model, options: TokenizerOptions) -> Kind:
     """A model of the kind that is needed, from a path or as it is given."""
-    keywords = {"tokenizer": options.tokenizer, "lowercase": options.lowercase}
-    if isinstance(options, OpenOptions):
-        keywords = options.keywords()
+    # A corpus's encoding is not that of a model.
+    shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
+    keywords = {field.name: getattr(options, field.name, field.default) for field in shared}
     model = source if isinstance(source, Model) else load(source, **keywords)
     if not isinstance(model, kind):
         raise NextwordError(f"{source} holds {model.noun}, but this needs {kind.noun}.")

@@ -38,9 +38,14 @@ def test_interrupt_resume_and_use(sentences, write, tmp_path):
     )
 
     assert "running text" in command("eval", model, corpus).stdout
+    assert "does not know 1 of the 2" in command("predict", model, "w0 novel").stderr
     picture = tmp_path / "flow.svg"
     (flow,) = json.loads(
         command("gradients", model, corpus, "--steps", 9, "--json", "-o", picture).stdout
     )
     assert len(flow["norms"]) == 10
     assert "<svg" in picture.read_text()
+    nextword.train_rnn(corpus, epochs=1, cell="gru").save(tmp_path / "gru.nw")
+    table = command("gradients", model, tmp_path / "gru.nw", corpus, "--steps", 9).stdout
+    assert table.splitlines()[-1].split()[:2] == ["9", f"{flow['norms'][9]:.2e}"]
+    assert "gru.nw" in table

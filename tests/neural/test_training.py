@@ -1,8 +1,11 @@
+import itertools
 import math
 import os
 import random
+import runpy
 import signal
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,13 +35,20 @@ BEST_POSSIBLE = 6 ** (1 / 6)
         (nextword.train_rnn, {"cell": "gru", "layers": 2, "tied": False, "dropout": 0.1}),
         (
             nextword.train_rnn,
-            {"cell": "vanilla", "rate": 0.005, "dropout": 0, "steps": 12, "batch": 8},
+            {
+                "cell": "vanilla",
+                "rate": 0.01,
+                "dropout": 0,
+                "weight_decay": 0,
+                "steps": 12,
+                "epochs": 20,
+            },
         ),
         (nextword.train_window, {"window": 5}),
     ],
 )
 def test_each_model_learns_the_pattern(train, options):
-    model = train(lines=iter(LINES), **QUICK, **options)
+    model = train(lines=iter(LINES), **QUICK | options)
     assert model.evaluate(lines=VALID).perplexity == pytest.approx(BEST_POSSIBLE, rel=0.05)
     assert model.predict("c then and so", top=1)[0][0] == "C"
     log = model.info()["log"]
@@ -71,7 +81,7 @@ def test_a_corpus_smaller_than_a_batch(train, tokenizer):
 
 def test_training_leaves_pytorchs_globals_alone():
     before = torch.get_rng_state(), torch.get_num_threads()
-    nextword.train_rnn(lines=LINES, epochs=1, threads=1)
+    nextword.train_rnn(lines=LINES, epochs=1, threads=1).log_probs(LINES, threads=1)
     assert torch.equal(before[0], torch.get_rng_state())
     assert before[1] == torch.get_num_threads()
 
@@ -88,6 +98,49 @@ def test_a_timed_budget_ends_in_time_for_the_closing_work(monkeypatch):
         shares.append(timed.done)
     assert 54 < timed.elapsed() < 56
     np.testing.assert_allclose(shares, np.linspace(0, 1, len(shares)), atol=0.01)
+
+
+def test_a_timed_run_resumes_for_the_time_that_is_left(tmp_path, monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(budget.time, "monotonic", lambda: next(ticks) / 20)
+    options = {"lines": LINES, "time": "60s", "hidden": 32, "checkpoint": tmp_path / "run.nw"}
+    with monkeypatch.context() as patch:
+        at_step([100], lambda loss: os.kill(os.getpid(), signal.SIGINT) or loss, patch)
+        with pytest.raises(KeyboardInterrupt):
+            nextword.train_rnn(**options)
+    model = nextword.train_rnn(resume=True, **options)
+    assert 57 < next(ticks) / 20 < 60.5
+    assert model.info()["log"][-1]["step"] > 150
+
+
+def raw_text(seed, count):
+    """Common words, and one word in eight that never comes again."""
+    rng = random.Random(seed)
+    return [" ".join([*rng.choices("abcdefgh", k=6), f"rare{rng.random()}"]) for _ in range(count)]
+
+
+def test_unknown_words_get_their_share_under_the_sampled_softmax():
+    model = nextword.train_rnn(lines=raw_text(0, 3000), hidden=32, epochs=3, tokenizer="whitespace")
+    assert len(model.vocabulary) > 2500
+    assert dict(model.predict("a b c d e f", allow_unknown=True))["<unk>"] > 0.2
+
+
+def test_resuming_is_exact_with_a_sampled_softmax_and_a_wide_layer(tmp_path, monkeypatch):
+    options = {"lines": raw_text(0, 2400), "hidden": 128, "epochs": 1, "dropout": 0.2}
+    unbroken = nextword.train_rnn(**options)
+    at_step([30], lambda loss: os.kill(os.getpid(), signal.SIGINT) or loss, monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        nextword.train_rnn(checkpoint=tmp_path / "run.nw", **options)
+    resumed = nextword.train_rnn(checkpoint=tmp_path / "run.nw", resume=True, **options)
+    assert same_arrays(resumed, unbroken)
+
+
+@pytest.mark.slow
+def test_the_example_shows_what_it_says():
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/long_range_recall.py"))
+    assert example["recall_of"]("vanilla") < 0.5 < 0.7 < example["recall_of"]("lstm")
+    assert example["perplexity_at_a_high_rate"](clip=0) > 1000
+    assert example["perplexity_at_a_high_rate"](clip=0.25) < 12
 
 
 def at_step(number, action, monkeypatch):

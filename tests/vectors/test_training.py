@@ -77,10 +77,12 @@ def test_continuing_vectors_that_have_special_tokens():
     np.testing.assert_allclose(new[words], old.vectors, atol=1e-5)
 
 
-def test_a_little_new_text_leaves_the_old_neighbours():
+def test_a_little_new_text_moves_the_old_vectors_little():
     old = nextword.train_vectors(lines=LINES, window=2, **QUICK)
     new = nextword.train_vectors(lines=["a0 b0 c0 d0 a0 c0"] * 2, init=old)
-    assert knows_topics(new, "abcd")
+    assert (
+        min(old.get_vector(word, norm=True) @ new.get_vector(word, norm=True) for word in old) > 0.8
+    )
     assert new.info()["options"]["window"] == 2
 
 

@@ -34,7 +34,7 @@ def gradients(
     if output:
         plots.check_picture_path(output)
         files.check_output(output, paths)
-    loaded = {str(path): nextword.load(path) for path in models}
+    loaded = {str(path): nextword.load(path, device="cpu") for path in models}
     norms = {
         name: nextword.gradient_flow(model, text, steps=steps, **reading.keywords())
         for name, model in loaded.items()

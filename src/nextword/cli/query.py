@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,7 +18,7 @@ from nextword.cli.common import (
     to_json,
     visible,
 )
-from nextword.core.files import STANDARD_INPUT, is_streamed
+from nextword.core.files import STANDARD_INPUT
 from nextword.core.options import require_count
 from nextword.lm.options import SamplingOptions
 from nextword.text.options import OpenOptions, ReadOptions
@@ -42,8 +41,6 @@ def score(
     json: Json = False,
 ) -> None:
     """Score each line: log-probability (natural), perplexity, tokens and unknown tokens."""
-    if is_streamed(file):
-        reading = replace(reading, threads=1)  # reading ahead would hold back the answers
     for scores in _language_model(model, opening).score(file, **reading.keywords()):
         sys.stdout.write("".join(_score_lines(scores, per_token, json)))
         sys.stdout.flush()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nextword.core import files, modelfile
-from nextword.core.errors import NextwordError
+from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import flag
 from nextword.core.progress import log
@@ -77,9 +77,10 @@ class Checkpoints:
         """Defers Ctrl-C and SIGTERM to the next `save_if_due`, so that no step is cut in half."""
 
         def note(*_: object) -> None:
-            if self.interrupted:
-                raise KeyboardInterrupt  # asked twice: stop at once
-            self.interrupted = True
+            if not self.interrupted:
+                self.interrupted, self._next_save = True, time.monotonic()
+            elif time.monotonic() > self._next_save + 0.5:  # `timeout` sends one signal twice
+                raise KeyboardInterrupt
 
         self._next_save = time.monotonic() + SECONDS_BETWEEN
         can_handle = self.path and threading.current_thread() is threading.main_thread()
@@ -103,7 +104,12 @@ class Checkpoints:
         if not self.is_due():
             return
         started = time.monotonic()
-        self.save(snapshot())
+        try:
+            self.save(snapshot())
+        except FileAccessError as error:
+            if self.interrupted:
+                raise
+            log.warning(f"Going on without a new checkpoint. {error}")
         if self.interrupted:
             log.warning(f"Saved {self.path}. To go on, repeat the command with --resume.")
             raise KeyboardInterrupt

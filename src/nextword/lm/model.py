@@ -1,12 +1,13 @@
 """The interface of a language model, and everything that is built on it."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from nextword.core import files
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.errors import NextwordError
 from nextword.core.model import Model
@@ -24,6 +25,7 @@ from nextword.text.tokenizers import Tokenizer
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, START, UNKNOWN, Vocabulary
 
+Result = TypeVar("Result")
 Text = str | Sequence[str]
 """A string, or its tokens."""
 State = Any
@@ -68,9 +70,15 @@ class LanguageModel(Model):
         pairs = zip(states, tokens, strict=True)
         return [self.advance(state, np.array([token], np.int32))[1] for state, token in pairs]
 
-    def scoring_threads(self, threads: int | None) -> int | None:
-        """How many blocks to score at once, when this many threads may be used."""
-        return threads
+    def map_blocks(
+        self,
+        function: Callable[[Block], Result],
+        blocks: Iterable[Block],
+        threads: int | None,
+        read_ahead: bool,
+    ) -> Iterator[Result]:
+        """Score blocks in order, with this many threads. Without `read_ahead`, one at a time."""
+        return ordered_map(function, blocks, threads if read_ahead else 1)
 
     def best_next(self, state: State, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
         """The likeliest ids that may be offered, likeliest first, and their probabilities."""
@@ -100,8 +108,9 @@ class LanguageModel(Model):
         reading = ReadOptions.from_keywords(options)
         source = Source(corpus, lines, reading)
         blocks = source.records(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
-        threads = self.scoring_threads(reading.threads)
-        return ordered_map(lambda block: self._score(block, True), blocks, threads)
+        # Reading ahead from a pipe would hold back the answers that its writer may be waiting for.
+        read_ahead = not any(map(files.is_streamed, source.paths))
+        return self.map_blocks(self._score_records, blocks, reading.threads, read_ahead)
 
     def evaluate(
         self, corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
@@ -110,15 +119,19 @@ class LanguageModel(Model):
         reading = ReadOptions.from_keywords(options)
         source = Source(corpus, lines, reading)
         blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
-        threads = self.scoring_threads(reading.threads)
-        if self.reads_running_text:
-            parts: Iterator[Totals] = (
-                each.totals(self.tokenizer) for each in self._score_running(blocks)
-            )
-        else:
-            parts = ordered_map(
-                lambda block: self._score(block, False).totals(self.tokenizer), blocks, threads
-            )
+        state = self.start_state() if self.reads_running_text else None
+
+        def measure(block: Block) -> Totals:
+            nonlocal state
+            tokens = self.tokenizer.split(block)
+            ids = self.vocabulary.encode(tokens)
+            if self.reads_running_text:
+                log_probs, state = self.advance(state, ids)
+            else:
+                log_probs = self.score_sentences(ids)
+            return Scores(block, tokens, ids, log_probs).totals(self.tokenizer)
+
+        parts = self.map_blocks(measure, blocks, reading.threads, not self.reads_running_text)
         totals = Totals.sum(track(parts, "Scoring"))
         if totals.tokens == totals.sentences:
             raise source.empty_error()
@@ -208,16 +221,8 @@ class LanguageModel(Model):
             return int(ids[sample(weights, options, random)])
         return sample(self._offered(state, options.allow_unknown), options, random)
 
-    def _score_running(self, blocks: Iterable[Block]) -> Iterator[Scores]:
-        state = self.start_state()
-        for block in blocks:
-            tokens = self.tokenizer.split(block)
-            ids = self.vocabulary.encode(tokens)
-            log_probs, state = self.advance(state, ids)
-            yield Scores(block, tokens, ids, log_probs)
-
-    def _score(self, block: Block, keep_blank: bool) -> Scores:
-        tokens = self.tokenizer.split(block, keep_blank)
+    def _score_records(self, block: Block) -> Scores:
+        tokens = self.tokenizer.split(block, keep_blank=True)
         ids = self.vocabulary.encode(tokens)
         return Scores(block, tokens, ids, self.score_sentences(ids))
 
@@ -234,6 +239,8 @@ class LanguageModel(Model):
     def state_after(self, context: Text) -> State:
         """The state once an unfinished text has been read."""
         ids = self.vocabulary.encode(self._split_context(context))
+        if unknown := np.count_nonzero(ids == UNKNOWN):
+            log.info(f"The model does not know {unknown} of the {len(ids)} tokens given.")
         return self.advance(self.start_state(), ids)[1]
 
     def _offered(self, state: State, allow_unknown: bool) -> Floats:

@@ -17,7 +17,7 @@ LARGEST_EXACT = 2000
 
 
 class Candidates:
-    def __init__(self, counts: Ints, is_exact: bool) -> None:
+    def __init__(self, counts: Array, is_exact: bool) -> None:
         self.is_exact = is_exact or len(counts) <= LARGEST_EXACT
         shares = (counts + 0.5) / (counts + 0.5).sum()
         self._log_miss = np.log1p(-shares)

@@ -1,6 +1,7 @@
 """Where a network runs, and at what precision it trains."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 import torch
@@ -49,14 +50,36 @@ def likely_speed(device: torch.device, threads: int | None) -> float:
 
 
 @contextlib.contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """PyTorch's thread count is global, so the caller's is put back afterwards."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def reseed(device: torch.device, seed: int) -> None:
+    """Unlike `torch.manual_seed`, this is quick, and leaves other devices alone."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
+
+
+@contextlib.contextmanager
 def training_session(device: torch.device, threads: int | None, seed: int) -> Iterator[None]:
-    """Sets PyTorch's global threads and random state, and gives the caller's back afterwards."""
-    threads_before = torch.get_num_threads()
+    """Sets PyTorch's threads and random state, and gives the caller's back afterwards."""
     gpus = [device.index] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus), torch.enable_grad():
-        torch.set_num_threads(thread_count(threads))
-        torch.manual_seed(seed % (1 << 63))
+    with torch.random.fork_rng(gpus), torch.enable_grad(), using_threads(thread_count(threads)):
+        reseed(device, seed % (1 << 63))
         try:
             yield
-        finally:
-            torch.set_num_threads(threads_before)
+        except RuntimeError as error:
+            if not re.search("out of memory|allocate memory", str(error)):
+                raise
+            raise NextwordError(
+                f"There is not enough memory on {device}. Lower --hidden, --batch or --steps."
+            ) from error

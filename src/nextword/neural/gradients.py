@@ -46,7 +46,7 @@ def gradient_flow(
     text = torch.from_numpy(ids[starts + np.arange(length)[:, None]].astype(np.int64))
 
     # In double precision, since a vanishing gradient soon falls below what float32 holds.
-    network = copy.deepcopy(model.network).to("cpu", torch.float64)
+    network = copy.deepcopy(model.network).cpu().double()
     with torch.enable_grad():
         states = [[part.requires_grad_() for part in network.blank_state(len(starts))]]
         for tokens in text[:-1]:

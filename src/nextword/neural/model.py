@@ -1,6 +1,6 @@
 """Fixed-window and recurrent language models, ready to use. They always take the exact softmax."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, Self
 
@@ -11,13 +11,14 @@ from torch import Tensor
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.modelfile import StoredModel
 from nextword.core.parallel import slices
-from nextword.lm.model import LanguageModel
-from nextword.neural.devices import choose_device
+from nextword.lm.model import LanguageModel, Result
+from nextword.neural.devices import choose_device, using_threads
 from nextword.neural.layers import State
 from nextword.neural.network import Network, Shape
 from nextword.text.registry import stored_tokenizer
+from nextword.text.source import Block
 from nextword.text.tokenizers import Tokenizer
-from nextword.text.vocabulary import END, START, Vocabulary
+from nextword.text.vocabulary import END, Vocabulary
 
 _TOKENS_PER_BATCH = 4096
 _MOST_SENTENCES_PER_BATCH = 256
@@ -125,15 +126,20 @@ class NeuralModel(LanguageModel):
                 log_probs[places[is_real]] = scores.numpy(force=True)
         return log_probs
 
-    def scoring_threads(self, threads: int | None) -> int:
-        if threads:
-            torch.set_num_threads(threads)
-        return 1  # PyTorch has threads of its own
+    def map_blocks(
+        self,
+        function: Callable[[Block], Result],
+        blocks: Iterable[Block],
+        threads: int | None,
+        read_ahead: bool,
+    ) -> Iterator[Result]:
+        for block in blocks:  # one at a time, since PyTorch has threads of its own
+            with using_threads(threads):
+                result = function(block)
+            yield result
 
     def _softmax(self, features: Tensor) -> Floats:
-        probabilities = self.network.logits(features).softmax(1).numpy(force=True)
-        probabilities[:, START] = 0
-        return probabilities
+        return self.network.logits(features).softmax(1).numpy(force=True)
 
     def _tensor(self, ids: Array | Sequence[Any]) -> Tensor:
         return torch.from_numpy(np.array(ids, np.int64)).to(self.network.bias.device)

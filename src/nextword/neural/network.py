@@ -12,6 +12,7 @@ from nextword.neural.recurrent import GATES, RecurrentStack
 from nextword.neural.window import WindowStack
 
 _LOGITS_AT_ONCE = 1 << 22
+_LARGEST_ALPHABET = 2000  # of so few tokens, a whole one is too much to drop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +121,7 @@ class Network(nn.Module):
         embeddings = self.embeddings.take(rows)
         outputs = embeddings if self.shape.tied else self.outputs.take(rows)
         embedded = functional.embedding(places[:-1], embeddings)
-        if dropout and self.shape.tied:  # whole words too; a character is too much to lose
+        if dropout and len(self.bias) > _LARGEST_ALPHABET:  # whole words too
             kept = functional.dropout(torch.ones_like(corrections), dropout / 2)
             embedded = embedded * kept[places[:-1], None]
         features, state = self(embedded.to(dtype), state, dropout)

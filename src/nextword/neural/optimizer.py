@@ -32,9 +32,14 @@ class Optimizer:
         self._step_count = self._weights[0].new_zeros((), dtype=torch.float32)
         self._clock = torch.zeros(2, dtype=torch.float64)  # steps taken, and decay that is owed
 
-    def state(self) -> list[Tensor]:
+    def state(self) -> dict[str, Tensor]:
         """All that it remembers. Copying into these tensors restores it."""
-        return [*self._means, *self._squares, *self._row_squares, self._clock]
+        groups = {"means": self._means, "squares": self._squares, "rows": self._row_squares}
+        return {"clock": self._clock} | {
+            f"{name}.{index}": tensor
+            for name, group in groups.items()
+            for index, tensor in enumerate(group)
+        }
 
     def clips(self, norm: float) -> bool:
         return 0 < self._clip < norm

@@ -6,6 +6,7 @@ from typing import Any
 
 from nextword.core.errors import NextwordError
 from nextword.core.options import flag
+from nextword.core.progress import log
 from nextword.neural.candidates import LARGEST_EXACT, USUAL_COUNT
 from nextword.neural.network import Shape
 from nextword.neural.options import NeuralOptions, RnnOptions
@@ -33,6 +34,8 @@ class Workload:
     is_characters: bool
     speed: float
     """Floating-point operations a second."""
+    seconds_spent: float
+    """On starting up and reading."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,22 @@ def budget_seconds(options: NeuralOptions, work: Workload) -> float | None:
     if options.epochs or options.seconds:
         return options.seconds
     least, most = _DEFAULT_SECONDS
-    return min(max(least, 30 * round(work.tokens / 1e5)), most)
+    return min(max(least, 30 * round(work.tokens / 1e5)), most) + 30 * (work.seconds_spent // 30)
+
+
+def _affordable_operations(seconds: float, work: Workload) -> float:
+    """The usual brief start-up is left out, so that its jitter does not change the model."""
+    spent = work.seconds_spent if work.seconds_spent > seconds / 4 else 0
+    return max(seconds - spent, 1) * work.speed
 
 
 def choose_shape(options: NeuralOptions, work: Workload, given: dict[str, Any]) -> Shape:
     """`given` holds the parts of the shape that are not free."""
     if seconds := budget_seconds(options, work):
         # Four times the width for 256 times the work, but no more than the corpus can fill.
-        width = min(256 * (seconds * work.speed / 2e13) ** 0.25, math.sqrt(work.tokens))
+        width = min(
+            256 * (_affordable_operations(seconds, work) / 2e13) ** 0.25, math.sqrt(work.tokens)
+        )
     else:
         width = min(
             256 * (work.tokens * (options.epochs or 1) / 4e6) ** 0.4, math.sqrt(work.tokens)
@@ -105,10 +116,16 @@ def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretraine
     is_exact = options.softmax == "exact" or work.vocabulary <= LARGEST_EXACT
     token_cost = 3 * shape.operations(work.vocabulary if is_exact else USUAL_COUNT)
     seconds = budget_seconds(options, work)
+    if seconds and work.seconds_spent > seconds / 2:
+        log.warning(
+            f"Starting and reading took {work.seconds_spent:.0f} of the {seconds:.0f} seconds, "
+            "so the model will be barely trained. Give a longer --time."
+        )
     steps_per_epoch = math.ceil(work.tokens / (batch * steps))
     most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
     epochs = min(
-        most_epochs, seconds * work.speed / token_cost / work.tokens if seconds else math.inf
+        most_epochs,
+        _affordable_operations(seconds, work) / token_cost / work.tokens if seconds else math.inf,
     )
 
     # Overfitting grows with the passes over the corpus, and with the weights for each token.

@@ -39,6 +39,9 @@ class RecurrentLayer(nn.Module):
             gates[0], gates[1] = -keep * (cell == "lstm"), keep
 
     def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
+        if inputs.is_cuda and inputs.dtype == torch.bfloat16:  # not every cuDNN takes that
+            outputs, state = self(inputs.float(), [part.float() for part in state], dropout)
+            return outputs.bfloat16(), [part.bfloat16() for part in state]
         incoming, bias = self.incoming.to(inputs.dtype), self.bias.to(inputs.dtype)
         recurrent = drop_weights(self.recurrent.to(inputs.dtype), dropout)
         if self.kind != "sigmoid":
@@ -50,6 +53,7 @@ class RecurrentLayer(nn.Module):
         )
         outputs = (outputs + 1) / 2
         last = outputs[-1]
+        # After one step, the output must derive from the state, for `gradient_flow`.
         return last[None] if len(outputs) == 1 else outputs, [last]
 
     def _run(

@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nextword.core.arrays import Array, Ids, Ints
+from nextword.core.arrays import Array, Ids
 from nextword.core.model import Model
 from nextword.core.parallel import slices
 from nextword.neural.candidates import Candidates
 from nextword.neural.devices import training_dtype
 from nextword.neural.network import Network
 from nextword.neural.planning import Plan
+from nextword.neural.texts import STAND_IN_SHARE, Texts
 from nextword.text.vocabulary import END, UNKNOWN
 
 _VALIDATION_ROWS, _VALIDATION_STEPS, _SHORTEST_VALIDATION_ROW = 32, 64, 500
@@ -26,9 +27,7 @@ class RunningText:
     """The corpus is a ring, read at `batch` evenly spaced places, each with its own state."""
 
     network: Network
-    train: Ids
-    valid: Ids
-    counts: Ints
+    texts: Texts
     plan: Plan
     seed: int
     is_exact: bool
@@ -37,17 +36,14 @@ class RunningText:
     def __post_init__(self) -> None:
         plan, self._device = self.plan, self.network.bias.device
         self._dtype = training_dtype(self._device, self.network.shape.hidden)
-        self._candidates = Candidates(self.counts, self.is_exact)
-        self._seen_once = self.counts == 1
-        self._seen_once[END] = False
-        self.steps_per_epoch = math.ceil(len(self.train) / (plan.batch * plan.steps))
+        self._candidates = Candidates(self.texts.expected_counts(), self.is_exact)
+        self.steps_per_epoch = math.ceil(len(self.texts.train) / (plan.batch * plan.steps))
         self.validation_cost = plan.validation_cost
         self.carried = self.network.blank_state(plan.batch, self._dtype)
 
     def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
         text = self._text_at(step)  # [steps + 1, batch]
-        # Words seen once stand in for those never seen, or nothing would teach <unk>.
-        text[self._seen_once[text] & (random.random(text.shape) < 0.5)] = UNKNOWN
+        text[self.texts.stand_ins[text] & (random.random(text.shape) < STAND_IN_SHARE)] = UNKNOWN
         # Lines are also scored alone, so the model must know how to start from nothing.
         starts_afresh = (text[0] == END) & (random.random(len(text[0])) < 0.5)
         if starts_afresh.any() or step % self.steps_per_epoch == 0:
@@ -64,11 +60,11 @@ class RunningText:
         return loss, text[1:].size
 
     def validate(self) -> float:
-        count = len(self.valid) - 1
+        count = self.plan.valid_tokens
         rows = max(1, min(_VALIDATION_ROWS, count // _SHORTEST_VALIDATION_ROW))
         length = count // rows
         places = np.arange(length + 1)[:, None] + length * np.arange(rows)
-        text = self._tensor(self.valid[places].astype(np.int64))
+        text = self._tensor(self.texts.valid[places].astype(np.int64))
         state, all_features = self.network.blank_state(rows, self._dtype), []
         for part in slices(length, _VALIDATION_STEPS):
             features, state = self.network.read(text[part], state)
@@ -77,10 +73,10 @@ class RunningText:
 
     def _text_at(self, step: int) -> Ids:
         epoch, step = divmod(step, self.steps_per_epoch)
-        size, batch, steps = len(self.train), self.plan.batch, self.plan.steps
+        size, batch, steps = len(self.texts.train), self.plan.batch, self.plan.steps
         turn = np.random.default_rng([self.seed, epoch, 1]).integers(size)
         starts = turn + np.arange(batch) * size // batch + step * steps
-        return self.train[(starts + np.arange(steps + 1)[:, None]) % size]
+        return self.texts.train[(starts + np.arange(steps + 1)[:, None]) % size]
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)

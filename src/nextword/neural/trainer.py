@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
@@ -16,6 +17,7 @@ from nextword.core.modelfile import StoredModel
 from nextword.core.progress import log, progress_bar
 from nextword.lm.scores import perplexity_of
 from nextword.neural.budget import Budget, rate_factor
+from nextword.neural.devices import reseed
 from nextword.neural.optimizer import Optimizer
 
 Weights = dict[str, Tensor]
@@ -64,6 +66,9 @@ class _Stretch:
     skipped: int = 0
     seconds: float = 0.0
 
+    def speed(self) -> float:
+        return self.tokens / max(self.seconds, 1e-6)
+
 
 @dataclass
 class _Progress:
@@ -72,6 +77,8 @@ class _Progress:
     validations: int = 0
     best_loss: float | None = None
     best_step: int = 0
+    lowest_batch_loss: float | None = None
+    validation_seconds: float | None = None
     log: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -90,7 +97,8 @@ class Trainer:
         self._progress, self._stretch = _Progress(), _Stretch()
         self._best = self._weights()
         self._saving_seconds = sum(w.nbytes for w in self._best.values()) / _SAVED_BYTES_PER_SECOND
-        self._validation_seconds: float | None = None
+        self._quickest_step = math.inf
+        self._device = next(task.network.parameters()).device
 
     def run(self, validations: int, resumed: StoredModel | None, is_pretrained: bool) -> Model:
         """Validate that many times, evenly through the budget, and return the best model."""
@@ -109,18 +117,24 @@ class Trainer:
                     self._progress.validations = due
                     self._validate()
                 self._checkpoints.save_if_due(self._snapshot)
-        if self._progress.best_loss is None:
+        progress = self._progress
+        if progress.best_loss is None or progress.skips_in_a_row == progress.step:
             raise self._diverged()
+        if progress.best_step == 0:
+            log.warning("Fine-tuning did not help on the validation text, so nothing changed.")
         return self._model()
 
     def _step(self) -> None:
         progress, stretch, started = self._progress, self._stretch, time.monotonic()
         random = np.random.default_rng([self._seed, progress.step])
-        torch.manual_seed(int(random.integers(1 << 62)))
+        reseed(self._device, int(random.integers(1 << 62)))
         loss, tokens = self._task.loss(progress.step, random)
+        self._keep_if_sound(float(loss.detach()))
         norm = self._optimizer.step(loss, self._rate * rate_factor(self._budget.done))
         progress.step += 1
         if math.isnan(norm):
+            if not stretch.skipped:
+                log.warning(f"Skipping step {progress.step:,}: its loss or gradient is not finite.")
             stretch.skipped += 1
             progress.skips_in_a_row += 1
             for state in self._task.carried:
@@ -135,29 +149,35 @@ class Trainer:
             stretch.norms += norm
             stretch.largest_norm = max(stretch.largest_norm, norm)
             stretch.clipped += self._optimizer.clips(norm)
-        stretch.seconds += time.monotonic() - started
-        guess = (
-            1.5 * self._task.validation_cost * stretch.seconds / (stretch.steps + stretch.skipped)
-        )
-        validating = (
-            1.2 * self._validation_seconds
-            if self._validation_seconds
-            else guess * (progress.step > 10)
-        )
-        self._budget.closing_seconds = validating + self._saving_seconds
+        seconds = time.monotonic() - started
+        stretch.seconds += seconds
+        self._quickest_step = min(self._quickest_step, seconds)
+        self._budget.closing_seconds = self._likely_validation_seconds() + self._saving_seconds
         self._budget.update(progress.step)
 
+    def _keep_if_sound(self, loss: float) -> None:
+        """Until the first validation, a copy now and then is all there is to fall back on."""
+        progress = self._progress
+        lowest = math.inf if progress.lowest_batch_loss is None else progress.lowest_batch_loss
+        if not progress.log and progress.step.bit_count() == 1 and loss < lowest:
+            progress.lowest_batch_loss, progress.best_step = loss, progress.step
+            self._best = self._weights()
+
+    def _likely_validation_seconds(self) -> float:
+        if self._progress.validation_seconds is not None:
+            return 1.2 * self._progress.validation_seconds
+        guess = 2 * self._task.validation_cost * self._quickest_step
+        return min(guess, 0.1 * (self._budget.seconds or 0))
+
     def _validate(self) -> None:
-        progress, stretch, started = self._progress, self._stretch, time.monotonic()
+        progress, stretch = self._progress, self._stretch
+        started = time.monotonic()
         with torch.no_grad():
             loss = self._task.validate()
         if loss < (math.inf if progress.best_loss is None else progress.best_loss):
-            progress.best_loss, progress.best_step, self._best = (
-                loss,
-                progress.step,
-                self._weights(),
-            )
-        self._validation_seconds = time.monotonic() - started
+            progress.best_loss, progress.best_step = loss, progress.step
+            self._best = self._weights()
+        progress.validation_seconds = time.monotonic() - started
         if stretch.steps:
             validation = f"validation perplexity {perplexity_of(loss):.5g}"
             log.info(f"{self._status()}, {self._time_left()} left; {validation}")
@@ -172,14 +192,14 @@ class Trainer:
                 "largest_gradient_norm": stretch.largest_norm,
                 "clipped": stretch.clipped / steps,
                 "skipped": stretch.skipped,
-                "tokens_per_second": round(stretch.tokens / max(stretch.seconds, 1e-9)),
+                "tokens_per_second": round(stretch.speed()),
             }
         )
         self._stretch = _Stretch()
 
     def _status(self) -> str:
         stretch = self._stretch
-        loss, speed = stretch.loss / max(stretch.tokens, 1), stretch.tokens / stretch.seconds
+        loss, speed = stretch.loss / max(stretch.tokens, 1), stretch.speed()
         return (
             f"Epoch {self._progress.step / self._task.steps_per_epoch:.2f}: loss {loss:.3f}, "
             f"perplexity {perplexity_of(loss):.4g}, {speed:,.0f} tokens/s"
@@ -203,19 +223,28 @@ class Trainer:
         return self._task.model(self._best, history)
 
     def _live_tensors(self) -> dict[str, Tensor]:
-        tensors = [
-            *self._task.network.state_dict().values(),
-            *self._optimizer.state(),
-            *self._task.carried,
-        ]
-        return {f"running.{index}": tensor for index, tensor in enumerate(tensors)}
+        groups: dict[str, Mapping[Any, Tensor]] = {
+            "network": self._task.network.state_dict(),
+            "optimizer": self._optimizer.state(),
+            "carried": dict(enumerate(self._task.carried)),
+        }
+        return {
+            f"running.{group}.{name}": tensor
+            for group, members in groups.items()
+            for name, tensor in members.items()
+        }
 
     def _snapshot(self) -> StoredModel:
         """The best model so far, with all that it takes to go on from the present step."""
-        if self._progress.best_loss is None and not self._progress.skips_in_a_row:
+        if not (self._progress.log or self._progress.skips_in_a_row):
             self._best = self._weights()
-        stored, budget = self._model().to_stored(), self._budget
-        progress = [asdict(self._progress), asdict(self._stretch), budget.done, budget.elapsed()]
+        stored = self._model().to_stored()
+        progress = {
+            "run": asdict(self._progress),
+            "stretch": asdict(self._stretch),
+            "done": self._budget.done,
+            "seconds": self._budget.elapsed(),
+        }
         running = {
             name: tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
             for name, tensor in self._live_tensors().items()
@@ -228,16 +257,22 @@ class Trainer:
         for name, tensor in self._live_tensors().items():
             tensor.copy_(torch.tensor(stored.arrays[name]))
         self._best = {name: torch.tensor(stored.arrays[name]) for name in self._best}
-        progress, stretch, done, seconds_spent = stored.settings["progress"]
-        self._progress, self._stretch = _Progress(**progress), _Stretch(**stretch)
-        self._budget.begin(done, seconds_spent)
-        log.info(f"Resuming at {done:.0%}")
+        progress = stored.settings["progress"]
+        self._progress, self._stretch = (
+            _Progress(**progress["run"]),
+            _Stretch(**progress["stretch"]),
+        )
+        self._budget.begin(progress["done"], progress["seconds"])
+        log.info(f"Resuming at {progress['done']:.0%}")
 
     def _diverged(self) -> DivergedError:
         kept = ""
         if self._checkpoints.path:
             self._checkpoints.save(self._snapshot())
-            kept = f" The last good model is in {self._checkpoints.path}; move it away to retry."
+            kept = (
+                f" The last good model, of step {self._progress.best_step:,}, is in "
+                f"{self._checkpoints.path}; move it away to retry."
+            )
         error = DivergedError(
             f"Training stopped at step {self._progress.step:,}, because the loss or gradient is "
             f"not finite. Try a lower --rate than {self._rate:g}, and a --clip such as 1.{kept}"

@@ -25,7 +25,7 @@ from nextword.core.modelfile import array_checksum
 from nextword.core.parallel import for_each, ordered_map, slices
 from nextword.core.progress import log, track
 from nextword.text.decoding import read_text
-from nextword.text.options import CorpusOptions, ReadOptions, Unit
+from nextword.text.options import CorpusOptions, ReadOptions
 from nextword.text.registry import TOKENIZERS
 from nextword.text.source import Block, Source
 from nextword.text.subword import SubwordTokenizer
@@ -91,9 +91,7 @@ def encode_corpus(
     """
     with contextlib.ExitStack() as stack:
         if known:
-            tokenizer = known[0]
-            unit: Unit = "paragraph" if "paragraph" in (options.unit, tokenizer.unit) else "line"
-            blocks = source.sentences(unit, tokenizer.keeps_text_whole)
+            tokenizer, blocks = known[0], _sentences_for(known[0], source, options)
         else:
             tokenizer, blocks = _new_tokenizer(source, options, stack)
         fixed = [*SPECIAL_TOKENS, *(known[1] if known else ())]
@@ -112,7 +110,7 @@ def encode_known(
     """A text in a finished vocabulary, mapped from a temporary file."""
     stream, counts = MappedArray(np.int32), np.zeros(len(vocabulary), np.int64)
     stream.extend(np.array([END]))
-    blocks = source.sentences(tokenizer.unit, tokenizer.keeps_text_whole)
+    blocks = _sentences_for(tokenizer, source, options)
     for ids in ordered_map(
         lambda b: vocabulary.encode(tokenizer.split(b)), blocks, options.threads
     ):
@@ -121,6 +119,14 @@ def encode_known(
     if counts[END] == counts.sum():
         raise source.empty_error()
     return Corpus(stream.array(), vocabulary, counts, tokenizer)
+
+
+def _sentences_for(tokenizer: Tokenizer, source: Source, options: ReadOptions) -> Iterator[Block]:
+    """New text may be wrapped, even if a model's first corpus was not."""
+    is_wrapped = isinstance(options, CorpusOptions) and options.unit == "paragraph"
+    return source.sentences(
+        "paragraph" if is_wrapped else tokenizer.unit, tokenizer.keeps_text_whole
+    )
 
 
 def _new_tokenizer(

@@ -45,7 +45,7 @@ def with_corpus_defaults(options: VectorOptions, tokens: int, new_share: float) 
         "rate": round(rate * max(new_share, _LEAST_RATE_SHARE), 6),
         # A small corpus cannot spare its words, and gains from more passes.
         "sample": float(f"{min(max(1e-4, _NEVER_SKIPPED / tokens), 1):.1g}"),
-        "epochs": max(5, round(10 * (1e6 / max(tokens, 4000)) ** 0.25)) if new_share else 5,
+        "epochs": max(5, round(10 * (1e6 / max(tokens, 4000)) ** 0.25)) if new_share > 0.5 else 5,
     }
     return _filled(options, defaults)
 
