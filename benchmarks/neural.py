@@ -20,7 +20,7 @@ def time_to_baseline(table: Table, train: Path, valid: Path, test: Path, output:
     target, seconds = map(float, baseline.output.split())
     training = [*NEXTWORD, "train", "rnn", train, "--valid", valid, "--tokenizer", "whitespace"]
     run(*training, "--time", "5s", "-o", output)  # compiles the text kernels
-    for speed_up in (80, 60, 50, 40, 30, 20, 10, 5, 1):
+    for speed_up in (60, 40, 20, 10, 5, 1):
         ours = run(*training, "--time", f"{seconds / speed_up:.1f}s", "-o", fresh(output))
         reached = json.loads(run(*NEXTWORD, "eval", output, test, "--json").output)["perplexity"]
         print(f"{ours.seconds:.1f} s: {reached:.2f}", file=sys.stderr)

@@ -96,7 +96,7 @@ def test_vectors(sentences, write, tmp_path):
     assert json.loads(output("eval", model, analogy, "--json"))["accuracy"] == 1
     assert "needs a language model" in command("predict", model).stderr
     assert "Did you mean" in command("similar", model, "ww0").stderr
-    assert "nothing to resume" in command(*training, "--resume", stdin="\n".join(sentences)).stderr
+    assert "starts anew" in command(*training, "--resume", stdin="\n".join(sentences)).stderr
 
 
 def test_an_ascii_locale(tmp_path):

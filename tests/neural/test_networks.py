@@ -137,3 +137,8 @@ def test_the_sampled_gradient_averages_to_the_exact_one():
             totals[is_exact] = totals.get(is_exact, 0) + gradient_by_a_step(network, loss)[0]
     assert len(Candidates(counts, False).choose(text, random)[0]) < 1100
     assert (totals[False] - totals[True]).norm() < 0.05 * totals[True].norm()
+
+
+def test_one_row_of_logits_equals_that_row_in_a_batch():
+    network, features = make(2003, **KINDS[4], **PLAIN), torch.randn(2, 4).double()
+    torch.testing.assert_close(network.logits(features[:1]), network.logits(features)[:1])

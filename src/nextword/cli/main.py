@@ -51,9 +51,8 @@ def run(arguments: Sequence[str]) -> int:
     except CycloptsError as error:
         error.verbose = False
         command = " ".join(["nextword", *(error.command_chain or ())])
-        hint = " Put quotes around a text of several words." * isinstance(
-            error, UnusedCliTokensError
-        )
+        is_unquoted = isinstance(error, UnusedCliTokensError)
+        hint = " Put quotes around a text of several words." if is_unquoted else ""
         return _fail(f"{error}{hint} See: {command} --help", 2)
     except BrokenPipeError:
         return 0

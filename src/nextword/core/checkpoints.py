@@ -16,6 +16,7 @@ from nextword.core.options import flag
 from nextword.core.progress import log
 
 SECONDS_BETWEEN = 60.0
+_FIRST_SHARE = 1 / 6  # of that wait, before the first
 
 
 def path_beside(output: Path) -> Path:
@@ -35,11 +36,9 @@ class Checkpoints:
                 raise NextwordError("resume=True needs checkpoint=PATH, as the first run had.")
             return
         files.check_output(self.path)
-        if resume and not self.path.exists():
-            raise NextwordError(
-                f"There is nothing to resume: {self.path} does not exist. "
-                "Give the same output as before, or leave out --resume to start anew."
-            )
+        if resume and not self.path.exists():  # the run may have been killed before its first
+            log.warning(f"There is no checkpoint {self.path}, so training starts anew.")
+            self._resume = False
         if self.path.exists() and not resume:
             raise NextwordError(
                 f"The checkpoint {self.path} exists already. Add --resume to go on from it, "
@@ -82,7 +81,7 @@ class Checkpoints:
             elif time.monotonic() > self._next_save + 0.5:  # `timeout` sends one signal twice
                 raise KeyboardInterrupt
 
-        self._next_save = time.monotonic() + SECONDS_BETWEEN
+        self._next_save = time.monotonic() + _FIRST_SHARE * SECONDS_BETWEEN
         can_handle = self.path and threading.current_thread() is threading.main_thread()
         stops = (signal.SIGINT, signal.SIGTERM) if can_handle else ()
         previous = {stop: signal.signal(stop, note) for stop in stops}

@@ -9,7 +9,7 @@ import numpy as np
 
 from nextword.core import files
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
-from nextword.core.errors import NextwordError
+from nextword.core.errors import NextwordError, excerpt
 from nextword.core.model import Model
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import require_count
@@ -185,7 +185,7 @@ class LanguageModel(Model):
 
     def _continuation(self, prompt: str, tokens: Iterable[str]) -> Iterator[str]:
         if not isinstance(prompt, str):
-            raise NextwordError(f"A prompt must be a string, not {prompt!r:.60}.")
+            raise NextwordError(f"A prompt must be a string, not {excerpt(prompt)}.")
         typed = self.tokenizer.tokenize(prompt.rpartition("\n")[2])
         pieces = islice(self.tokenizer.render(chain(typed, tokens)), len(typed), None)
         if prompt[-1:].isspace() and not self.tokenizer.keeps_text_whole:
@@ -233,7 +233,7 @@ class LanguageModel(Model):
         elif isinstance(context, Sequence):
             block = token_list_block([context])
         else:
-            raise NextwordError(f"Expected a string or a list of tokens, not {context!r:.60}.")
+            raise NextwordError(f"Expected a string or a list of tokens, not {excerpt(context)}.")
         return self.tokenizer.split(block, keep_blank=True).select(slice(-1))
 
     def state_after(self, context: Text) -> State:

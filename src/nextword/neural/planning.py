@@ -15,12 +15,9 @@ _MOST_EPOCHS = 60  # a timed run on a small corpus ends early: more would only o
 _FEWEST_STEPS = 300
 _DEFAULT_SECONDS = 30, 600
 _VALIDATION_SHARE = 0.03
-_RATES = {
-    "lstm": 8e-3,
-    "gru": 5e-3,
-    "vanilla": 2e-3,
-    None: 3.5e-3,
-}  # at 256 units; None is a window
+# By cell, at 256 units. None is a fixed window.
+_RATES = {"lstm": 8e-3, "gru": 5e-3, "vanilla": 2e-3, None: 3.5e-3}
+_WEIGHT_DECAYS = {"lstm": 0.15, "gru": 0.15, "vanilla": 0.25, None: 0.25}
 _HIDDEN_SIZES = 32, 48, 64, 96, 128, 192, 256, 320, 384, 512, 640, 768, 1024, 1536, 2048
 
 
@@ -68,15 +65,11 @@ def _affordable_operations(seconds: float, work: Workload) -> float:
 
 def choose_shape(options: NeuralOptions, work: Workload, given: dict[str, Any]) -> Shape:
     """`given` holds the parts of the shape that are not free."""
-    if seconds := budget_seconds(options, work):
-        # Four times the width for 256 times the work, but no more than the corpus can fill.
-        width = min(
-            256 * (_affordable_operations(seconds, work) / 2e13) ** 0.25, math.sqrt(work.tokens)
-        )
+    if seconds := budget_seconds(options, work):  # four times the width for 256 times the work
+        width = 256 * (_affordable_operations(seconds, work) / 2e13) ** 0.25
     else:
-        width = min(
-            256 * (work.tokens * (options.epochs or 1) / 4e6) ** 0.4, math.sqrt(work.tokens)
-        )
+        width = 256 * (work.tokens * (options.epochs or 1) / 4e6) ** 0.4
+    width = min(width, math.sqrt(work.tokens))  # no more than the corpus can fill
     shape: dict[str, Any] = {"residual": True, "tied": not work.is_characters}
     if isinstance(options, RnnOptions):
         shape |= {"cell": "lstm", "layers": 1}
@@ -123,33 +116,20 @@ def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretraine
         )
     steps_per_epoch = math.ceil(work.tokens / (batch * steps))
     most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
-    epochs = min(
-        most_epochs,
-        _affordable_operations(seconds, work) / token_cost / work.tokens if seconds else math.inf,
-    )
+    epochs: float = most_epochs
+    if seconds:
+        epochs = min(epochs, _affordable_operations(seconds, work) / token_cost / work.tokens)
 
-    # Overfitting grows with the passes over the corpus, and with the weights for each token.
-    room = min(1, (shape.weights(work.vocabulary) / work.tokens / 6) ** 0.4)
-    dropout = round(min(0.5, max(0, 0.1 * math.log(epochs / 1.5) * room)), 2)
-    rate, weight_decay = _RATES[shape.cell], 0.15 if shape.cell in ("lstm", "gru") else 0.25
-    rate *= (256 / max(shape.hidden, 256)) ** 0.5 * (1.4 if work.is_characters else 1)
-    rate *= min(
-        1, (20_000 / (epochs * steps_per_epoch)) ** 0.25
-    )  # a long run can afford less noise
-    weight_decay *= min(1, epochs / 4) * room**0.5
+    learning = _learning_settings(shape, work, epochs, epochs * steps_per_epoch)
     if options.optimizer == "sgd":
-        rate, weight_decay = 1, 0
-    chosen = {
-        "dropout": dropout,
-        "rate": round(rate / (3 if is_pretrained else 1), 5),
-        "weight_decay": round(weight_decay, 3),
-    }
-    chosen |= {name: value for name in chosen if (value := getattr(options, name)) is not None}
+        learning |= {"rate": 1.0, "weight_decay": 0.0}
+    if is_pretrained:
+        learning["rate"] = round(learning["rate"] / 3, 5)
+    learning |= {name: own for name in learning if (own := getattr(options, name)) is not None}
 
-    # Validation reads no more than is affordable twice, and runs as often as is affordable.
-    affordable = (
-        _VALIDATION_SHARE * epochs * work.tokens * token_cost / shape.operations(work.vocabulary)
-    )
+    # Validation reads as much as is affordable three times, and runs as often as is affordable.
+    valid_token_cost = shape.operations(work.vocabulary) / token_cost  # in training tokens
+    affordable = _VALIDATION_SHARE * epochs * work.tokens / valid_token_cost
     valid_tokens = min(work.valid_tokens, max(5000, int(affordable / 3)), 1 << 18)
     return Plan(
         seconds=seconds,
@@ -158,11 +138,26 @@ def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretraine
         steps=steps,
         valid_tokens=valid_tokens,
         validations=max(2, min(20, int(affordable / valid_tokens))),
-        validation_cost=valid_tokens
-        * shape.operations(work.vocabulary)
-        / (batch * steps * token_cost),
-        **chosen,
+        validation_cost=valid_tokens * valid_token_cost / (batch * steps),
+        **learning,
     )
+
+
+def _learning_settings(
+    shape: Shape, work: Workload, epochs: float, steps: float
+) -> dict[str, float]:
+    # Overfitting grows with the passes over the corpus, and with the weights for each token.
+    room = min(1, (shape.weights(work.vocabulary) / work.tokens / 6) ** 0.4)
+    dropout = min(0.5, max(0, 0.1 * math.log(epochs / 1.5) * room))
+    weight_decay = _WEIGHT_DECAYS[shape.cell] * min(1, epochs / 4) * room**0.5
+    # Wide layers and long runs both want smaller steps.
+    rate = _RATES[shape.cell] * min(1, 256 / shape.hidden) ** 0.5 * min(1, 20_000 / steps) ** 0.25
+    rate *= 1.4 if work.is_characters else 1
+    return {
+        "dropout": round(dropout, 2),
+        "rate": round(rate, 5),
+        "weight_decay": round(weight_decay, 3),
+    }
 
 
 def _nearest_size(width: float) -> int:

@@ -66,6 +66,25 @@ class _Stretch:
     skipped: int = 0
     seconds: float = 0.0
 
+    def add(self, tokens: int, loss: float, norm: float, was_clipped: bool) -> None:
+        self.steps += 1
+        self.tokens += tokens
+        self.loss += loss * tokens
+        self.norms += norm
+        self.largest_norm = max(self.largest_norm, norm)
+        self.clipped += was_clipped
+
+    def summary(self) -> dict[str, Any]:
+        steps = max(self.steps, 1)
+        return {
+            "loss": self.loss / self.tokens if self.steps else None,
+            "gradient_norm": self.norms / steps,
+            "largest_gradient_norm": self.largest_norm,
+            "clipped": self.clipped / steps,
+            "skipped": self.skipped,
+            "tokens_per_second": round(self.speed()),
+        }
+
     def speed(self) -> float:
         return self.tokens / max(self.seconds, 1e-6)
 
@@ -129,7 +148,8 @@ class Trainer:
         random = np.random.default_rng([self._seed, progress.step])
         reseed(self._device, int(random.integers(1 << 62)))
         loss, tokens = self._task.loss(progress.step, random)
-        self._keep_if_sound(float(loss.detach()))
+        value = float(loss.detach())
+        self._keep_if_sound(value)
         norm = self._optimizer.step(loss, self._rate * rate_factor(self._budget.done))
         progress.step += 1
         if math.isnan(norm):
@@ -143,12 +163,7 @@ class Trainer:
                 raise self._diverged()
         else:
             progress.skips_in_a_row = 0
-            stretch.steps += 1
-            stretch.tokens += tokens
-            stretch.loss += float(loss.detach()) * tokens
-            stretch.norms += norm
-            stretch.largest_norm = max(stretch.largest_norm, norm)
-            stretch.clipped += self._optimizer.clips(norm)
+            stretch.add(tokens, value, norm, self._optimizer.clips(norm))
         seconds = time.monotonic() - started
         stretch.seconds += seconds
         self._quickest_step = min(self._quickest_step, seconds)
@@ -181,20 +196,9 @@ class Trainer:
         if stretch.steps:
             validation = f"validation perplexity {perplexity_of(loss):.5g}"
             log.info(f"{self._status()}, {self._time_left()} left; {validation}")
-        steps = max(stretch.steps, 1)
-        progress.log.append(
-            {
-                "step": progress.step,
-                "epoch": round(progress.step / self._task.steps_per_epoch, 3),
-                "loss": stretch.loss / stretch.tokens if stretch.steps else None,
-                "valid_loss": loss if math.isfinite(loss) else None,
-                "gradient_norm": stretch.norms / steps,
-                "largest_gradient_norm": stretch.largest_norm,
-                "clipped": stretch.clipped / steps,
-                "skipped": stretch.skipped,
-                "tokens_per_second": round(stretch.speed()),
-            }
-        )
+        epoch = round(progress.step / self._task.steps_per_epoch, 3)
+        entry = {"step": progress.step, "epoch": epoch, **stretch.summary()}
+        progress.log.append(entry | {"valid_loss": loss if math.isfinite(loss) else None})
         self._stretch = _Stretch()
 
     def _status(self) -> str:
@@ -258,10 +262,8 @@ class Trainer:
             tensor.copy_(torch.tensor(stored.arrays[name]))
         self._best = {name: torch.tensor(stored.arrays[name]) for name in self._best}
         progress = stored.settings["progress"]
-        self._progress, self._stretch = (
-            _Progress(**progress["run"]),
-            _Stretch(**progress["stretch"]),
-        )
+        self._progress = _Progress(**progress["run"])
+        self._stretch = _Stretch(**progress["stretch"])
         self._budget.begin(progress["done"], progress["seconds"])
         log.info(f"Resuming at {progress['done']:.0%}")
 

@@ -6,38 +6,31 @@ Out: ids by falling frequency, after the specials, with `END` closing every sent
 """
 
 import contextlib
-import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nextword.core import files
 from nextword.core.arrays import GrowingArray, Ids, Ints, MappedArray
-from nextword.core.errors import NextwordError
 from nextword.core.kernels import kernel
 from nextword.core.modelfile import array_checksum
 from nextword.core.parallel import for_each, ordered_map, slices
-from nextword.core.progress import log, track
-from nextword.text.decoding import read_text
+from nextword.core.progress import track
+from nextword.text.fitting import new_tokenizer
 from nextword.text.options import CorpusOptions, ReadOptions
-from nextword.text.registry import TOKENIZERS
+from nextword.text.selection import chosen_words, word_list
 from nextword.text.source import Block, Source
-from nextword.text.subword import SubwordTokenizer
 from nextword.text.table import TokenTable, keys_of
-from nextword.text.tokenizers import CharacterTokenizer, Tokenizer
+from nextword.text.tokenizers import Tokenizer
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 _SPECIALS = len(SPECIAL_TOKENS)
 _LIKELY_TOKENS = 1 << 25
 _BETWEEN_WORDS = re.compile(r" (?<=\w )(?=\w)")
-_WORD_AND_NUMBER = re.compile(r"\s*(?:\S+[ \t]+\d+[ \t]*\n\s*)++")
 
 
 @dataclass(frozen=True)
@@ -93,14 +86,14 @@ def encode_corpus(
         if known:
             tokenizer, blocks = known[0], _sentences_for(known[0], source, options)
         else:
-            tokenizer, blocks = _new_tokenizer(source, options, stack)
+            tokenizer, blocks = new_tokenizer(source, options, stack)
         fixed = [*SPECIAL_TOKENS, *(known[1] if known else ())]
-        listed = _word_list(options, tokenizer)
+        listed = word_list(options, tokenizer)
         corpus = _encode(blocks, tokenizer, [*fixed, *(listed or ())], on_disk, options.threads)
     if corpus.counts[END] == corpus.counts.sum():
         raise source.empty_error()
     list_end = None if listed is None else len({*fixed, *listed})
-    chosen = _chosen_words(corpus.counts, len(set(fixed)), list_end, options)
+    chosen = chosen_words(corpus.counts, len(set(fixed)), list_end, options)
     return corpus.renumbered(chosen, options.threads)
 
 
@@ -127,31 +120,6 @@ def _sentences_for(tokenizer: Tokenizer, source: Source, options: ReadOptions) -
     return source.sentences(
         "paragraph" if is_wrapped else tokenizer.unit, tokenizer.keeps_text_whole
     )
-
-
-def _new_tokenizer(
-    source: Source, options: CorpusOptions, stack: contextlib.ExitStack
-) -> tuple[Tokenizer, Iterator[Block]]:
-    kind = TOKENIZERS[options.tokenizer or "words"]
-    blocks = source.sentences(options.unit, kind.keeps_text_whole)
-    first = next(blocks, Block(""))
-    if first.is_token_lists:
-        if options.tokenizer not in (None, Tokenizer.name):
-            raise NextwordError(
-                f"Token lists are already tokenised, so tokenizer={options.tokenizer!r} cannot "
-                "apply. Leave it out, or give each line as a string."
-            )
-        kind = Tokenizer
-    elif options.unit == "line" and not kind.keeps_text_whole and _looks_wrapped(first.text):
-        log.warning(
-            "This text looks hard-wrapped, and each line counts as a sentence. "
-            "--unit paragraph joins the lines up to a blank one."
-        )
-    tokenizer = kind(options.lowercase, options.unit)
-    if isinstance(tokenizer, SubwordTokenizer):
-        spool = Path(stack.enter_context(tempfile.TemporaryDirectory()), "corpus.txt")
-        return _fit_subwords(tokenizer, chain([first], blocks), spool, options)
-    return tokenizer, chain([first], blocks)
 
 
 def _encode(
@@ -205,72 +173,3 @@ def _cut_long_lines(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[t
 def _translate(ids: Ids, new_ids: Ids) -> None:
     for position in range(len(ids)):
         ids[position] = new_ids[ids[position]]
-
-
-def _chosen_words(counts: Ints, fixed: int, list_end: int | None, options: CorpusOptions) -> Ints:
-    """The first `fixed` ids, then the commonest words. A listed word need not occur."""
-    candidates = counts[fixed:list_end]
-    ranked = np.argsort(-candidates, kind="stable")
-    if options.min_count and options.min_count > 1:
-        ranked = ranked[candidates[ranked] >= options.min_count]
-    chosen = np.concatenate([np.arange(fixed), fixed + ranked[: options.max_vocab]])
-    if counts[chosen[_SPECIALS:]].any() or not counts[_SPECIALS:].any():
-        return chosen
-    if not candidates.any():
-        raise NextwordError("No word in --vocab occurs in the corpus. Check the list and its case.")
-    raise NextwordError(
-        f"No word reaches --min-count {options.min_count}: the corpus has "
-        f"{counts.sum() - counts[END]:,} tokens and {len(candidates):,} distinct words, "
-        f"and the highest count is {candidates.max()}. Lower --min-count, or give more text."
-    )
-
-
-def _word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str] | None:
-    """The words of --vocab. A file may give each a number, as Kaldi's and count lists do."""
-    if options.vocab is None:
-        return (
-            tokenizer.pieces
-            if isinstance(tokenizer, SubwordTokenizer) and tokenizer.model
-            else None
-        )
-    if isinstance(options.vocab, str | os.PathLike):
-        text = "".join(read_text(Path(options.vocab), options.encoding))
-        words = Tokenizer().tokenize(text)
-        if _WORD_AND_NUMBER.fullmatch(text):
-            words = re.findall(r"(\S+)[ \t]+\d+", text)
-    else:
-        words = list(filter(None, map(str, options.vocab)))
-    if isinstance(tokenizer, CharacterTokenizer):
-        words.append(" ")
-    return list(map(tokenizer.normalise, words))
-
-
-def _fit_subwords(
-    tokenizer: SubwordTokenizer, blocks: Iterable[Block], spool: Path, options: CorpusOptions
-) -> tuple[SubwordTokenizer, Iterator[Block]]:
-    """The pieces need a pass of their own, and a pipe gives only one: so the text is spooled."""
-
-    def spooled() -> Iterator[str]:
-        with spool.open(encoding="utf-8", newline="\n") as file:
-            while lines := file.readlines(1 << 18):
-                yield "".join(lines)
-
-    with (
-        files.using_scratch(),
-        spool.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
-    ):
-        size = sum(file.write(block.text) for block in blocks if block.text.strip())
-    if size:
-        log.info("Learning subword pieces")
-        tokenizer = tokenizer.trained(spooled(), size, options.subwords, options.threads)
-    return tokenizer, map(Block, spooled())
-
-
-def _looks_wrapped(text: str) -> bool:
-    """Whether most lines stop just short of one margin, in mid-sentence."""
-    lines = [line.rstrip() for line in text[:50_000].split("\n") if line.strip()]
-    if len(lines) < 20:
-        return False
-    margin = sorted(map(len, lines))[len(lines) * 9 // 10]
-    broken = sum(margin - 12 <= len(line) <= margin + 4 and line[-1] not in ".!?" for line in lines)
-    return 55 <= margin <= 120 and broken > len(lines) / 2

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nextword.core import files
-from nextword.core.errors import FileAccessError, NextwordError
+from nextword.core.errors import FileAccessError, NextwordError, excerpt
 from nextword.text import jsonlines
 from nextword.text.decoding import read_text
 from nextword.text.options import ReadOptions, Unit
@@ -147,7 +147,7 @@ def _batches(lines: Lines) -> Iterator[list[Any]]:
         if not all(issubclass(kind, _LINE_TYPES) for kind in kinds):
             odd = next(line for line in batch if not isinstance(line, _LINE_TYPES))
             raise NextwordError(
-                f"Each line must be a string or a list of strings, not {odd!r:.60}."
+                f"Each line must be a string or a list of strings, not {excerpt(odd)}."
             )
         size = sum(map(len, batch)) * (1 if isinstance(batch[0], str) else 6)
         count = max(1, min(8 * count, count * files.BLOCK_BYTES // (size + count)))
@@ -159,7 +159,7 @@ def _batches(lines: Lines) -> Iterator[list[Any]]:
 
 def _as_paths(corpus: Files) -> list[Path]:
     if isinstance(corpus, str) and (not corpus or "\n" in corpus or "\0" in corpus):
-        raise NextwordError(f"{corpus!r:.60} is not a file's name. Give text as lines=[text].")
+        raise NextwordError(f"{excerpt(corpus)} is not a file's name. Give text as lines=[text].")
     if isinstance(corpus, str | os.PathLike):
         return [Path(corpus)]
     paths = []

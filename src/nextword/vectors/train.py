@@ -149,10 +149,9 @@ class _Run:
 
     def _check_loss(self, loss: float, predictions: int, tolerance: float) -> None:
         """Untrained vectors lose at most this much, so several times more means divergence."""
-        is_sampled = self.options.loss == "negative"
-        untrained = math.log(
-            2 ** (1 + self.negative) if is_sampled else 2 * len(self.weights.counts)
-        )
+        untrained = math.log(2 * len(self.weights.counts))
+        if self.options.loss == "negative":
+            untrained = (1 + self.negative) * math.log(2)
         if not loss <= tolerance * untrained * predictions:
             raise self._diverged()
 

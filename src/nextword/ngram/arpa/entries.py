@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from nextword.core.arrays import Ids, Ints
+from nextword.core.errors import excerpt
 from nextword.core.intrinsics import signed
 from nextword.core.kernels import helper, kernel
 from nextword.ngram.trie import NEVER, UNITS_PER_LOG10
@@ -29,7 +30,7 @@ def parse_entries(block: bytes, order: int) -> tuple[Tokens, Ids, int]:
     if bad >= 0:
         line = block[bad : block.index(b"\n", bad)].decode(errors="replace")
         expected = f"a log-probability, {order} word{'s' * (order > 1)} and perhaps a backoff"
-        raise BadLineError(block, bad, f"expected {expected}, but found {line!r:.80}")
+        raise BadLineError(block, bad, f"expected {expected}, but found {excerpt(line)}")
     return fields.select(slice(count * order)), rows[:count], lines
 
 
@@ -39,7 +40,7 @@ def enter_ids(words: Tokens, vocabulary: Vocabulary, rows: Ids) -> None:
     if ids.min(initial=0) < 0:
         start, stop = words.starts[ids.argmin()], words.stops[ids.argmin()]
         word = words.data[start:stop].decode(errors="replace")
-        raise BadLineError(words.data, start, f"{word!r:.60} is not among the 1-grams")
+        raise BadLineError(words.data, start, f"{excerpt(word)} is not among the 1-grams")
     _put_ids(ids, rows)
 
 
