@@ -106,11 +106,12 @@ class Network(nn.Module):
     def log_probs(self, features: Tensor, targets: Tensor) -> Tensor:
         """By the exact softmax, from [count, features] and [count]."""
         weight, bias = self.outputs.weight.to(features.dtype), self.bias.to(features.dtype)
-        parts = []
+        # Filled in place: small results kept among the large temporaries would fragment the heap.
+        log_probs = self.bias.new_empty(len(targets))
         for part in slices(len(targets), max(128, _LOGITS_AT_ONCE // len(bias))):
             logits = functional.linear(features[part], weight, bias).to(self.bias.dtype)
-            parts.append(-functional.cross_entropy(logits, targets[part], reduction="none"))
-        return torch.cat(parts)
+            log_probs[part] = -functional.cross_entropy(logits, targets[part], reduction="none")
+        return log_probs
 
     def training_loss(
         self,

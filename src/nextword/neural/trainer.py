@@ -23,7 +23,7 @@ from nextword.neural.optimizer import Optimizer
 Weights = dict[str, Tensor]
 
 _MOST_SKIPS_IN_A_ROW = 20
-_SAVED_BYTES_PER_SECOND = 2e8
+_SAVED_BYTES_PER_SECOND = 1e8
 
 
 class Task(Protocol):
@@ -135,7 +135,8 @@ class Trainer:
                 if (due := math.floor(budget.done * validations)) > self._progress.validations:
                     self._progress.validations = due
                     self._validate()
-                self._checkpoints.save_if_due(self._snapshot)
+                if budget.done < 1 or self._checkpoints.interrupted:
+                    self._checkpoints.save_if_due(self._snapshot)
         progress = self._progress
         if progress.best_loss is None or progress.skips_in_a_row == progress.step:
             raise self._diverged()
