@@ -49,7 +49,8 @@ def ngram(
             "Choose one: --tokenizer whitespace takes the text as it is; --tokenizer words sets "
             "punctuation apart and segments Chinese."
         )
-    _train(nextword.NgramModel, nextword.train_ngram, corpus, output, options, json)
+    _check_output(nextword.NgramModel, corpus, output, options)
+    _train(nextword.train_ngram, corpus, output, options, json)
 
 
 def vectors(
@@ -122,12 +123,11 @@ def _train_resumably(
 
     _check_output(kind, corpus, output, options)
     path = path_beside(output)
-    _train(kind, partial(trainer, checkpoint=path, resume=resume), corpus, output, options, json)
+    _train(partial(trainer, checkpoint=path, resume=resume), corpus, output, options, json)
     path.unlink(missing_ok=True)
 
 
 def _train(
-    kind: type["Model"],
     trainer: Callable[..., "Model"],
     corpus: list[Path],
     output: Path,
@@ -135,7 +135,6 @@ def _train(
     json: bool,
 ) -> None:
     started = time.perf_counter()
-    _check_output(kind, corpus, output, options)
     model = trainer(corpus, **options.keywords())
     try:
         model.save(output, threads=options.threads)

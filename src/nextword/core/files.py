@@ -133,17 +133,11 @@ def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool
         temporary.unlink(missing_ok=True)
 
 
-@contextlib.contextmanager
-def using_scratch() -> Iterator[None]:
-    try:
-        yield
-    except NextwordError:
-        raise
-    except OSError as error:
-        raise FileAccessError(
-            f"Cannot keep a working copy of the corpus in {tempfile.gettempdir()}: "
-            f"{error.strerror}. Set TMPDIR to a folder with more room."
-        ) from error
+def using_scratch() -> contextlib.AbstractContextManager[None]:
+    return _explaining_failure(
+        f"Cannot keep a working copy of the corpus in {tempfile.gettempdir()}",
+        "Set TMPDIR to a folder with more room.",
+    )
 
 
 def _is_same_file(path: Path, source: Path) -> bool:
@@ -160,14 +154,18 @@ def _temporary_beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.tmp")
 
 
+def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
+    return _explaining_failure(
+        f"Cannot write {path}",
+        "Nothing was replaced. Choose a folder that exists, is writable and has room.",
+    )
+
+
 @contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _explaining_failure(what: str, way_out: str) -> Iterator[None]:
     try:
         yield
     except NextwordError:
         raise
     except OSError as error:
-        raise FileAccessError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing was replaced. "
-            "Choose a folder that exists, is writable and has room."
-        ) from error
+        raise FileAccessError(f"{what}: {error.strerror or error}. {way_out}") from error
