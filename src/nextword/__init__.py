@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from nextword.neural.model import NeuralModel as NeuralModel
     from nextword.neural.options import RnnOptions as RnnOptions
     from nextword.neural.options import WindowOptions as WindowOptions
+    from nextword.neural.seq2seq.model import Translator as Translator
+    from nextword.neural.seq2seq.options import Seq2seqOptions as Seq2seqOptions
     from nextword.ngram.model import NgramModel as NgramModel
     from nextword.ngram.options import NgramOptions as NgramOptions
     from nextword.ngram.train import train_ngram as train_ngram
     from nextword.training import train_rnn as train_rnn
+    from nextword.training import train_seq2seq as train_seq2seq
     from nextword.training import train_vectors as train_vectors
     from nextword.training import train_window as train_window
     from nextword.vectors.model import WordVectors as WordVectors
@@ -34,6 +37,8 @@ _EXPORTS = {
     "NgramModel": "ngram.model",
     "NgramOptions": "ngram.options",
     "RnnOptions": "neural.options",
+    "Seq2seqOptions": "neural.seq2seq.options",
+    "Translator": "neural.seq2seq.model",
     "VectorOptions": "vectors.options",
     "WordVectors": "vectors.model",
     "WindowOptions": "neural.options",
@@ -42,10 +47,12 @@ _EXPORTS = {
     "show_progress": "core.progress",
     "train_ngram": "ngram.train",
     "train_rnn": "training",
+    "train_seq2seq": "training",
     "train_vectors": "training",
     "train_window": "training",
 }
-__all__ = [name for name in _EXPORTS if name not in ("NeuralModel", "gradient_flow")]  # need torch
+_NEED_PYTORCH = "NeuralModel", "Translator", "gradient_flow"
+__all__ = [name for name in _EXPORTS if name not in _NEED_PYTORCH]
 
 
 def __getattr__(name: str) -> Any:

@@ -20,6 +20,7 @@ _MODEL_CLASSES = {
     "vectors": ("vectors.model", "WordVectors"),
     "window": ("neural.model", "NeuralModel"),
     "rnn": ("neural.model", "NeuralModel"),
+    "seq2seq": ("neural.seq2seq.model", "Translator"),
 }
 
 

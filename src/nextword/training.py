@@ -1,18 +1,25 @@
 """The training functions that can start from a saved model, and so stand above loading."""
 
+import os
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from nextword.core.checkpoints import Checkpoints
+from nextword.core.errors import NextwordError
 from nextword.core.extras import require_extra
 from nextword.core.files import PathLike
 from nextword.loading import load_as
 from nextword.neural.options import NeuralOptions, RnnOptions, WindowOptions
+from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.text.options import TokenizerOptions
+from nextword.text.pairs import PairLines, read_pairs
 from nextword.text.source import Files, Lines, Source
 
 if TYPE_CHECKING:
     from nextword.neural.model import NeuralModel
+    from nextword.neural.seq2seq.model import Translator
     from nextword.vectors.model import WordVectors
 
 
@@ -53,6 +60,44 @@ def train_rnn(corpus: Files | None = None, **keywords: Any) -> "NeuralModel":
 def train_window(corpus: Files | None = None, **keywords: Any) -> "NeuralModel":
     """Train a fixed-window language model. It takes `WindowOptions`, and is else as `train_rnn`."""
     return _train_neural(WindowOptions, corpus, **keywords)
+
+
+def train_seq2seq(
+    source: Files | None = None,
+    target: Files | None = None,
+    *,
+    lines: PairLines | None = None,
+    valid: PathLike | Sequence[PathLike] | None = None,
+    valid_lines: PairLines | None = None,
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
+    **options: Any,
+) -> "Translator":
+    """Train a sequence-to-sequence model, such as a translator.
+
+    Give two aligned files, or one file of pairs (TSV, CSV or JSON Lines), or
+    `lines=[(source, target), ...]`. Validation pairs are one or two files, `valid`, or
+    `valid_lines`. `init`, `checkpoint` and `resume` are as for `train_vectors`. The other options
+    are those of `nextword train seq2seq`, such as `time="5m"`; `Seq2seqOptions` lists them.
+    """
+    started = time.monotonic()
+    settings = Seq2seqOptions.from_keywords(options)
+    require_extra("neural", "torch")
+    checkpoints = Checkpoints(checkpoint, resume)
+    pairs, valid_pairs = read_pairs(source, target, lines, settings), None
+    if valid is not None or valid_lines is not None:
+        paths = [valid] if isinstance(valid, str | os.PathLike | None) else list(valid)
+        if len(paths) not in (1, 2):
+            raise NextwordError("--valid takes one file of pairs, or a source and a target file.")
+        reading = replace(settings, columns=None) if pairs.columns else settings
+        valid_pairs = read_pairs(*[*paths, None][:2], valid_lines, reading, pairs.columns)
+    if settings.swap:
+        pairs, valid_pairs = pairs.swapped(), valid_pairs and valid_pairs.swapped()
+    from nextword.neural.seq2seq.model import Translator
+    from nextword.neural.seq2seq.train import train
+
+    base = None if settings.init is None else load_as(Translator, settings.init, settings)
+    return train(pairs, valid_pairs, settings, base, checkpoints, started)
 
 
 def _train_neural(

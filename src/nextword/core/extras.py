@@ -17,6 +17,6 @@ def require_extra(extra: str, package: str) -> None:
 
 def import_part(name: str) -> ModuleType:
     """A module of this package, once the extra that it needs is known to be there."""
-    if name.startswith("neural.") and name != "neural.options":
+    if name.startswith("neural.") and not name.endswith(".options"):
         require_extra("neural", "torch")
     return import_module(f"nextword.{name}")

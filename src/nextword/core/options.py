@@ -89,6 +89,11 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
         if is_number and least <= value <= most and abs(value) != math.inf:
             return kind(value)
         wanted += f" from {least} " + ("up" if most == math.inf else f"to {most}")
+    elif typing.get_origin(kind) is tuple:
+        size = len(typing.get_args(kind))
+        if isinstance(value, tuple | list) and len(value) == size:
+            return tuple(map(str, value))
+        wanted = f"a list of {size} values"
     elif float in alternatives and isinstance(value, numbers.Real):
         return float(value)
     elif kind in (bool, str) and not isinstance(value, kind):

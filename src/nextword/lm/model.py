@@ -10,20 +10,18 @@ import numpy as np
 from nextword.core import files
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.errors import NextwordError, excerpt
-from nextword.core.model import Model
-from nextword.core.modelfile import StoredModel
 from nextword.core.options import require_count
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import log, track
 from nextword.lm import completion
 from nextword.lm.options import SamplingOptions
-from nextword.lm.sampling import largest, sample
+from nextword.lm.sampling import largest, sample, separate_randoms
 from nextword.lm.scores import Evaluation, Scores, TokenScore, Totals
+from nextword.text.model import TextModel
 from nextword.text.options import ReadOptions
 from nextword.text.source import Block, Files, Lines, Source, token_list_block
-from nextword.text.tokenizers import Tokenizer
 from nextword.text.tokens import Tokens
-from nextword.text.vocabulary import END, SPECIAL_TOKENS, START, UNKNOWN, Vocabulary
+from nextword.text.vocabulary import END, START, UNKNOWN
 
 Result = TypeVar("Result")
 Text = str | Sequence[str]
@@ -34,7 +32,7 @@ State = Any
 _TEXTS_PER_BATCH = 128
 
 
-class LanguageModel(Model):
+class LanguageModel(TextModel):
     """Gives the probability of the next token. Logarithms are natural.
 
     A subclass supplies the four abstract methods. No method changes the model, so threads can
@@ -44,10 +42,6 @@ class LanguageModel(Model):
     noun = "a language model"
     reads_running_text = False
     """Whether the state carries anything from one sentence into the next."""
-
-    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
-        self.tokenizer = tokenizer
-        self.vocabulary = vocabulary
 
     @abstractmethod
     def start_state(self) -> State:
@@ -196,11 +190,7 @@ class LanguageModel(Model):
         self, start: State, texts: Iterable[int], options: SamplingOptions
     ) -> Iterator[tuple[int, str]]:
         """Each token drawn, with the number of its text. Every text has its own randomness."""
-        seed = np.random.SeedSequence(options.seed).entropy
-        randoms = {
-            text: np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[text]))
-            for text in texts
-        }
+        randoms = separate_randoms(options.seed, texts)
         states = dict.fromkeys(randoms, start)
         for _ in range(options.max_tokens):
             tokens = {
@@ -248,21 +238,3 @@ class LanguageModel(Model):
         probabilities[START] = 0
         probabilities[UNKNOWN] *= allow_unknown
         return probabilities
-
-    def _text_info(self) -> dict[str, Any]:
-        return {"vocabulary": len(self.vocabulary), **self.tokenizer.settings()}
-
-    def _stored(self, settings: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
-        """A subclass's own parts, together with the tokenizer and the vocabulary."""
-        return StoredModel(
-            self.kind,
-            {"text": self.tokenizer.settings(), **settings},
-            {"vocabulary": self.vocabulary.to_array(), **self.tokenizer.arrays(), **arrays},
-        )
-
-    @staticmethod
-    def _stored_vocabulary(stored: StoredModel) -> Vocabulary:
-        vocabulary = Vocabulary.from_array(stored.arrays["vocabulary"])
-        if not vocabulary.tokens.data.startswith(Tokens.of(SPECIAL_TOKENS).data):
-            raise ValueError("the vocabulary lacks its special tokens")
-        return vocabulary

@@ -6,10 +6,9 @@ from nextword.core.options import Options, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class SamplingOptions(Options):
+class DrawOptions(Options):
     """How to draw each next token."""
 
-    max_tokens: int = option(200, "Stop after this many tokens.", least=0)
     temperature: float = option(
         1.0,
         "Below 1 is safer, above 1 is wilder; 0 always takes the likeliest token.",
@@ -20,5 +19,12 @@ class SamplingOptions(Options):
     top_p: float = option(
         1.0, "Draw from the fewest tokens that hold this much probability.", least=0, most=1
     )
-    allow_unknown: bool = option(False, "Let <unk> be drawn.")
     seed: int | None = option(None, "Makes the text repeatable.", least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplingOptions(DrawOptions):
+    """How to generate text."""
+
+    max_tokens: int = option(200, "Stop after this many tokens.", least=0)
+    allow_unknown: bool = option(False, "Let <unk> be drawn.")

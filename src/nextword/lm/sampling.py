@@ -1,9 +1,11 @@
 """Choosing tokens from a distribution."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from nextword.core.arrays import Array, Floats, Ints
-from nextword.lm.options import SamplingOptions
+from nextword.lm.options import DrawOptions
 
 _GROUP = 512
 
@@ -17,7 +19,16 @@ def largest(values: Array, count: int) -> Ints:
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
-def sample(weights: Floats, options: SamplingOptions, random: np.random.Generator) -> int:
+def separate_randoms(seed: int | None, texts: Iterable[int]) -> dict[int, np.random.Generator]:
+    """One for each numbered text, so that none depends on which others are drawn with it."""
+    entropy = np.random.SeedSequence(seed).entropy
+    return {
+        text: np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[text]))
+        for text in texts
+    }
+
+
+def sample(weights: Floats, options: DrawOptions, random: np.random.Generator) -> int:
     """A position drawn by its weight, after temperature and then top-p."""
     if options.temperature == 0:
         return int(weights.argmax())

@@ -46,11 +46,8 @@ class Scores:
 
     def columns(self) -> dict[str, Array]:
         """For each record: its log-probability and perplexity, its tokens, and the unknown ones."""
-        log_probs, tokens = self.log_probs(), np.diff(self.offsets)
         oov = self._by_record((self.ids == UNKNOWN).astype(np.float64)).astype(np.int64)
-        with np.errstate(over="ignore"):
-            perplexities = np.exp(-log_probs / tokens)
-        return {"log_prob": log_probs, "perplexity": perplexities, "tokens": tokens, "oov": oov}
+        return score_columns(self.log_probs(), np.diff(self.offsets), oov)
 
     def by_token(self) -> Iterator[list[TokenScore]]:
         """For each record, its tokens as they were written."""
@@ -79,6 +76,12 @@ class Scores:
         sums = np.empty(len(self.offsets) - 1)
         _sum_runs(values, self.offsets, sums)
         return sums
+
+
+def score_columns(log_probs: Doubles, tokens: Ints, oov: Ints) -> dict[str, Array]:
+    with np.errstate(over="ignore"):
+        perplexities = np.exp(-log_probs / tokens)
+    return {"log_prob": log_probs, "perplexity": perplexities, "tokens": tokens, "oov": oov}
 
 
 @kernel

@@ -81,5 +81,5 @@ def training_session(device: torch.device, threads: int | None, seed: int) -> It
             if not re.search("out of memory|allocate memory", str(error)):
                 raise
             raise NextwordError(
-                f"There is not enough memory on {device}. Lower --hidden, --batch or --steps."
+                f"There is not enough memory on {device}. Lower --hidden or --batch."
             ) from error

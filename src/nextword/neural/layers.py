@@ -19,6 +19,11 @@ class Linear(nn.Linear):
         return functional.linear(input, self.weight.to(input.dtype), self.bias.to(input.dtype))
 
 
+class LayerNorm(nn.LayerNorm):
+    def __init__(self, size: int) -> None:
+        super().__init__(size, elementwise_affine=False)  # a linear layer always follows
+
+
 class Embeddings(nn.Module):
     """A row for each token. A training step takes out only the rows that it needs.
 
@@ -44,16 +49,17 @@ def drop_units(sequence: Tensor, share: float) -> Tensor:
     return sequence * functional.dropout(torch.ones_like(sequence[0]), share)
 
 
-def drop_weights(weight: Tensor, share: float) -> Tensor:
-    """DropConnect (Merity et al. 2018). Sliding one long mask is far cheaper than drawing anew."""
+def drop(values: Tensor, share: float) -> Tensor:
+    """Dropout of single values. Sliding one long mask is far cheaper than drawing anew."""
     if not share:
-        return weight
-    masks = _long_mask(weight.numel() + _MASK_SHIFTS, share, weight.dtype, weight.device)
+        return values
+    size = 1 << (values.numel() + _MASK_SHIFTS).bit_length()
     shift = int(torch.randint(_MASK_SHIFTS, ()))
-    return weight * masks[shift : shift + weight.numel()].view_as(weight)
+    masks = _long_mask(size, share, values.dtype, values.device)
+    return values * masks[shift : shift + values.numel()].view(values.shape)
 
 
-@functools.lru_cache(2)
+@functools.lru_cache(8)
 def _long_mask(size: int, share: float, dtype: torch.dtype, device: torch.device) -> Tensor:
     is_kept = torch.rand(size, generator=torch.Generator().manual_seed(0)) >= share
     return (is_kept / (1 - share)).to(device, dtype)

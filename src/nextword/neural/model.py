@@ -15,6 +15,7 @@ from nextword.lm.model import LanguageModel, Result
 from nextword.neural.devices import choose_device, using_threads
 from nextword.neural.layers import State
 from nextword.neural.network import Network, Shape
+from nextword.neural.weights import Weights, arrays_of, filled, stored_weights
 from nextword.text.registry import stored_tokenizer
 from nextword.text.source import Block
 from nextword.text.tokenizers import Tokenizer
@@ -58,17 +59,11 @@ class NeuralModel(LanguageModel):
         tokenizer: Tokenizer,
         vocabulary: Vocabulary,
         shape: Shape,
-        weights: dict[str, Tensor],
+        weights: Weights,
         history: dict[str, Any],
     ) -> Self:
-        if shape.weights(len(vocabulary)) > sum(map(torch.numel, weights.values())):
-            raise ValueError("the weights do not fit the network's shape")
-        with torch.random.fork_rng([]):
-            network = Network(shape, len(vocabulary))
-        try:
-            network.load_state_dict(weights, assign=True)
-        except RuntimeError as error:
-            raise ValueError("the weights do not fit the network's shape") from error
+        size = len(vocabulary)
+        network = filled(lambda: Network(shape, size), shape.weights(size), weights)
         return cls(tokenizer, vocabulary, network, history)
 
     def __str__(self) -> str:
@@ -152,16 +147,12 @@ class NeuralModel(LanguageModel):
         return {"kind": self.kind, **shape, "weights": weights, **self._text_info(), **self.history}
 
     def to_stored(self) -> StoredModel:
-        weights = {name: w.numpy(force=True) for name, w in self.network.state_dict().items()}
-        return self._stored({"shape": asdict(self.network.shape), "history": self.history}, weights)
+        settings = {"shape": asdict(self.network.shape), "history": self.history}
+        return self._stored(settings, arrays_of(self.network))
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        weights = {
-            name: torch.tensor(array)
-            for name, array in stored.arrays.items()
-            if array.dtype == np.float32 and not name.startswith("running.")
-        }
+        weights = stored_weights(stored)
         shape, history = Shape(**stored.settings["shape"]), stored.settings["history"]
         return cls.from_weights(
             stored_tokenizer(stored), cls._stored_vocabulary(stored), shape, weights, history

@@ -9,7 +9,7 @@ from nextword.core.options import flag
 from nextword.core.progress import log
 from nextword.neural.candidates import LARGEST_EXACT, USUAL_COUNT
 from nextword.neural.network import Shape
-from nextword.neural.options import NeuralOptions, RnnOptions
+from nextword.neural.options import NeuralOptions, RnnOptions, TrainerOptions
 
 _MOST_EPOCHS = 60  # a timed run on a small corpus ends early: more would only overfit
 _FEWEST_STEPS = 300
@@ -49,7 +49,7 @@ class Plan:
     validation_cost: float
 
 
-def budget_seconds(options: NeuralOptions, work: Workload) -> float | None:
+def budget_seconds(options: TrainerOptions, work: Workload) -> float | None:
     """Without a budget: five minutes for a million tokens, within limits."""
     if options.epochs or options.seconds:
         return options.seconds
@@ -57,7 +57,7 @@ def budget_seconds(options: NeuralOptions, work: Workload) -> float | None:
     return min(max(least, 30 * round(work.tokens / 1e5)), most) + 30 * (work.seconds_spent // 30)
 
 
-def _affordable_operations(seconds: float, work: Workload) -> float:
+def affordable_operations(seconds: float, work: Workload) -> float:
     """The usual brief start-up is left out, so that its jitter does not change the model."""
     spent = work.seconds_spent if work.seconds_spent > seconds / 4 else 0
     return max(seconds - spent, 1) * work.speed
@@ -66,7 +66,7 @@ def _affordable_operations(seconds: float, work: Workload) -> float:
 def choose_shape(options: NeuralOptions, work: Workload, given: dict[str, Any]) -> Shape:
     """`given` holds the parts of the shape that are not free."""
     if seconds := budget_seconds(options, work):  # four times the width for 256 times the work
-        width = 256 * (_affordable_operations(seconds, work) / 2e13) ** 0.25
+        width = 256 * (affordable_operations(seconds, work) / 2e13) ** 0.25
     else:
         width = 256 * (work.tokens * (options.epochs or 1) / 4e6) ** 0.4
     width = min(width, math.sqrt(work.tokens))  # no more than the corpus can fill
@@ -78,11 +78,11 @@ def choose_shape(options: NeuralOptions, work: Workload, given: dict[str, Any]) 
         elif "activation" in given:
             raise NextwordError("--activation is for --cell vanilla: gated cells have their own.")
         width *= 1.25 if work.is_characters else 1
-        hidden = embedding = given.get("hidden") or _nearest_size(width)
+        hidden = embedding = given.get("hidden") or nearest_size(width)
     else:
         shape |= {"window": 12 if work.is_characters else 8, "layers": 2, "activation": "relu"}
-        hidden = given.get("hidden") or _nearest_size(1.5 * width)
-        embedding = _nearest_size(hidden / 3)
+        hidden = given.get("hidden") or nearest_size(1.5 * width)
+        embedding = nearest_size(hidden / 3)
     shape |= {
         "hidden": hidden,
         "embedding": min(embedding, 64) if work.is_characters else embedding,
@@ -90,9 +90,9 @@ def choose_shape(options: NeuralOptions, work: Workload, given: dict[str, Any]) 
     return Shape(**shape | given)
 
 
-def shape_options(options: NeuralOptions, base: Shape | None) -> dict[str, Any]:
+def shape_options(options: TrainerOptions, kind: type[Any], base: object | None) -> dict[str, Any]:
     """The parts of the shape that the options, or the model to fine-tune, settle."""
-    named = {field.name: getattr(options, field.name, None) for field in fields(Shape)}
+    named = {field.name: getattr(options, field.name, None) for field in fields(kind)}
     given = {name: value for name, value in named.items() if value is not None}
     for name, value in given.items():
         if base and getattr(base, name) != value:
@@ -118,7 +118,7 @@ def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretraine
     most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
     epochs: float = most_epochs
     if seconds:
-        epochs = min(epochs, _affordable_operations(seconds, work) / token_cost / work.tokens)
+        epochs = min(epochs, affordable_operations(seconds, work) / token_cost / work.tokens)
 
     learning = _learning_settings(shape, work, epochs, epochs * steps_per_epoch)
     if options.optimizer == "sgd":
@@ -160,5 +160,5 @@ def _learning_settings(
     }
 
 
-def _nearest_size(width: float) -> int:
+def nearest_size(width: float) -> int:
     return min(_HIDDEN_SIZES, key=lambda size: abs(math.log(size / width)))

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nextword.neural.layers import State, drop_units, drop_weights
+from nextword.neural.layers import State, drop, drop_units
 
 # PyTorch's fused operations, for a sequence and for one step. They are called directly because
 # its modules cannot be given weights with dropout applied.
@@ -38,12 +38,16 @@ class RecurrentLayer(nn.Module):
             gates = self.bias.data.view(-1, hidden)[:, : len(keep)]
             gates[0], gates[1] = -keep * (cell == "lstm"), keep
 
+    def blank_state(self, inputs: Tensor) -> State:
+        zeros = inputs.new_zeros(inputs.shape[1], self.recurrent.shape[1])
+        return [zeros, zeros] if self.kind == "lstm" else [zeros]
+
     def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
         if inputs.is_cuda and inputs.dtype == torch.bfloat16:  # not every cuDNN takes that
             outputs, state = self(inputs.float(), [part.float() for part in state], dropout)
             return outputs.bfloat16(), [part.bfloat16() for part in state]
         incoming, bias = self.incoming.to(inputs.dtype), self.bias.to(inputs.dtype)
-        recurrent = drop_weights(self.recurrent.to(inputs.dtype), dropout)
+        recurrent = drop(self.recurrent.to(inputs.dtype), dropout)  # Merity et al. 2018
         if self.kind != "sigmoid":
             return self._run(self.kind, inputs, state, incoming, recurrent, bias)
         # There is no fused sigmoid cell, but sigmoid(x) = (tanh(x / 2) + 1) / 2.

@@ -17,6 +17,7 @@ from nextword.neural.devices import training_dtype
 from nextword.neural.network import Network
 from nextword.neural.planning import Plan
 from nextword.neural.texts import STAND_IN_SHARE, Texts
+from nextword.neural.trainer import Validation
 from nextword.text.vocabulary import END, UNKNOWN
 
 _VALIDATION_ROWS, _VALIDATION_STEPS, _SHORTEST_VALIDATION_ROW = 32, 64, 500
@@ -59,7 +60,7 @@ class RunningText:
             part.copy_(after.detach())
         return loss, text[1:].size
 
-    def validate(self) -> float:
+    def validate(self) -> Validation:
         count = self.plan.valid_tokens
         rows = max(1, min(_VALIDATION_ROWS, count // _SHORTEST_VALIDATION_ROW))
         length = count // rows
@@ -69,7 +70,8 @@ class RunningText:
         for part in slices(length, _VALIDATION_STEPS):
             features, state = self.network.read(text[part], state)
             all_features.append(features.flatten(0, 1))
-        return -float(self.network.log_probs(torch.cat(all_features), text[1:].flatten()).mean())
+        log_probs = self.network.log_probs(torch.cat(all_features), text[1:].flatten())
+        return Validation(-float(log_probs.mean()))
 
     def _text_at(self, step: int) -> Ids:
         epoch, step = divmod(step, self.steps_per_epoch)

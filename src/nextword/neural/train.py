@@ -21,7 +21,8 @@ from nextword.neural.optimizer import Optimizer
 from nextword.neural.options import NeuralOptions, RnnOptions
 from nextword.neural.running_text import RunningText
 from nextword.neural.texts import Texts, read_texts
-from nextword.neural.trainer import Trainer, Weights
+from nextword.neural.trainer import Trainer
+from nextword.neural.weights import Weights
 from nextword.text.corpus import Corpus
 from nextword.text.source import Source
 from nextword.text.vocabulary import START, UNKNOWN, Vocabulary
@@ -102,7 +103,7 @@ def _settled_shape(
             f"--init holds a {base.kind} model, with embeddings of its own. "
             f"Fine-tune it with `train {base.kind}`, and without --vectors."
         )
-    given = planning.shape_options(options, base.network.shape if base else None)
+    given = planning.shape_options(options, Shape, base.network.shape if base else None)
     if (
         vectors
         and given.setdefault("embedding", vectors.vectors.shape[1]) != vectors.vectors.shape[1]

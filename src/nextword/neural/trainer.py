@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -19,11 +19,24 @@ from nextword.lm.scores import perplexity_of
 from nextword.neural.budget import Budget, rate_factor
 from nextword.neural.devices import reseed
 from nextword.neural.optimizer import Optimizer
-
-Weights = dict[str, Tensor]
+from nextword.neural.weights import Weights
 
 _MOST_SKIPS_IN_A_ROW = 20
 _SAVED_BYTES_PER_SECOND = 1e8
+
+
+class Validation(NamedTuple):
+    loss: float
+    accuracy: float | None = None
+    """The share of tokens predicted right. If a task gives it, it chooses the best weights."""
+
+    def beats(self, other: "Validation") -> bool:
+        ours, theirs = (-(self.accuracy or 0), self.loss), (-(other.accuracy or 0), other.loss)
+        return math.isfinite(self.loss) and ours < theirs
+
+    def __str__(self) -> str:
+        accuracy = "" if self.accuracy is None else f", accuracy {self.accuracy:.1%}"
+        return f"validation perplexity {perplexity_of(self.loss):.5g}{accuracy}"
 
 
 class Task(Protocol):
@@ -41,8 +54,7 @@ class Task(Protocol):
     def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
         """The mean loss of a batch, and its number of tokens."""
 
-    def validate(self) -> float:
-        """The mean loss on the validation data."""
+    def validate(self) -> Validation: ...
 
     def model(self, weights: Weights, history: dict[str, Any]) -> Model: ...
 
@@ -95,6 +107,7 @@ class _Progress:
     skips_in_a_row: int = 0
     validations: int = 0
     best_loss: float | None = None
+    best_accuracy: float | None = None
     best_step: int = 0
     lowest_batch_loss: float | None = None
     validation_seconds: float | None = None
@@ -189,17 +202,20 @@ class Trainer:
         progress, stretch = self._progress, self._stretch
         started = time.monotonic()
         with torch.no_grad():
-            loss = self._task.validate()
-        if loss < (math.inf if progress.best_loss is None else progress.best_loss):
-            progress.best_loss, progress.best_step = loss, progress.step
-            self._best = self._weights()
+            result = self._task.validate()
+        best_loss = math.inf if progress.best_loss is None else progress.best_loss
+        if result.beats(Validation(best_loss, progress.best_accuracy)):
+            progress.best_loss, progress.best_accuracy = result
+            progress.best_step, self._best = progress.step, self._weights()
         progress.validation_seconds = time.monotonic() - started
         if stretch.steps:
-            validation = f"validation perplexity {perplexity_of(loss):.5g}"
-            log.info(f"{self._status()}, {self._time_left()} left; {validation}")
+            log.info(f"{self._status()}, {self._time_left()} left; {result}")
         epoch = round(progress.step / self._task.steps_per_epoch, 3)
         entry = {"step": progress.step, "epoch": epoch, **stretch.summary()}
-        progress.log.append(entry | {"valid_loss": loss if math.isfinite(loss) else None})
+        entry["valid_loss"] = result.loss if math.isfinite(result.loss) else None
+        if result.accuracy is not None:
+            entry["valid_accuracy"] = result.accuracy
+        progress.log.append(entry)
         self._stretch = _Stretch()
 
     def _status(self) -> str:

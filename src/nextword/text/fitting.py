@@ -20,7 +20,7 @@ def new_tokenizer(
     source: Source, options: CorpusOptions, stack: contextlib.ExitStack
 ) -> tuple[Tokenizer, Iterator[Block]]:
     """The tokenizer, and the corpus's blocks, which can be read as long as `stack` is open."""
-    kind = TOKENIZERS[options.tokenizer or "words"]
+    kind = TOKENIZERS[options.tokenizer or options.default_tokenizer]
     blocks = source.sentences(options.unit, kind.keeps_text_whole)
     first = next(blocks, Block(""))
     if first.is_token_lists:
@@ -30,7 +30,7 @@ def new_tokenizer(
                 "apply. Leave it out, or give each line as a string."
             )
         kind = Tokenizer
-    elif options.unit == "line" and not kind.keeps_text_whole and _looks_wrapped(first.text):
+    elif options.may_be_wrapped and not kind.keeps_text_whole and _looks_wrapped(first.text):
         log.warning(
             "This text looks hard-wrapped, and each line counts as a sentence. "
             "--unit paragraph joins the lines up to a blank one."

@@ -22,19 +22,33 @@ def field_values(blocks: Iterable[str], field: str, name: str) -> Iterator[list[
 
 def refuse_records(block: str, name: str) -> None:
     """Stop a model from being trained on JSON's syntax when the text inside was meant."""
-    records = [_parsed(line) for line in block.lstrip().split("\n", 3)[:3] if line.strip()]
-    if records and all(record and isinstance(record, dict) for record in records):
+    if record := first_record(block):
         raise NextwordError(
             f"{name} is JSON Lines. Name the field that holds the text with --field; the keys are: "
-            f"{_keys(records[0])}. To read it as plain text, give --field ''."
+            f"{_keys(record)}. To read it as plain text, give --field ''."
         )
 
 
-def _value(line: str, field: str, name: str, number: int) -> str:
+def first_record(block: str) -> dict[str, Any] | None:
+    """None unless the text starts as JSON Lines do."""
+    records = [_parsed(line) for line in block.lstrip().split("\n", 3)[:3] if line.strip()]
+    is_json_lines = records and all(record and isinstance(record, dict) for record in records)
+    return records[0] if is_json_lines else None
+
+
+def record_of(line: str, name: str, number: int) -> dict[str, Any]:
     record = _parsed(line)
     if not isinstance(record, dict):
-        problem = "this is not a JSON object. Mend the line, or drop --field for plain text"
-    elif field not in record:
+        raise NextwordError(
+            f"{name}, line {number}: this is not a JSON object. Mend the line, so that each "
+            "has one whole object; plain text takes no --field."
+        )
+    return record
+
+
+def _value(line: str, field: str, name: str, number: int) -> str:
+    record = record_of(line, name, number)
+    if field not in record:
         problem = f"there is no field {field!r}. Give --field one of the keys: {_keys(record)}"
     elif isinstance(text := record[field], str):
         return text

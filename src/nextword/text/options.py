@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from nextword.core.errors import NextwordError
 from nextword.core.options import Options, option
@@ -37,12 +37,24 @@ class ReadOptions(EncodingOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PairOptions(ReadOptions):
+    """How to read pairs of texts."""
+
+    columns: tuple[str, str] | None = option(
+        None,
+        "In one file of pairs: the source's and the target's column, by name or by number.",
+        stored=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class TokenizerOptions(Options):
     """How to cut text into tokens."""
 
     tokenizer: TokenizerName | None = option(
         None,
-        "How text is cut into tokens. Default: words, but whitespace for ARPA and vector files.",
+        "How text is cut into tokens. Default: words; subword for seq2seq; whitespace for ARPA "
+        "and vector files.",
         stored=False,
     )
     lowercase: bool = option(False, "Make all text lower case.", stored=False)
@@ -51,6 +63,8 @@ class TokenizerOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class CorpusOptions(ReadOptions, TokenizerOptions):
     """How to turn a corpus into ids."""
+
+    default_tokenizer: ClassVar[TokenizerName] = "words"
 
     unit: Unit = option(
         "line", "What a sentence is: a line, or the lines up to a blank one.", stored=False
@@ -68,8 +82,13 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.subwords and self.tokenizer != "subword":
+        if self.subwords and (self.tokenizer or self.default_tokenizer) != "subword":
             raise NextwordError("--subwords sizes the subword tokenizer. Add --tokenizer subword.")
+
+    @property
+    def may_be_wrapped(self) -> bool:
+        """Whether a line might be less than a sentence, with nothing set to join the lines."""
+        return self.unit == "line"
 
 
 @dataclass(frozen=True, kw_only=True)

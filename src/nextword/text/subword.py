@@ -43,9 +43,9 @@ class SubwordTokenizer(RawTextTokenizer):
         step = math.ceil(size / _SAMPLE_CHARACTERS)
         # SentencePiece reserves this character, and skips a sentence that has it.
         sample = [part.replace("▅", "") for index, part in enumerate(parts) if index % step == 0]
-        if pieces is None:  # about 4,000 for 2 MB, the size of a small translation corpus
-            pieces = min(32_000, round(3 * math.sqrt(size)))
         alphabet = set("".join(sample))
+        if pieces is None:  # the characters, of which Chinese has thousands, and 4,000 for 2 MB
+            pieces = min(32_000, len(alphabet) + round(3 * math.sqrt(size)))
         model = io.BytesIO()
         train = partial(
             sentencepiece.SentencePieceTrainer.train,

@@ -1,0 +1,1 @@
+"""Sequence to sequence: a recurrent encoder and decoder, with attention or without."""

@@ -1,0 +1,88 @@
+"""How good some translations are, by sacreBLEU (Post 2018): overall, and by source length."""
+
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
+
+from nextword.core.arrays import Ints
+from nextword.text.chinese import is_wide
+
+_BANDS = 5
+_CHINESE_SHARE = 0.2  # of the characters: Latin names and numbers take several each
+
+
+@dataclass(frozen=True)
+class LengthBand:
+    """The sentences whose sources have from `shortest` to `longest` tokens."""
+
+    shortest: int
+    longest: int
+    sentences: int
+    bleu: float
+    chrf: float
+
+
+@dataclass(frozen=True)
+class TranslationEvaluation:
+    bleu: float
+    chrf: float
+    bleu_signature: str
+    chrf_signature: str
+    perplexity: float
+    """Of the references' tokens, each end included, given their sources."""
+    tokens: int
+    sentences: int
+    by_length: list[LengthBand]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        bands = "".join(
+            f"\n{f'{band.shortest} to {band.longest}':<13}{band.sentences:>11,}"
+            f"{band.bleu:>8.2f}{band.chrf:>8.2f}"
+            for band in self.by_length
+        )
+        return (
+            f"BLEU        {self.bleu:.2f}  {self.bleu_signature}\n"
+            f"chrF        {self.chrf:.2f}  {self.chrf_signature}\n"
+            f"perplexity  {self.perplexity:,.2f}  over {self.tokens:,} tokens "
+            f"in {self.sentences:,} sentences\n\n"
+            f"source tokens  sentences    BLEU    chrF{bands}"
+        )
+
+
+def compare(
+    translations: list[str],
+    references: list[str],
+    source_lengths: Ints,
+    lowercase: bool,
+    perplexity: float,
+    tokens: int,
+) -> TranslationEvaluation:
+    # `force` silences advice about tokenised text, which names a flag that only sacreBLEU has.
+    bleu = BLEU(lowercase=lowercase, force=True, tokenize="zh" if _is_chinese(references) else "13a")
+    chrf = CHRF(lowercase=lowercase)
+
+    def scores(chosen: Ints) -> tuple[float, float]:
+        texts = [translations[at] for at in chosen], [[references[at] for at in chosen]]
+        return bleu.corpus_score(*texts).score, chrf.corpus_score(*texts).score
+
+    tops = np.quantile(source_lengths, np.arange(1, _BANDS + 1) / _BANDS, method="lower")
+    bands = []
+    for below, top in pairwise([-1, *np.unique(tops).tolist()]):
+        chosen = np.flatnonzero((below < source_lengths) & (source_lengths <= top))
+        shortest = int(source_lengths[chosen].min())
+        bands.append(LengthBand(shortest, top, len(chosen), *scores(chosen)))
+    overall = scores(np.arange(len(references)))
+    signatures = str(bleu.get_signature()), str(chrf.get_signature())
+    return TranslationEvaluation(*overall, *signatures, perplexity, tokens, len(references), bands)
+
+
+def _is_chinese(texts: list[str]) -> bool:
+    characters = "".join(texts[:: len(texts) // 1000 + 1]).replace(" ", "")
+    return sum(map(is_wide, characters)) > _CHINESE_SHARE * len(characters)

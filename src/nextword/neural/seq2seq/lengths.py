@@ -1,0 +1,62 @@
+"""How long a translator's texts may be, and how to cut a source that is longer."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nextword.core.arrays import Ids, Ints
+from nextword.neural.seq2seq.data import Examples
+from nextword.neural.seq2seq.options import MOST_TOKENS
+
+_SLACK = 10
+_SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".!?。！？…\n"), tuple(",;:，；：、")
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """In tokens, from the training pairs."""
+
+    usual_source: int
+    longest_source: int
+    """Past this, the model would skip most of a source."""
+    longest_target: int
+    largest_ratio: float
+
+    @classmethod
+    def of(cls, examples: Examples, before: "Lengths | None") -> Self:
+        sources, targets = (side.lengths for side in examples)
+        own = (
+            math.ceil(np.quantile(sources, 0.9)),
+            min(max(int(sources.max()), 2 * int(np.quantile(sources, 0.99)) + _SLACK), MOST_TOKENS),
+            min(2 * int(targets.max()) + _SLACK, MOST_TOKENS - 1),
+            round(max(1.5, float(np.quantile(targets / sources, 0.999))), 2),
+        )
+        return cls(*map(max, own, vars(before).values() if before else own))  # type: ignore[arg-type]
+
+    def target_limits(self, source_lengths: Ints) -> Ints:
+        limits = np.minimum(self.largest_ratio * source_lengths + _SLACK, self.longest_target)
+        return limits.astype(np.int64)
+
+    def pieces(self, source: Ids, spellings: list[str]) -> Iterator[Ids]:
+        """The source whole; or, if it is too long, cut after sentences, clauses or words."""
+        start, size = 0, self.usual_source
+        while len(source) > self.longest_source and len(source) - start > size:
+            stops = range(start + 1, min(start + 2 * size, len(source)))
+            stop = max(
+                stops,
+                key=lambda at: (
+                    _pause(spellings[source[at - 1]], spellings[source[at]]),
+                    -abs(at - start - size * 2 // 3),
+                ),
+            )
+            yield source[start:stop]
+            start = stop
+        yield source[start:]
+
+
+def _pause(before: str, after: str) -> tuple[bool, bool, bool]:
+    """How good a place to cut lies between two tokens."""
+    return before.endswith(_SENTENCE_ENDS), before.endswith(_CLAUSE_ENDS), after[0] in "▁ "

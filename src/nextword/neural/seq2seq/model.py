@@ -1,0 +1,215 @@
+"""A trained sequence-to-sequence model."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import chain, islice
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from nextword.core.arrays import Array, Doubles
+from nextword.core.errors import NextwordError
+from nextword.core.modelfile import StoredModel
+from nextword.core.options import require_count
+from nextword.core.progress import log
+from nextword.lm.scores import perplexity_of, score_columns
+from nextword.neural.devices import choose_device, using_threads
+from nextword.neural.seq2seq.decoding import Decoder, Translation
+from nextword.neural.seq2seq.evaluation import TranslationEvaluation, compare
+from nextword.neural.seq2seq.lengths import Lengths
+from nextword.neural.seq2seq.network import Network, Shape
+from nextword.neural.seq2seq.options import (
+    MOST_HYPOTHESES,
+    MOST_TOKENS,
+    EvaluateOptions,
+    SearchOptions,
+    TranslateOptions,
+)
+from nextword.neural.seq2seq.scoring import force
+from nextword.neural.seq2seq.sequences import Codec, Sequences
+from nextword.neural.weights import Weights, arrays_of, filled, stored_weights
+from nextword.text.model import TextModel
+from nextword.text.options import PairOptions
+from nextword.text.pairs import Columns, PairLines, Pairs, read_pairs, record_batches
+from nextword.text.registry import stored_tokenizer
+from nextword.text.source import Files, Source
+from nextword.text.vocabulary import END, UNKNOWN
+
+_LINES_PER_BLOCK = 8192
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the training pairs were laid out, as later files of pairs are taken to be."""
+
+    swap: bool
+    columns: Columns | None
+    multiline_targets: bool
+
+
+class Translator(TextModel):
+    """Gives P(target | source), and searches for the likeliest target."""
+
+    kind = "seq2seq"
+    noun = "a sequence-to-sequence model"
+
+    def __init__(
+        self,
+        codec: Codec,
+        shape: Shape,
+        weights: Weights,
+        lengths: Lengths,
+        layout: Layout,
+        history: dict[str, Any],
+    ) -> None:
+        super().__init__(codec.tokenizer, codec.vocabulary)
+        tokens, outputs = len(codec.vocabulary), len(weights["bias"])
+        if not END + 1 < outputs <= tokens:
+            raise ValueError("the softmax does not fit the vocabulary")
+        network = filled(lambda: Network(shape, tokens, outputs), shape.weights(tokens), weights)
+        self.network = network.requires_grad_(False)
+        self.codec, self.lengths, self.layout, self.history = codec, lengths, layout, history
+
+    def __str__(self) -> str:
+        return (
+            f"{self.network.shape}, vocabulary {len(self.vocabulary):,}, tokenizer {self.tokenizer}"
+        )
+
+    def use_device(self, name: str | None) -> None:
+        self.network.to(choose_device(name))
+
+    def translate(self, lines: Iterable[str], **options: Any) -> list[str]:
+        """The best translation of each line, in order. The options are `TranslateOptions`."""
+        return [best.text for best, *_ in self.n_best(lines, 1, **options)]
+
+    def n_best(
+        self, lines: Iterable[str], count: int = 5, *, attention: bool = False, **options: Any
+    ) -> list[list[Translation]]:
+        """For each line, up to `count` different translations, best first; or so many samples."""
+        batches = self.stream(lines=lines, count=count, attention=attention, **options)
+        return [translations for batch in batches for translations in batch]
+
+    def stream(
+        self,
+        corpus: Files | None = None,
+        *,
+        lines: Iterable[str] | None = None,
+        count: int = 1,
+        attention: bool = False,
+        **options: Any,
+    ) -> Iterator[list[list[Translation]]]:
+        """`n_best` for files or lines, a block at a time. A pipe's lines come as they arrive."""
+        settings = TranslateOptions.from_keywords(options)
+        decoder, done = self._decoder(settings, count, attention), 0
+        batches = record_batches(Source(corpus, lines, settings))
+        if isinstance(lines, list | tuple):  # larger blocks sort into better batches
+            remaining = chain.from_iterable(batches)
+            batches = iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
+        for texts in batches:
+            with using_threads(settings.threads):
+                translations = decoder.translate(texts, done + 1)
+            yield translations
+            done += len(texts)
+
+    def log_probs(self, lines: PairLines, *, threads: int | None = None) -> Doubles:
+        """log P(target | source) of each (source, target), the target's end included."""
+        return self.score(lines=lines, threads=threads)["log_prob"]
+
+    def score(
+        self,
+        source: Files | None = None,
+        target: Files | None = None,
+        *,
+        lines: PairLines | None = None,
+        **options: Any,
+    ) -> dict[str, Array]:
+        """For each pair: `log_prob`, `perplexity`, `tokens` and `oov`, all of its target.
+
+        Files are laid out as in training. The options are `PairOptions`.
+        """
+        settings = PairOptions.from_keywords(options)
+        sources, targets = self._encoded(self._pairs(source, target, lines, settings))
+        with using_threads(settings.threads):
+            log_probs = force(self.network, sources, targets).log_probs
+        oov = np.diff(np.searchsorted(np.flatnonzero(targets.ids == UNKNOWN), targets.offsets))
+        return score_columns(log_probs, targets.lengths, oov)
+
+    def evaluate(
+        self,
+        source: Files | None = None,
+        target: Files | None = None,
+        *,
+        lines: PairLines | None = None,
+        **options: Any,
+    ) -> TranslationEvaluation:
+        """BLEU, chrF and perplexity, on pairs given as to `score`. It takes `EvaluateOptions`."""
+        settings = EvaluateOptions.from_keywords(options)
+        pairs = self._pairs(source, target, lines, settings)
+        pairs.whole()
+        pairs = pairs.select(map(str.strip, map(str.__add__, pairs.sources, pairs.targets)))
+        sources, targets = self._encoded(pairs)
+        with using_threads(settings.threads):
+            found = self._decoder(settings, 1, False).translate(pairs.sources, 1)
+            nats = -force(self.network, sources, targets).log_probs.sum() / len(targets.ids)
+        return compare(
+            [best.text for (best,) in found],
+            pairs.targets,
+            sources.lengths - 1,
+            settings.lowercase or self.tokenizer.lowercase,
+            perplexity_of(nats),
+            len(targets.ids),
+        )
+
+    def _decoder(self, options: SearchOptions, count: int, attention: bool) -> Decoder:
+        require_count("n_best", count)
+        if not options.sample and count > (options.beam or MOST_HYPOTHESES):
+            raise NextwordError(
+                f"--n-best is {count}, but the beam holds at most {options.beam or MOST_HYPOTHESES}. "
+                "Ask for fewer, or widen --beam."
+            )
+        if attention and not self.network.shape.attention:
+            raise NextwordError("This model was trained with --no-attention, so it has no weights to show.")
+        writes_lines = self.layout.multiline_targets
+        return Decoder(self.network, self.codec, self.lengths, writes_lines, options, count, attention)
+
+    def _pairs(
+        self, source: Files | None, target: Files | None, lines: PairLines | None, options: PairOptions
+    ) -> Pairs:
+        pairs = read_pairs(source, target, lines, options, self.layout.columns)
+        if not self.layout.swap or lines is not None:
+            return pairs
+        log.info("The model was trained with --swap, so the second text is the source.")
+        return pairs.swapped()
+
+    def _encoded(self, pairs: Pairs) -> tuple[Sequences, Sequences]:
+        sources, targets = self.codec.encode(pairs.sources), self.codec.encode(pairs.targets)
+        lengths = np.maximum(sources.lengths, targets.lengths) - 1
+        for index in np.flatnonzero(lengths > MOST_TOKENS)[:1]:
+            raise NextwordError(
+                f"{pairs.name}, line {pairs.lines[index]:,}: a text has {lengths[index]:,} tokens, "
+                f"and at most {MOST_TOKENS:,} can be scored. Cut the pair into sentences."
+            )
+        return sources, targets
+
+    def info(self) -> dict[str, Any]:
+        weights = sum(map(torch.numel, self.network.parameters()))
+        shape, text = asdict(self.network.shape), self._text_info()
+        return {"kind": self.kind, **shape, "weights": weights, **text, **vars(self.layout), **self.history}
+
+    def to_stored(self) -> StoredModel:
+        parts = {"shape": self.network.shape, "lengths": self.lengths, "layout": self.layout}
+        settings = {name: vars(part) for name, part in parts.items()}
+        return self._stored(settings | {"history": self.history}, arrays_of(self.network))
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        settings = stored.settings
+        return cls(
+            Codec(stored_tokenizer(stored), cls._stored_vocabulary(stored)),
+            Shape(**settings["shape"]),
+            stored_weights(stored),
+            Lengths(**settings["lengths"]),
+            Layout(**settings["layout"]),
+            settings["history"],
+        )

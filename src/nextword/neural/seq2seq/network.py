@@ -1,0 +1,165 @@
+"""The encoder and the decoder, after RNMT+ (Chen et al. 2018).
+
+A decoder layer runs its recurrent cell over the whole target and only then attends, so training
+has no Python loop over time. What one layer gathers reaches the cell of the next. Tensors are
+[steps, batch, size], with the padding last, where a recurrent cell cannot pass it on.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nextword.core.arrays import Array, Ints
+from nextword.neural.layers import Embeddings, LayerNorm, Linear, State, drop
+from nextword.neural.recurrent import GATES, RecurrentLayer
+from nextword.neural.seq2seq.attention import Attention, Memory
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    cell: str
+    hidden: int
+    encoder_layers: int
+    layers: int
+    bidirectional: bool
+    residual: bool
+    attention: bool
+
+    @property
+    def inner_weights(self) -> int:
+        """The weights that a source token and a target token use between them."""
+        cell = 2 * GATES[self.cell]
+        encoder = self.encoder_layers * cell * (0.75 if self.bidirectional else 1)
+        return int((encoder + self.layers * (cell + 4 * self.attention) + 1) * self.hidden**2)
+
+    def weights(self, tokens: int) -> int:
+        """Less the biases."""
+        return self.inner_weights + self.layers * self.hidden**2 + tokens * self.hidden
+
+    def __str__(self) -> str:
+        return (
+            f"{self.cell.upper()} encoder and decoder with{'out' * (not self.attention)} "
+            f"attention, {self.encoder_layers} + {self.layers} layers of {self.hidden}"
+        )
+
+
+class Encoding(NamedTuple):
+    """All that the decoder gets from the encoder, layer by layer."""
+
+    states: list[State]
+    memories: list[Memory | None]
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        directions, self.residual = 1 + shape.bidirectional, shape.residual
+        self.norm = LayerNorm(shape.hidden)
+        self.cells = nn.ModuleList(
+            RecurrentLayer(shape.cell, "", shape.hidden, shape.hidden // directions)
+            for _ in range(directions)
+        )
+
+    def forward(self, inputs: Tensor, lengths: Tensor, dropout: float) -> tuple[Tensor, Tensor]:
+        """The outputs, and each direction's last one."""
+        normed, columns = self.norm(inputs), torch.arange(len(lengths), device=lengths.device)
+        outputs, lasts = [], []
+        for is_backward, cell in enumerate(self.cells):
+            read = _reversed(normed, lengths) if is_backward else normed
+            states, _ = cell(read, cell.blank_state(read))
+            lasts.append(states[lengths - 1, columns])
+            outputs.append(_reversed(states, lengths) if is_backward else states)
+        added = drop(torch.cat(outputs, 2), dropout)
+        return inputs + added if self.residual else added, torch.cat(lasts, 1)
+
+
+def _reversed(sequences: Tensor, lengths: Tensor) -> Tensor:
+    """Each sequence back to front, its padding still last. This is quicker than packing."""
+    steps, batch = (torch.arange(size, device=lengths.device) for size in sequences.shape[:2])
+    places = (lengths - 1 - steps[:, None]) % len(steps) * len(batch) + batch
+    return sequences.flatten(0, 1).index_select(0, places.flatten()).view_as(sequences)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        hidden, self.residual = shape.hidden, shape.residual
+        self.bridge = Linear(hidden, hidden)
+        self.cell_norm = LayerNorm(hidden)
+        self.cell = RecurrentLayer(shape.cell, "", hidden, hidden)
+        self.attention_norm = LayerNorm(hidden) if shape.attention else nn.Identity()
+        self.attention = Attention(hidden) if shape.attention else None
+
+    def start(self, last: Tensor) -> State:
+        """The first state, from the encoder's last."""
+        start = self.bridge(last)
+        return [start.tanh(), start] if self.cell.kind == "lstm" else [start.tanh()]
+
+    def forward(
+        self, inputs: Tensor, state: State, memory: Memory | None, dropout: float
+    ) -> tuple[Tensor, State, Tensor | None]:
+        added, state = self.cell(self.cell_norm(inputs), state)
+        outputs = inputs + drop(added, dropout) if self.residual else drop(added, dropout)
+        if self.attention is None or memory is None:
+            return outputs, state, None
+        # In search, several hypotheses share a source. To attention they are so many more steps.
+        queries = self.attention_norm(outputs).view(-1, len(memory.keys), outputs.shape[2])
+        gathered, weights = self.attention(queries, memory)
+        return outputs + drop(gathered, dropout).view_as(outputs), state, weights
+
+
+class Network(nn.Module):
+    """Both sides and the softmax share one table of embeddings, which makes copying easy.
+
+    The softmax covers its first `outputs` rows, and spends no time on what only sources have.
+    """
+
+    def __init__(self, shape: Shape, tokens: int, outputs: int) -> None:
+        super().__init__()
+        self.shape = shape
+        self.embeddings = Embeddings(tokens, shape.hidden)
+        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
+        self.encoder_norm = LayerNorm(shape.hidden) if shape.attention else nn.Identity()
+        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.layers))
+        self.decoder_norm = LayerNorm(shape.hidden)
+        self.projection = Linear(shape.hidden, shape.hidden)
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.bias.device)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self.embeddings.weight)
+
+    def read(self, sources: Ints, lengths: Ints, dtype: torch.dtype = torch.float32) -> Encoding:
+        return self.encode(self.embed(self.tensor(sources)).to(dtype), self.tensor(lengths))
+
+    def encode(self, embedded: Tensor, lengths: Tensor, dropout: float = 0) -> Encoding:
+        encoded = drop(embedded, dropout)
+        for layer in self.encoder:
+            encoded, last = layer(encoded, lengths, dropout)
+        encoded = self.encoder_norm(encoded)
+        is_padding = torch.arange(len(encoded), device=lengths.device)[:, None] >= lengths
+        return Encoding(
+            [layer.start(last) for layer in self.decoder],
+            [layer.attention and layer.attention.remember(encoded, is_padding) for layer in self.decoder],
+        )
+
+    def decode(
+        self, embedded: Tensor, encoding: Encoding, dropout: float = 0
+    ) -> tuple[Tensor, Encoding, Tensor | None]:
+        """What the softmax reads, the encoding to go on from, and the last attention weights."""
+        outputs, states = drop(embedded, dropout), []
+        for layer, state, memory in zip(self.decoder, *encoding, strict=True):
+            outputs, state, weights = layer(outputs, state, memory, dropout)
+            states.append(state)
+        features = self.projection(self.decoder_norm(outputs))
+        return features, Encoding(states, encoding.memories), weights
+
+    def log_probs(self, features: Tensor) -> Tensor:
+        weight = self.embeddings.weight[: len(self.bias)].to(features.dtype)
+        logits = functional.linear(features, weight, self.bias.to(features.dtype))
+        return logits.log_softmax(-1, dtype=self.bias.dtype)

@@ -1,0 +1,83 @@
+"""The options of training a translator, and of translating."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar, Literal
+
+from nextword.core.errors import NextwordError
+from nextword.core.options import flag, option
+from nextword.lm.options import DrawOptions
+from nextword.neural.options import TrainerOptions
+from nextword.text.options import PairOptions, ReadOptions, TokenizerName, Unit
+
+MOST_HYPOTHESES = 1000
+MOST_TOKENS = 2048
+"""On one side of a pair. Attention's cost grows with the product of the two lengths."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seq2seqOptions(TrainerOptions, PairOptions):
+    """How to train a sequence-to-sequence model."""
+
+    other_names: ClassVar[dict[str, str]] = {"pairs": "lines", "valid_pairs": "valid_lines"}
+    default_tokenizer: ClassVar[TokenizerName] = "subword"
+    unit: ClassVar[Unit] = "line"  # type: ignore[misc]
+    may_be_wrapped: ClassVar[bool] = False
+
+    swap: bool = option(False, "Translate from the second text to the first. `eval` remembers it.")
+    max_length: int = option(
+        400, "Drop a pair that has more tokens on either side.", least=1, most=MOST_TOKENS
+    )
+    cell: Literal["lstm", "gru"] | None = option(None, "The recurrent unit. Default: lstm.")
+    hidden: int | None = option(None, "Units in a layer: a multiple of 4.", least=4, most=1 << 14)
+    layers: int | None = option(None, "Layers of the decoder. Default: 2.", least=1, most=64)
+    encoder_layers: int | None = option(None, "Layers of the encoder.", least=1, most=64)
+    attention: bool | None = option(
+        None, "Without it, the decoder gets only the encoder's last state. Default: yes."
+    )
+    bidirectional: bool | None = option(None, "Read the source both ways. Default: yes.")
+    residual: bool | None = option(None, "Add each layer's input to its output. Default: yes.")
+    label_smoothing: float = option(
+        0.1, "The share of each target's probability to spread over others.", least=0, most=0.9
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.hidden or 0) % 4:
+            raise NextwordError(f"--hidden must be a multiple of 4, not {self.hidden}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(DrawOptions):
+    """How to find a translation."""
+
+    beam: int | None = option(
+        None, "Hypotheses to keep at each step; 1 is greedy search. Default: 5.", least=1, most=MOST_HYPOTHESES
+    )
+    length_penalty: float = option(
+        1.0, "Rank by log-probability over length to this power.", least=0, most=10
+    )
+    max_tokens: int | None = option(
+        None, "The longest translation. Default: to suit the source.", least=1, most=MOST_TOKENS
+    )
+    sample: bool = option(False, "Draw each token at random, in place of searching.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sample and self.beam:
+            raise NextwordError("--sample draws translations, with no --beam. Give only one.")
+        for field in fields(DrawOptions):
+            is_given = field.name != "seed" and getattr(self, field.name) != field.default
+            if is_given and not self.sample:
+                raise NextwordError(f"{flag(field.name)} is for sampling. Add --sample.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TranslateOptions(SearchOptions, ReadOptions):
+    """How to read sources and translate them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(SearchOptions, PairOptions):
+    """How to read pairs, translate their sources, and compare the results with their targets."""
+
+    lowercase: bool = option(False, "Ignore case in BLEU and chrF.")

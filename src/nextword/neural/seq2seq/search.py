@@ -1,0 +1,134 @@
+"""Finding translations: beam search and sampling, for a batch of sources at once.
+
+Rows are hypotheses, laid out as [width, sources]. A source leaves the batch once it is finished.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nextword.core.arrays import Array, Ints
+from nextword.lm.options import DrawOptions
+from nextword.lm.sampling import largest, sample
+from nextword.neural.seq2seq.attention import Memory
+from nextword.neural.seq2seq.network import Encoding, Network
+from nextword.text.vocabulary import END
+
+_GROUP = 32
+
+
+class Found(NamedTuple):
+    ids: list[int]
+    """Without the `END`, which the log-probability includes."""
+    log_prob: float
+
+
+class Hypotheses:
+    """The decoder's place in as many unfinished translations of each unfinished source."""
+
+    def __init__(
+        self, network: Network, sources: Ints, lengths: Ints, limits: Ints, banned: list[int]
+    ) -> None:
+        self._network, self._limits, self._banned = network, limits, banned
+        self._encoding = network.read(sources, lengths)
+        self.sources = np.arange(len(lengths))
+        self.ids = np.full((1, len(lengths), 1), END)  # [width, sources, steps]
+
+    def next_log_probs(self) -> Tensor:
+        """[width, sources, outputs]. A translation is never blank, and ends at its limit."""
+        network, steps = self._network, self.ids.shape[2]
+        embedded = network.embed(network.tensor(self.ids[:, :, -1].reshape(1, -1)))
+        features, self._encoding, _ = network.decode(embedded, self._encoding)
+        log_probs = network.log_probs(features[0]).unflatten(0, self.ids.shape[:2])
+        log_probs[:, :, self._banned + [END] * (steps == 1)] = -torch.inf
+        for column in np.flatnonzero(self._limits[self.sources] < steps):
+            log_probs[:, column, :END] = log_probs[:, column, END + 1 :] = -torch.inf
+        return log_probs
+
+    def found(self, row: int, column: int, log_prob: float) -> Found:
+        return Found(self.ids[row, column, 1:].tolist(), float(log_prob))
+
+    def extend(self, parents: Ints, tokens: Ints, goes_on: Array) -> None:
+        """Row `i` of each source that goes on becomes row `parents[i]` and `tokens[i]`."""
+        columns, (states, memories) = np.flatnonzero(goes_on), self._encoding
+        parents = parents[:, columns]
+        rows = self._network.tensor((parents * len(goes_on) + columns).ravel())
+        states = [[part.index_select(0, rows) for part in state] for state in states]
+        if len(columns) < len(goes_on):
+            kept = self._network.tensor(columns)
+            memories = [each and Memory(*(part[kept] for part in each)) for each in memories]
+        self._encoding, self.sources = Encoding(states, memories), self.sources[columns]
+        self.ids = np.dstack([self.ids[parents, columns], tokens[:, columns]])
+
+
+def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> list[list[Found]]:
+    """For each source, the translations that ended while in the beam.
+
+    Its search stops once there are `beam` of them, and the best beats all that are unfinished.
+    """
+    found: list[list[Found]] = [[] for _ in hypotheses.sources]
+    counts, best = np.zeros(len(found), np.int64), np.full(len(found), -np.inf)
+    totals = np.zeros((1, len(found)))
+    while len(sources := hypotheses.sources):
+        # Each row can end once, so twice the beam always leaves enough that go on.
+        totals, parents, tokens = _best_extensions(hypotheses.next_log_probs(), totals, 2 * beam)
+        scores, is_end = totals / hypotheses.ids.shape[2] ** length_penalty, tokens == END
+        for rank, column in np.argwhere((is_end & np.isfinite(totals))[:beam]):
+            source, parent = sources[column], parents[rank, column]
+            found[source].append(hypotheses.found(parent, column, totals[rank, column]))
+            counts[source] += 1
+            best[source] = max(best[source], scores[rank, column])
+        totals[is_end] = scores[is_end] = -np.inf
+        leading = scores.max(0)
+        goes_on = leading > np.where(counts[sources] < beam, -np.inf, best[sources])
+        kept = np.argsort(is_end, axis=0, kind="stable")[:beam], np.arange(len(sources))
+        hypotheses.extend(parents[kept], tokens[kept], goes_on)
+        totals = totals[kept][:, goes_on]
+    return found
+
+
+def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Array, Ints, Ints]:
+    """For each source, best first: the new totals, the rows extended, and the tokens added."""
+    width, sources, outputs = log_probs.shape
+    values, tokens = (part.numpy(force=True) for part in _top(log_probs, min(count, outputs)))
+    extended = (totals[:, :, None] + values).transpose(0, 2, 1).reshape(-1, sources)
+    ranked, columns = np.argsort(-extended, axis=0, kind="stable")[:count], np.arange(sources)
+    parents, places = np.divmod(ranked, values.shape[2])
+    return extended[ranked, columns], parents, tokens[parents, columns, places]
+
+
+def _top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` on the last axis. That is slow, so it sees only the groups with the best maxima."""
+    groups = values.shape[2] // _GROUP
+    if groups < 4 * count:
+        top = values.topk(count)
+        return top.values, top.indices
+    all_places = torch.arange(values.shape[2], device=values.device)
+    maxima = values[:, :, : groups * _GROUP].unflatten(2, (_GROUP, groups)).amax(2)
+    members = maxima.topk(count, sorted=False).indices[..., None] + groups * all_places[:_GROUP]
+    rest = all_places[groups * _GROUP :].expand(*values.shape[:2], -1)
+    places = torch.cat([members.flatten(2), rest], 2)
+    top = values.gather(2, places).topk(count)
+    return top.values, places.gather(2, top.indices)
+
+
+def draw(
+    hypotheses: Hypotheses, options: DrawOptions, randoms: Sequence[np.random.Generator]
+) -> list[list[Found]]:
+    """For each source, one translation, drawn with its own randomness."""
+    found: list[list[Found]] = [[] for _ in randoms]
+    totals = np.zeros(len(randoms))
+    while len(sources := hypotheses.sources):
+        tokens = np.empty((1, len(sources)), np.int64)
+        for column, log_probs in enumerate(hypotheses.next_log_probs()[0].numpy(force=True)):
+            source, weights = sources[column], np.exp(log_probs - log_probs.max())
+            ids = largest(weights, options.top_k) if options.top_k else np.arange(len(weights))
+            token = tokens[0, column] = ids[sample(weights[ids], options, randoms[source])]
+            totals[source] += log_probs[token]
+            if token == END:
+                found[source].append(hypotheses.found(0, column, totals[source]))
+        hypotheses.extend(np.zeros_like(tokens), tokens, tokens[0] != END)
+    return found

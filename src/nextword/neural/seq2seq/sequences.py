@@ -1,0 +1,100 @@
+"""Texts as sequences of ids, and back. Inside a text, `<s>` starts a new line."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nextword.core.arrays import Array, Ids, Ints, offsets_of
+from nextword.core.parallel import slices
+from nextword.text.source import record_block
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.vocabulary import END, START, Vocabulary
+
+LINE_BREAK = START
+_TEXTS_PER_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """One after another, each closed by `END`."""
+
+    ids: Ids
+
+    @classmethod
+    def of(cls, sequences: Sequence[Array | Sequence[int]]) -> Self:
+        """From sequences without their `END`."""
+        parts = [part for sequence in sequences for part in (sequence, [END])]
+        return cls(np.concatenate([[], *parts]).astype(np.int32))
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return np.concatenate([[0], np.flatnonzero(self.ids == END) + 1])
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """With the `END`."""
+        return np.diff(self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, index: int) -> Ids:
+        """Without the `END`."""
+        return self.ids[self.offsets[index] : self.offsets[index + 1] - 1]
+
+    def select(self, which: Array) -> "Sequences":
+        starts, lengths = self.offsets[:-1][which], self.lengths[which]
+        shifts = np.repeat(starts - offsets_of(lengths)[:-1], lengths)
+        return Sequences(self.ids[shifts + np.arange(len(shifts))])
+
+    def padded(self, which: Array) -> tuple[Ints, Ints]:
+        """Some of them as [steps, batch], filled up with `END`, and their lengths."""
+        lengths = self.lengths[which]
+        steps = np.minimum(np.arange(lengths.max())[:, None], lengths - 1)
+        return self.ids[self.offsets[which] + steps].astype(np.int64), lengths
+
+
+def batches_by_length(order: Ints, lengths: Ints, size: int, most_tokens: int) -> Iterator[slice]:
+    """Runs of `size` in the order, but fewer where they would be too long, padding included."""
+    start = 0
+    while start < len(order):
+        count = size
+        while count > 1 and count * lengths[order[start : start + count]].max() > most_tokens:
+            count //= 2
+        yield slice(start, start + count)
+        start += count
+
+
+@dataclass(frozen=True)
+class Codec:
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+
+    def encode(self, texts: list[str]) -> Sequences:
+        parts = [np.empty(0, np.int32)]
+        for part in slices(len(texts), _TEXTS_PER_BLOCK):
+            block = record_block(texts[part], "line", keep_blank=True)
+            ids = self.vocabulary.encode(self.tokenizer.split(block, keep_blank=True))
+            if block.record_sizes:
+                line_ends = np.flatnonzero(ids == END)
+                ids[np.delete(line_ends, np.cumsum(block.record_sizes) - 1)] = LINE_BREAK
+            parts.append(ids)
+        return Sequences(np.concatenate(parts))
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        spellings = list(self.vocabulary)
+        spellings[LINE_BREAK] = "\n"
+        return spellings
+
+    def decode(self, ids: Sequence[int]) -> str:
+        lines: list[list[str]] = [[]]
+        for token in ids:
+            if token == LINE_BREAK:
+                lines.append([])
+            else:
+                lines[-1].append(self.spellings[token])
+        return "\n".join("".join(self.tokenizer.render(line)) for line in lines)

@@ -1,0 +1,40 @@
+"""A network's weights, on their way to a model file and back."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nextword.core.arrays import Array
+from nextword.core.modelfile import StoredModel
+
+Weights = dict[str, Tensor]
+Module = TypeVar("Module", bound=nn.Module)
+
+
+def arrays_of(network: nn.Module) -> dict[str, Array]:
+    return {name: weight.numpy(force=True) for name, weight in network.state_dict().items()}
+
+
+def stored_weights(stored: StoredModel) -> Weights:
+    """Of a checkpoint, only the best weights, and not what it takes to resume."""
+    return {
+        name: torch.tensor(array)
+        for name, array in stored.arrays.items()
+        if array.dtype == np.float32 and not name.startswith("running.")
+    }
+
+
+def filled(build: Callable[[], Module], least_weights: int, weights: Weights) -> Module:
+    """A new network with these weights. Counting first keeps a damaged file from using memory."""
+    if least_weights > sum(map(torch.numel, weights.values())):
+        raise ValueError("the weights do not fit the network's shape")
+    with torch.random.fork_rng([]):
+        network = build()
+    try:
+        network.load_state_dict(weights, assign=True)
+    except RuntimeError as error:
+        raise ValueError("the weights do not fit the network's shape") from error
+    return network

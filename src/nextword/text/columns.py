@@ -1,0 +1,116 @@
+"""Files with columns: tab-separated without quoting, CSV as spreadsheets save it, or JSON Lines."""
+
+import csv
+import io
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.text import jsonlines
+from nextword.text.decoding import read_text
+
+_DELIMITERS = ",;\t"
+_HEAD_CHARACTERS = 1 << 16
+
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows of one width, each with the number of its line. The first may hold the names."""
+
+    name: str
+    format: Literal["tsv", "csv", "jsonl"]
+    rows: list[list[str]]
+    lines: list[int]
+
+    @property
+    def header(self) -> list[str]:
+        return [cell.strip() for cell in next(filter(any, self.rows), [])]
+
+    def position(self, column: str) -> int | None:
+        """Of a column given by its name, in any case, or else by its number from 1."""
+        for spell in (str, str.casefold):
+            names = list(map(spell, self.header))
+            if spell(column) in names and not (column.isdecimal() and self.format != "jsonl"):
+                return names.index(spell(column))
+        is_number = column.isdecimal() and 1 <= int(column) <= len(self.header)
+        return int(column) - 1 if is_number else None
+
+    def without_header(self) -> "Sheet":
+        start = next(index for index, row in enumerate(self.rows) if any(row)) + 1
+        return Sheet(self.name, self.format, self.rows[start:], self.lines[start:])
+
+
+def read_sheet(path: Path, encoding: str) -> Sheet:
+    """CSV goes by the suffix, and JSON Lines by the suffix or the content."""
+    name, text, suffix = files.name_of(path), "".join(read_text(path, encoding)), files.format_suffix(path)
+    if suffix == ".csv":
+        return _even(name, "csv", _csv_rows(text, name))
+    lines = list(enumerate(text.split("\n")[:-1], 1))
+    if suffix in (".jsonl", ".ndjson", ".json") or jsonlines.first_record(text):
+        return _json_sheet(name, [(number, line) for number, line in lines if line.strip()])
+    return _even(name, "tsv", [(number, line.split("\t")) for number, line in lines])
+
+
+def _even(name: str, file_format: Literal["tsv", "csv"], rows: list[tuple[int, list[str]]]) -> Sheet:
+    """A short row has lost its last, blank cells. A long one has cells out of place."""
+    widths = Counter(len(row) for _, row in rows if any(row))
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    for number, row in rows:
+        if width > 1 and any(map(str.strip, row[width:])):
+            cure = "Remove the tab from its text" if file_format == "tsv" else "Quote its text"
+            raise NextwordError(
+                f"{name}, line {number}: there are {len(row)} columns, where most lines have "
+                f"{width}. {cure}."
+            )
+    cells = [(row + [""] * width)[:width] for _, row in rows]
+    return Sheet(name, file_format, cells, [number for number, _ in rows])
+
+
+def _csv_rows(text: str, name: str) -> list[tuple[int, list[str]]]:
+    """From the first row with two cells, since a title may come before it."""
+    delimiter = max(_DELIMITERS, key=lambda each: _regular_rows(text[:_HEAD_CHARACTERS], each))
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    rows: list[tuple[int, list[str]]] = []
+    number = 1
+    try:
+        for row in reader:
+            if sum(bool(cell.strip()) for cell in row) > (0 if rows else 1):
+                rows.append((number, row))
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise NextwordError(
+            f"{name}, line {number}: this is not valid CSV ({error}). Close each quoted cell, "
+            "and double the quotation marks inside it."
+        ) from None
+    return rows
+
+
+def _regular_rows(head: str, delimiter: str) -> int:
+    """How many rows have the commonest width above one, were this the delimiter."""
+    widths = Counter(map(len, csv.reader(io.StringIO(head), delimiter=delimiter)))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _json_sheet(name: str, lines: list[tuple[int, str]]) -> Sheet:
+    records = [dict(_cells(jsonlines.record_of(line, name, number))) for number, line in lines]
+    keys = list(records[0]) if records else []
+    rows = [[record.get(key, "") for key in keys] for record in records]
+    return Sheet(name, "jsonl", [keys, *rows], [0, *(number for number, _ in lines)])
+
+
+def _cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """`{"translation": {"de": ...}}` has the column `translation.de`."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _cells(value, f"{prefix}{key}.")
+        elif isinstance(value, str | None):
+            yield prefix + key, value or ""
+        else:
+            yield prefix + key, json.dumps(value, ensure_ascii=False)

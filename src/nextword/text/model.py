@@ -1,0 +1,34 @@
+"""What every model that reads text keeps in its file: a tokenizer and a vocabulary."""
+
+from typing import Any
+
+from nextword.core.arrays import Array
+from nextword.core.model import Model
+from nextword.core.modelfile import StoredModel
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
+
+
+class TextModel(Model):
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
+        self.tokenizer = tokenizer
+        self.vocabulary = vocabulary
+
+    def _text_info(self) -> dict[str, Any]:
+        return {"vocabulary": len(self.vocabulary), **self.tokenizer.settings()}
+
+    def _stored(self, settings: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
+        """A subclass's own parts, together with the tokenizer and the vocabulary."""
+        return StoredModel(
+            self.kind,
+            {"text": self.tokenizer.settings(), **settings},
+            {"vocabulary": self.vocabulary.to_array(), **self.tokenizer.arrays(), **arrays},
+        )
+
+    @staticmethod
+    def _stored_vocabulary(stored: StoredModel) -> Vocabulary:
+        vocabulary = Vocabulary.from_array(stored.arrays["vocabulary"])
+        if not vocabulary.tokens.data.startswith(Tokens.of(SPECIAL_TOKENS).data):
+            raise ValueError("the vocabulary lacks its special tokens")
+        return vocabulary
