@@ -35,3 +35,10 @@ def command(*arguments, stdin="", **keywords):
         timeout=200,
         **keywords,
     )
+
+
+def reversal_pairs(seed, count, letters):
+    """Some letters, and the same in capitals from last to first."""
+    rng = random.Random(seed)
+    sources = [" ".join(rng.choices(letters, k=rng.randint(1, 6))) for _ in range(count)]
+    return [(source, source[::-1].upper()) for source in sources]

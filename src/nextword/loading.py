@@ -31,10 +31,7 @@ def load(path: files.PathLike, **options: Any) -> Any:
     `lowercase` and `encoding`. A neural model takes `device`.
     """
     path, settings = Path(path), LoadOptions.from_keywords(options)
-    if path == files.STANDARD_INPUT or (path.exists() and not path.is_file()):
-        raise NextwordError(f"{path} is not a file. A model is one file, such as model.nw.")
-    with contextlib.closing(files.read_chunks(path)) as chunks:
-        head = next(chunks, b"")
+    head = _head(path)
     file_format = identify_model(head, files.format_suffix(path))
     match file_format:
         case Format.NEXTWORD:
@@ -50,16 +47,34 @@ def load(path: files.PathLike, **options: Any) -> Any:
     raise NextwordError(f"{path} {_why_unreadable(path, head, file_format)}")
 
 
+def stored_kind(path: Path) -> str | None:
+    """The kind of model in a `.nw` file, and None for any other file."""
+    is_own = identify_model(_head(path), files.format_suffix(path)) is Format.NEXTWORD
+    return modelfile.read(path)[0].kind if is_own else None
+
+
 def load_as(kind: type[Kind], source: files.PathLike | Model, options: TokenizerOptions) -> Kind:
     """A model of the kind that is needed, from a path or as it is given."""
     # A corpus's encoding is not that of a model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
     keywords = {field.name: getattr(options, field.name, field.default) for field in shared}
     model = source if isinstance(source, Model) else load(source, **keywords)
-    if not isinstance(model, kind):
-        raise NextwordError(f"{source} holds {model.noun}, but this needs {kind.noun}.")
+    model = checked_kind(kind, model, source)
     _check_tokenizer(model, "The model", options)
     return model
+
+
+def checked_kind(kind: type[Kind], model: Model, source: object) -> Kind:
+    if not isinstance(model, kind):
+        raise NextwordError(f"{source} holds {model.noun}, but this needs {kind.noun}.")
+    return model
+
+
+def _head(path: Path) -> bytes:
+    if path == files.STANDARD_INPUT or (path.exists() and not path.is_file()):
+        raise NextwordError(f"{path} is not a file. A model is one file, such as model.nw.")
+    with contextlib.closing(files.read_chunks(path)) as chunks:
+        return next(chunks, b"")
 
 
 def _why_unreadable(path: Path, head: bytes, file_format: Format | None) -> str:

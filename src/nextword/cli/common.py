@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
+from nextword.core.errors import NextwordError
+from nextword.core.options import flag
 from nextword.text.options import TokenizerOptions
 
 if TYPE_CHECKING:
@@ -21,6 +23,9 @@ ModelPath = Annotated[Path, Parameter(help="A model: a .nw file, or one in anoth
 InputPath = Annotated[
     Path, Parameter(help="A file or folder, or - for standard input.", allow_leading_hyphen=True)
 ]
+TargetPath = Annotated[
+    Path | None, Parameter(help="For seq2seq: the targets, unless the first file holds pairs.")
+]
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
 
 
@@ -28,6 +33,14 @@ def open_model(kind: type[Kind], path: Path, options: TokenizerOptions) -> Kind:
     from nextword.loading import load_as
 
     return load_as(kind, path, options)
+
+
+def refuse_options(noun: str, **options: object) -> None:
+    """For options that only another kind of model takes."""
+    for name, value in options.items():
+        if value is not None:
+            shown = "A second file" if name == "target" else flag(name)
+            raise NextwordError(f"{shown} does not apply to {noun}. Leave it out.")
 
 
 def as_typed(argument: str) -> str:

@@ -1,21 +1,30 @@
 """The `eval` command, which measures each kind of model in its own way."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, InputPath, Json, ModelPath, to_json
-from nextword.core.errors import NextwordError
+from nextword.cli.common import (
+    Flags,
+    InputPath,
+    Json,
+    ModelPath,
+    TargetPath,
+    refuse_options,
+    to_json,
+)
 from nextword.core.files import STANDARD_INPUT
-from nextword.core.options import flag
-from nextword.text.options import OpenOptions, ReadOptions
+from nextword.neural.seq2seq.options import BeamOptions
+from nextword.text.options import OpenOptions, PairOptions
 from nextword.vectors.options import EVALUATED_WORDS
 
 
 def evaluate(
     model: ModelPath,
     file: InputPath = STANDARD_INPUT,
+    target: TargetPath = None,
     /,
     *,
     restrict_vocab: Annotated[
@@ -24,23 +33,32 @@ def evaluate(
             help=f"For vectors: use this many of the commonest words. Default: {EVALUATED_WORDS}."
         ),
     ] = None,
-    reading: Flags[ReadOptions] = ReadOptions(),
+    search: Flags[BeamOptions] = BeamOptions(),
+    reading: Flags[PairOptions] = PairOptions(),
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
-    """Measure a language model's perplexity on text, or vectors on analogies or word pairs."""
+    """Measure perplexity on text, BLEU and chrF on pairs, or vectors on analogies or word pairs.
+
+    For a seq2seq model, --lowercase makes BLEU and chrF ignore case.
+    """
+    from nextword.loading import stored_kind
+
+    ignores_case = opening.lowercase and stored_kind(model) == "seq2seq"
+    opening = replace(opening, lowercase=False) if ignores_case else opening
     loaded = nextword.load(model, **opening.keywords())
-    if loaded.kind == "vectors":
-        _refuse(loaded.noun, field=reading.field)
+    if loaded.kind != "seq2seq":
+        refuse_options(loaded.noun, target=target, columns=reading.columns, **search.given())
+    if loaded.kind != "vectors":
+        refuse_options(loaded.noun, restrict_vocab=restrict_vocab)
+
+    if loaded.kind == "seq2seq":
+        options = search.given() | reading.given()
+        result = loaded.evaluate(file, target, lowercase=ignores_case, **options)
+    elif loaded.kind == "vectors":
+        refuse_options(loaded.noun, field=reading.field)
         limit = EVALUATED_WORDS if restrict_vocab is None else restrict_vocab
         result = loaded.evaluate(file, restrict_vocab=limit, encoding=reading.encoding)
     else:
-        _refuse(loaded.noun, restrict_vocab=restrict_vocab)
-        result = loaded.evaluate(file, **reading.keywords())
+        result = loaded.evaluate(file, **reading.given())
     print(to_json(result.to_dict()) if json else result)
-
-
-def _refuse(noun: str, **options: object) -> None:
-    for name, value in options.items():
-        if value not in (None, False):
-            raise NextwordError(f"{flag(name)} does not apply to {noun}. Leave it out.")

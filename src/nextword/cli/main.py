@@ -10,7 +10,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from nextword import __version__
-from nextword.cli import evaluate, gradients, models, query, train, vectors
+from nextword.cli import evaluate, gradients, models, query, train, translate, vectors
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, show_progress
 
@@ -32,10 +32,12 @@ _train.command(train.ngram)
 _train.command(train.vectors)
 _train.command(train.window, default_parameter=_WITH_NO_FORMS)
 _train.command(train.rnn, default_parameter=_WITH_NO_FORMS)
+_train.command(train.seq2seq, default_parameter=_WITH_NO_FORMS)
 app.command(evaluate.evaluate, name="eval", group=_USE)
 app.command(query.score, group=_USE)
 app.command(query.predict, group=_USE)
 app.command(query.generate, group=_USE)
+app.command(translate.translate, group=_USE)
 app.command(vectors.similar, group=_USE)
 app.command(gradients.gradients, group=_USE)
 app.command(models.info, group=_FILES)

@@ -13,17 +13,20 @@ from nextword.cli.common import (
     InputPath,
     Json,
     ModelPath,
+    TargetPath,
     as_typed,
     open_model,
+    refuse_options,
     to_json,
     visible,
 )
 from nextword.core.files import STANDARD_INPUT
 from nextword.core.options import require_count
 from nextword.lm.options import SamplingOptions
-from nextword.text.options import OpenOptions, ReadOptions
+from nextword.text.options import OpenOptions, PairOptions
 
 if TYPE_CHECKING:
+    from nextword.core.arrays import Array
     from nextword.lm.model import LanguageModel
     from nextword.lm.scores import Scores
 
@@ -33,16 +36,30 @@ _PLAIN_SCORES = "%.4f\t%.2f\t%d\t%d"
 def score(
     model: ModelPath,
     file: InputPath = STANDARD_INPUT,
+    target: TargetPath = None,
     /,
     *,
     per_token: Annotated[bool, Parameter(help="Add each token's log-probability.")] = False,
-    reading: Flags[ReadOptions] = ReadOptions(),
+    reading: Flags[PairOptions] = PairOptions(),
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
-    """Score each line: log-probability (natural), perplexity, tokens and unknown tokens."""
-    for scores in _language_model(model, opening).score(file, **reading.keywords()):
-        sys.stdout.write("".join(_score_lines(scores, per_token, json)))
+    """Score each line: log-probability (natural), perplexity, tokens and unknown tokens.
+
+    A seq2seq model scores the target of each pair, given its source.
+    """
+    from nextword.loading import checked_kind
+
+    loaded = nextword.load(model, **opening.keywords())
+    if loaded.kind == "seq2seq":
+        refuse_options(loaded.noun, per_token=per_token or None)
+        sys.stdout.write(_column_lines(loaded.score(file, target, **reading.given()), json))
+        return
+    language_model = checked_kind(nextword.LanguageModel, loaded, model)
+    refuse_options(loaded.noun, target=target, columns=reading.columns)
+    for scores in language_model.score(file, **reading.given()):
+        lines = _token_lines(scores, json) if per_token else _column_lines(scores.columns(), json)
+        sys.stdout.write(lines)
         sys.stdout.flush()
 
 
@@ -96,19 +113,26 @@ def _language_model(path: Path, opening: OpenOptions) -> "LanguageModel":
     return open_model(nextword.LanguageModel, path, opening)
 
 
-def _score_lines(scores: "Scores", per_token: bool, json: bool) -> Iterator[str]:
-    columns = scores.columns()
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    if json and per_token:
-        for row, tokens in zip(rows, scores.by_token(), strict=True):
+def _rows(columns: dict[str, "Array"]) -> Iterator[tuple[float, ...]]:
+    return zip(*(column.tolist() for column in columns.values()), strict=True)
+
+
+def _column_lines(columns: dict[str, "Array"], json: bool) -> str:
+    if not json:
+        return "".join(map((_PLAIN_SCORES + "\n").__mod__, _rows(columns)))
+    # By a template, which is several times quicker than the JSON encoder.
+    template = "{" + ", ".join(f'"{name}": %r' for name in columns) + "}\n"
+    text = "".join(map(template.__mod__, _rows(columns)))
+    return text.replace("-inf", "null").replace("inf", "null")
+
+
+def _token_lines(scores: "Scores", json: bool) -> str:
+    columns, lines = scores.columns(), []
+    for row, tokens in zip(_rows(columns), scores.by_token(), strict=True):
+        if json:
             record = dict(zip(columns, row, strict=True), per_token=list(map(vars, tokens)))
-            yield to_json(record) + "\n"
-    elif json:  # by a template, which is several times quicker than the JSON encoder
-        template = "{" + ", ".join(f'"{name}": %r' for name in columns) + "}\n"
-        yield "".join(map(template.__mod__, rows)).replace("-inf", "null").replace("inf", "null")
-    elif per_token:
-        for row, tokens in zip(rows, scores.by_token(), strict=True):
+            lines.append(to_json(record) + "\n")
+        else:
             details = "\t".join(f"{visible(each.token)} {each.log_prob:.4f}" for each in tokens)
-            yield f"{_PLAIN_SCORES % row}\t{details}\n"
-    else:
-        yield from map((_PLAIN_SCORES + "\n").__mod__, rows)
+            lines.append(f"{_PLAIN_SCORES % row}\t{details}\n")
+    return "".join(lines)

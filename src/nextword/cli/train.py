@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -14,6 +14,7 @@ from nextword.core import files
 from nextword.core.errors import NextwordError, UnwritableError
 from nextword.core.progress import log
 from nextword.neural.options import RnnOptions, WindowOptions
+from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.ngram.options import NgramOptions
 from nextword.text.options import CorpusOptions
 from nextword.vectors.options import VectorOptions
@@ -96,6 +97,39 @@ def rnn(
     _train_resumably(
         nextword.LanguageModel, nextword.train_rnn, corpus, output, options, resume, json
     )
+
+
+def seq2seq(
+    source: Annotated[
+        Path,
+        Parameter(
+            help="The sources, one on each line; or pairs, as TSV, CSV or JSON Lines.",
+            allow_leading_hyphen=True,
+        ),
+    ],
+    target: Annotated[Path | None, Parameter(help="The targets, line for line.")] = None,
+    /,
+    *,
+    output: Output,
+    valid: Annotated[
+        list[Path] | None,
+        Parameter(
+            help="One or two files of pairs to choose the best weights by. Default: hold some out.",
+            consume_multiple=True,
+        ),
+    ] = None,
+    options: Flags[Seq2seqOptions] = Seq2seqOptions(),
+    resume: Resume = False,
+    json: Json = False,
+) -> None:
+    """Train a sequence-to-sequence model, such as a translator."""
+    from nextword.core.model import Model
+
+    def trainer(_: list[Path], **keywords: Any) -> Model:
+        return nextword.train_seq2seq(source, target, valid=valid, **keywords)
+
+    inputs = [source, *filter(None, [target]), *(valid or [])]
+    _train_resumably(Model, trainer, inputs, output, options, resume, json)
 
 
 def demo(

@@ -27,7 +27,7 @@ class Origin:
 class Model(ABC):
     kind: str
     """Its name in a model file."""
-    noun: ClassVar[str]
+    noun: ClassVar[str] = "this model"
     """Its name in a message."""
     export_suffixes: ClassVar[tuple[str, ...]] = ()
     """The formats besides `.nw` that `export` writes."""

@@ -66,6 +66,11 @@ class Options:
     def keywords(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
+    def given(self) -> dict[str, Any]:
+        """The keywords that differ from their defaults."""
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        return {name: value for name, value in self.keywords().items() if value != defaults[name]}
+
     def record(self) -> dict[str, Any]:
         """The values to keep in a model file."""
         stored = (field.name for field in dataclasses.fields(self) if field.metadata["stored"])

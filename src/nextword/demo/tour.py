@@ -7,17 +7,20 @@ from pathlib import Path
 
 from nextword.core import files
 from nextword.core.errors import FileAccessError, NextwordError
+from nextword.core.model import Model
 from nextword.core.progress import warnings_only
 from nextword.demo.corpus import documentation_sentences
+from nextword.demo.dates import date_pairs
 from nextword.lm.model import LanguageModel
 from nextword.ngram.model import NgramModel
 from nextword.ngram.train import train_ngram
-from nextword.training import train_rnn, train_vectors
+from nextword.training import train_rnn, train_seq2seq, train_vectors
 from nextword.vectors.model import WordVectors
 
 _HOLD_OUT_EVERY = 20
 _FEWEST_SENTENCES = 200
-_LSTM_SECONDS = 30
+_LSTM_SECONDS, _DATE_SECONDS = 30, 10
+_HELD_OUT_DATES = 200
 
 
 def run_demo(folder: Path) -> None:
@@ -31,8 +34,9 @@ def run_demo(folder: Path) -> None:
     _show_vectors(train).save(folder / "python-docs.vectors.nw")
     if find_spec("torch"):
         _show_lstm(train, held_out).save(folder / "python-docs.lstm.nw")
+        _show_seq2seq().save(folder / "dates.nw")
     else:
-        print('\nThe demo trains an LSTM too, after: pip install "nextword[neural]"')
+        print('\nThe demo trains neural models too, after: pip install "nextword[neural]"')
     _show_next_steps(folder)
 
 
@@ -110,6 +114,23 @@ def _show_lstm(train: Path, held_out: Path) -> LanguageModel:
     return model
 
 
+def _show_seq2seq() -> Model:
+    print(
+        f"\nA sequence-to-sequence model learns to rewrite dates in {_DATE_SECONDS} seconds:",
+        flush=True,
+    )
+    pairs = date_pairs(5000, seed=0)
+    held_out, examples = pairs[:_HELD_OUT_DATES], pairs[_HELD_OUT_DATES:]
+    with warnings_only():
+        model = train_seq2seq(lines=examples, tokenizer="chars", time=_DATE_SECONDS)
+    written, wanted = zip(*held_out, strict=True)
+    answers = model.translate(written)
+    for date, answer in zip(written[:4], answers, strict=False):
+        print(f"  {date:<34}{answer}")
+    print(f"  {sum(map(str.__eq__, answers, wanted))} of {len(held_out)} new dates are right.")
+    return model
+
+
 def _show_next_steps(folder: Path) -> None:
     def path(suffix: str) -> str:
         return shlex.quote(str(folder / f"python-docs.{suffix}"))
@@ -126,4 +147,5 @@ Then your own text, with a sentence or a paragraph on each line:
   nextword eval model.nw test.txt
   nextword convert model.nw model.arpa
   nextword train vectors corpus.txt -o vectors.nw
-  nextword train rnn corpus.txt -o lstm.nw --time 5m""")
+  nextword train rnn corpus.txt -o lstm.nw --time 5m
+  nextword train seq2seq train.de train.en -o de-en.nw --time 5m""")

@@ -11,6 +11,9 @@ State = list[Tensor]
 
 ACTIVATIONS = {"tanh": torch.tanh, "sigmoid": torch.sigmoid, "relu": torch.relu}
 
+LARGEST_ALPHABET = 2000
+"""Of so few tokens, a whole one is too much to drop."""
+
 _MASK_SHIFTS = 1 << 16
 
 
@@ -30,8 +33,9 @@ class Embeddings(nn.Module):
     The optimiser finds their gradient here, so a step costs the same whatever the vocabulary.
     """
 
-    def __init__(self, tokens: int, size: int) -> None:
+    def __init__(self, tokens: int, size: int, relative_rate: float = 2.2) -> None:
         super().__init__()
+        self.relative_rate = relative_rate  # they learn best faster than the other weights
         self.weight = nn.Parameter(torch.empty(tokens, size).normal_(0, 0.1), requires_grad=False)
         self.taken: tuple[Tensor, Tensor] | None = None
 

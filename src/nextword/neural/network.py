@@ -7,12 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nextword.core.parallel import slices
-from nextword.neural.layers import Embeddings, Linear, State, drop_units
+from nextword.neural.layers import LARGEST_ALPHABET, Embeddings, Linear, State, drop_units
 from nextword.neural.recurrent import GATES, RecurrentStack
 from nextword.neural.window import WindowStack
 
 _LOGITS_AT_ONCE = 1 << 22
-_LARGEST_ALPHABET = 2000  # of so few tokens, a whole one is too much to drop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +94,7 @@ class Network(nn.Module):
 
     def logits(self, features: Tensor) -> Tensor:
         weight, threads = self.outputs.weight, torch.get_num_threads()
-        if len(features) > 1 or not weight.is_cpu or len(weight) < _LARGEST_ALPHABET:
+        if len(features) > 1 or not weight.is_cpu or len(weight) < LARGEST_ALPHABET:
             return functional.linear(features, weight, self.bias)
         # A product with one vector runs on one core, but a batch of such products is shared out.
         even = len(weight) // threads * threads
@@ -129,7 +128,7 @@ class Network(nn.Module):
         embeddings = self.embeddings.take(rows)
         outputs = embeddings if self.shape.tied else self.outputs.take(rows)
         embedded = functional.embedding(places[:-1], embeddings)
-        if dropout and len(self.bias) > _LARGEST_ALPHABET:  # whole words too
+        if dropout and len(self.bias) > LARGEST_ALPHABET:  # whole words too
             kept = functional.dropout(torch.ones_like(corrections), dropout / 2)
             embedded = embedded * kept[places[:-1], None]
         features, state = self(embedded.to(dtype), state, dropout)

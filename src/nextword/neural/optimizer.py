@@ -9,7 +9,6 @@ from nextword.neural.layers import Embeddings
 
 _BETAS, _EPSILON = (0.9, 0.99), 1e-8
 _ROW_BETA = 0.999  # a row's gradient is rare, so its second moment needs a longer memory
-_ROW_RATE = 2.2  # embeddings learn best at a higher rate than the other weights
 _STEPS_PER_DECAY = 16  # embeddings decay all at once, now and then
 
 
@@ -65,7 +64,7 @@ class Optimizer:
                 squares *= _ROW_BETA
                 squares[rows] += (1 - _ROW_BETA) * gradient.square().mean(1)
                 typical = (squares[rows, None] / (1 - _ROW_BETA**steps)).sqrt()
-                gradient *= _ROW_RATE / (typical + _EPSILON)
+                gradient *= table.relative_rate / (typical + _EPSILON)
             table.weight.index_add_(0, rows, gradient.mul_(-rate))
             table.taken = None
         if steps % _STEPS_PER_DECAY == 0:

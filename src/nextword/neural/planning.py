@@ -108,39 +108,66 @@ def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretraine
     batch = options.batch or max(1, min(32, work.tokens // (64 * steps)))
     is_exact = options.softmax == "exact" or work.vocabulary <= LARGEST_EXACT
     token_cost = 3 * shape.operations(work.vocabulary if is_exact else USUAL_COUNT)
-    seconds = budget_seconds(options, work)
-    if seconds and work.seconds_spent > seconds / 2:
-        log.warning(
-            f"Starting and reading took {work.seconds_spent:.0f} of the {seconds:.0f} seconds, "
-            "so the model will be barely trained. Give a longer --time."
-        )
     steps_per_epoch = math.ceil(work.tokens / (batch * steps))
     most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
-    epochs: float = most_epochs
-    if seconds:
-        epochs = min(epochs, affordable_operations(seconds, work) / token_cost / work.tokens)
-
+    seconds, epochs = likely_length(options, work, most_epochs, token_cost)
     learning = _learning_settings(shape, work, epochs, epochs * steps_per_epoch)
-    if options.optimizer == "sgd":
-        learning |= {"rate": 1.0, "weight_decay": 0.0}
-    if is_pretrained:
-        learning["rate"] = round(learning["rate"] / 3, 5)
-    learning |= {name: own for name in learning if (own := getattr(options, name)) is not None}
-
-    # Validation reads as much as is affordable three times, and runs as often as is affordable.
     valid_token_cost = shape.operations(work.vocabulary) / token_cost  # in training tokens
-    affordable = _VALIDATION_SHARE * epochs * work.tokens / valid_token_cost
-    valid_tokens = min(work.valid_tokens, max(5000, int(affordable / 3)), 1 << 18)
+    valid_tokens, validations = validation_size(
+        epochs * work.tokens / valid_token_cost, work.valid_tokens, 5000, 1 << 18
+    )
     return Plan(
         seconds=seconds,
         most_epochs=most_epochs,
         batch=batch,
         steps=steps,
         valid_tokens=valid_tokens,
-        validations=max(2, min(20, int(affordable / valid_tokens))),
+        validations=validations,
         validation_cost=valid_tokens * valid_token_cost / (batch * steps),
-        **learning,
+        **with_given(learning, options, is_pretrained),
     )
+
+
+def likely_length(
+    options: TrainerOptions, work: Workload, most_epochs: int, token_cost: float
+) -> tuple[float | None, float]:
+    """The seconds that a run may take, and the passes that it will probably make."""
+    seconds = budget_seconds(options, work)
+    if not seconds:
+        return None, most_epochs
+    if not options.time:
+        log.info(f"Training for at most {seconds:.0f} s. Change that with --time or --epochs.")
+    if work.seconds_spent > seconds / 2:
+        log.warning(
+            f"Starting and reading took {work.seconds_spent:.0f} of the {seconds:.0f} seconds, "
+            "so the model will be barely trained. Give a longer --time."
+        )
+    return seconds, min(
+        most_epochs, affordable_operations(seconds, work) / token_cost / work.tokens
+    )
+
+
+def validation_size(whole_budget: float, available: int, least: int, most: int) -> tuple[int, int]:
+    """How many items to validate on, and how often, if the whole budget would pay for so many.
+
+    It reads as much as is affordable three times, and runs as often as is affordable.
+    """
+    affordable = _VALIDATION_SHARE * whole_budget
+    size = min(available, max(least, int(affordable / 3)), most)
+    return size, max(2, min(20, int(affordable / size)))
+
+
+def with_given(
+    learning: dict[str, float], options: TrainerOptions, is_pretrained: bool
+) -> dict[str, float]:
+    """The rate, dropout and weight decay as chosen, but for what the options settle."""
+    if options.optimizer == "sgd":
+        learning = learning | {"rate": 1.0, "weight_decay": 0.0}
+    if is_pretrained:
+        learning = learning | {"rate": round(learning["rate"] / 3, 5)}
+    return learning | {
+        name: own for name in learning if (own := getattr(options, name)) is not None
+    }
 
 
 def _learning_settings(

@@ -73,7 +73,7 @@ def train(
         )
         shape = base.network.shape if base else planning.choose_shape(options, work, given)
         plan = planning.make_plan(options, work, shape, base is not None)
-    _announce(corpus, shape, plan, options, device)
+    _announce(corpus, shape, device)
 
     def finish(weights: Weights, results: dict[str, Any]) -> NeuralModel:
         history = {"options": options.record(), "plan": asdict(plan), "corpus": corpus.summary()}
@@ -141,13 +141,9 @@ def _starting_network(
     return network
 
 
-def _announce(
-    corpus: Corpus, shape: Shape, plan: planning.Plan, options: NeuralOptions, device: torch.device
-) -> None:
+def _announce(corpus: Corpus, shape: Shape, device: torch.device) -> None:
     tokens, size = corpus.counts.sum(), len(corpus.vocabulary)
     log.info(
         f"{tokens:,} tokens, {corpus.counts[UNKNOWN] / tokens:.1%} of them unknown; "
         f"vocabulary {size:,}. {shape}, {shape.weights(size):,} weights, on {device}."
     )
-    if not (options.epochs or options.time):
-        log.info(f"Training for at most {plan.seconds:.0f} s. Change that with --time or --epochs.")

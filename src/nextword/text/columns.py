@@ -49,7 +49,11 @@ class Sheet:
 
 def read_sheet(path: Path, encoding: str) -> Sheet:
     """CSV goes by the suffix, and JSON Lines by the suffix or the content."""
-    name, text, suffix = files.name_of(path), "".join(read_text(path, encoding)), files.format_suffix(path)
+    name, text, suffix = (
+        files.name_of(path),
+        "".join(read_text(path, encoding)),
+        files.format_suffix(path),
+    )
     if suffix == ".csv":
         return _even(name, "csv", _csv_rows(text, name))
     lines = list(enumerate(text.split("\n")[:-1], 1))
@@ -58,7 +62,9 @@ def read_sheet(path: Path, encoding: str) -> Sheet:
     return _even(name, "tsv", [(number, line.split("\t")) for number, line in lines])
 
 
-def _even(name: str, file_format: Literal["tsv", "csv"], rows: list[tuple[int, list[str]]]) -> Sheet:
+def _even(
+    name: str, file_format: Literal["tsv", "csv"], rows: list[tuple[int, list[str]]]
+) -> Sheet:
     """A short row has lost its last, blank cells. A long one has cells out of place."""
     widths = Counter(len(row) for _, row in rows if any(row))
     width = max(widths, key=lambda width: (widths[width], width), default=1)

@@ -59,7 +59,7 @@ def _fit_subwords(
         size = sum(file.write(block.text) for block in blocks if block.text.strip())
     if size:
         log.info("Learning subword pieces")
-        tokenizer = tokenizer.trained(spooled(), size, options.subwords, options.threads)
+        tokenizer = tokenizer.trained(spooled(), size, options)
     return tokenizer, map(Block, spooled())
 
 

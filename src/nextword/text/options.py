@@ -65,6 +65,8 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
     """How to turn a corpus into ids."""
 
     default_tokenizer: ClassVar[TokenizerName] = "words"
+    pieces_per_root: ClassVar[int] = 3
+    """Subword pieces to learn, for each unit of the square root of the corpus's characters."""
 
     unit: Unit = option(
         "line", "What a sentence is: a line, or the lines up to a blank one.", stored=False

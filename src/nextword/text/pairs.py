@@ -72,7 +72,9 @@ def read_pairs(
     if target is not None:
         return _aligned(Source(source, None, options), Source(target, None, options))
     if options.field is not None:
-        raise NextwordError("A file of pairs has two fields. Name them with --columns, not --field.")
+        raise NextwordError(
+            "A file of pairs has two fields. Name them with --columns, not --field."
+        )
     if not isinstance(source, str | os.PathLike):
         raise NextwordError(
             "Give one file of pairs, or the source and the target as two arguments. "
@@ -111,7 +113,9 @@ def _given(lines: PairLines | None) -> Pairs:
 
 
 def _aligned(source: Source, target: Source) -> Pairs:
-    sources, targets = (list(chain.from_iterable(record_batches(side))) for side in (source, target))
+    sources, targets = (
+        list(chain.from_iterable(record_batches(side))) for side in (source, target)
+    )
     count = min(len(sources), len(targets))
     if any(map(str.strip, sources[count:] + targets[count:])):  # blank last lines shift nothing
         raise NextwordError(
@@ -131,7 +135,9 @@ def _from_sheet(sheet: Sheet, columns: Columns | None) -> Pairs:
     chosen = columns or (_tatoeba_columns(sheet) if sheet.format == "tsv" else _two_names(sheet))
     first, second = map(sheet.position, chosen)
     if first is None or second is None or first == second:
-        raise _choose_columns(sheet, f"does not have the two columns {chosen[0]!r} and {chosen[1]!r}")
+        raise _choose_columns(
+            sheet, f"does not have the two columns {chosen[0]!r} and {chosen[1]!r}"
+        )
     if sheet.format == "jsonl" or not all(map(str.isdecimal, chosen)):
         sheet, columns = sheet.without_header(), chosen
     sources, targets = ([row[position] for row in sheet.rows] for position in (first, second))

@@ -14,6 +14,7 @@ import numpy as np
 from nextword.core.arrays import Array
 from nextword.core.parallel import interruptibly, thread_count
 from nextword.text import splitting
+from nextword.text.options import CorpusOptions
 from nextword.text.tokenizers import RawTextTokenizer
 
 _SPACE = "▁"
@@ -34,7 +35,7 @@ class SubwordTokenizer(RawTextTokenizer):
     splits_words = True
 
     def trained(
-        self, texts: Iterable[str], size: int, pieces: int | None, threads: int | None
+        self, texts: Iterable[str], size: int, options: CorpusOptions
     ) -> "SubwordTokenizer":
         """A tokenizer fitted to an even sample of blocks that hold `size` characters in all."""
         import sentencepiece
@@ -44,12 +45,12 @@ class SubwordTokenizer(RawTextTokenizer):
         # SentencePiece reserves this character, and skips a sentence that has it.
         sample = [part.replace("▅", "") for index, part in enumerate(parts) if index % step == 0]
         alphabet = set("".join(sample))
-        if pieces is None:  # the characters, of which Chinese has thousands, and 4,000 for 2 MB
-            pieces = min(32_000, len(alphabet) + round(3 * math.sqrt(size)))
+        merged = round(options.pieces_per_root * math.sqrt(size))
+        pieces = options.subwords or min(32_000, len(alphabet) + merged)
         model = io.BytesIO()
         train = partial(
             sentencepiece.SentencePieceTrainer.train,
-            num_threads=thread_count(threads),
+            num_threads=thread_count(options.threads),
             sentence_iterator=iter(sample),
             model_writer=model,
             model_type="bpe",

@@ -72,14 +72,19 @@ def prepare(
         Codec(codec.tokenizer, codec.vocabulary.select(former_ids)),
         int(is_output.sum()),
         former_ids,
-        *(Examples(*(Sequences(new_ids[side.ids]) for side in each)) for each in (train, validation)),
+        *(
+            Examples(*(Sequences(new_ids[side.ids]) for side in each))
+            for each in (train, validation)
+        ),
         report=report,
     )
 
 
 def _hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
     """By source, since one that has several translations would be known from the others."""
-    keys = [" ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in pairs.sources]
+    keys = [
+        " ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in pairs.sources
+    ]
     distinct = list(dict.fromkeys(keys))
     count = min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
     if count < _FEWEST_HELD_OUT:

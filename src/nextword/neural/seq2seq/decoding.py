@@ -95,7 +95,9 @@ class Decoder:
             batch = order[part]
             randoms = self._randoms(lines, batch)
             for _ in range(self.count if options.sample else 1):
-                start = search.Hypotheses(self.network, *sources.padded(batch), limits[batch], banned)
+                start = search.Hypotheses(
+                    self.network, *sources.padded(batch), limits[batch], banned
+                )
                 if options.sample:
                     results = search.draw(start, options, randoms)
                 else:
@@ -111,7 +113,9 @@ class Decoder:
         keys = lines[batch] << 32 | batch - np.searchsorted(lines, lines[batch])
         return list(separate_randoms(self.options.seed, keys.tolist()).values())
 
-    def _ranked(self, sources: Sequences, found: list[list[search.Found]]) -> list[list[Translation]]:
+    def _ranked(
+        self, sources: Sequences, found: list[list[search.Found]]
+    ) -> list[list[Translation]]:
         """Search can spell a text in other pieces than the tokenizer would. Those are scored anew,
         so that a text has one score, which is the one that `Translator.log_probs` gives."""
         owners = np.repeat(np.arange(len(found)), list(map(len, found)))
@@ -134,7 +138,9 @@ class Decoder:
         columns = log_probs.tolist(), targets.lengths.tolist(), scores.tolist()
         return [
             [
-                Translation(texts[at], *(column[at] for column in columns), list(islice(alignments, 1)))
+                Translation(
+                    texts[at], *(column[at] for column in columns), list(islice(alignments, 1))
+                )
                 for at in own.values()
             ]
             for own in chosen

@@ -65,7 +65,9 @@ def compare(
     tokens: int,
 ) -> TranslationEvaluation:
     # `force` silences advice about tokenised text, which names a flag that only sacreBLEU has.
-    bleu = BLEU(lowercase=lowercase, force=True, tokenize="zh" if _is_chinese(references) else "13a")
+    bleu = BLEU(
+        lowercase=lowercase, force=True, tokenize="zh" if _is_chinese(references) else "13a"
+    )
     chrf = CHRF(lowercase=lowercase)
 
     def scores(chosen: Ints) -> tuple[float, float]:

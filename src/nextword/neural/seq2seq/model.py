@@ -169,12 +169,20 @@ class Translator(TextModel):
                 "Ask for fewer, or widen --beam."
             )
         if attention and not self.network.shape.attention:
-            raise NextwordError("This model was trained with --no-attention, so it has no weights to show.")
+            raise NextwordError(
+                "This model was trained with --no-attention, so it has no weights to show."
+            )
         writes_lines = self.layout.multiline_targets
-        return Decoder(self.network, self.codec, self.lengths, writes_lines, options, count, attention)
+        return Decoder(
+            self.network, self.codec, self.lengths, writes_lines, options, count, attention
+        )
 
     def _pairs(
-        self, source: Files | None, target: Files | None, lines: PairLines | None, options: PairOptions
+        self,
+        source: Files | None,
+        target: Files | None,
+        lines: PairLines | None,
+        options: PairOptions,
     ) -> Pairs:
         pairs = read_pairs(source, target, lines, options, self.layout.columns)
         if not self.layout.swap or lines is not None:
@@ -195,7 +203,14 @@ class Translator(TextModel):
     def info(self) -> dict[str, Any]:
         weights = sum(map(torch.numel, self.network.parameters()))
         shape, text = asdict(self.network.shape), self._text_info()
-        return {"kind": self.kind, **shape, "weights": weights, **text, **vars(self.layout), **self.history}
+        return {
+            "kind": self.kind,
+            **shape,
+            "weights": weights,
+            **text,
+            **vars(self.layout),
+            **self.history,
+        }
 
     def to_stored(self) -> StoredModel:
         parts = {"shape": self.network.shape, "lengths": self.lengths, "layout": self.layout}

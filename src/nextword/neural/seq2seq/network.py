@@ -69,7 +69,7 @@ class EncoderLayer(nn.Module):
         outputs, lasts = [], []
         for is_backward, cell in enumerate(self.cells):
             read = _reversed(normed, lengths) if is_backward else normed
-            states, _ = cell(read, cell.blank_state(read))
+            states, _ = cell(read, cell.blank_state(read), dropout)
             lasts.append(states[lengths - 1, columns])
             outputs.append(_reversed(states, lengths) if is_backward else states)
         added = drop(torch.cat(outputs, 2), dropout)
@@ -101,7 +101,7 @@ class DecoderLayer(nn.Module):
     def forward(
         self, inputs: Tensor, state: State, memory: Memory | None, dropout: float
     ) -> tuple[Tensor, State, Tensor | None]:
-        added, state = self.cell(self.cell_norm(inputs), state)
+        added, state = self.cell(self.cell_norm(inputs), state, dropout)
         outputs = inputs + drop(added, dropout) if self.residual else drop(added, dropout)
         if self.attention is None or memory is None:
             return outputs, state, None
@@ -120,7 +120,7 @@ class Network(nn.Module):
     def __init__(self, shape: Shape, tokens: int, outputs: int) -> None:
         super().__init__()
         self.shape = shape
-        self.embeddings = Embeddings(tokens, shape.hidden)
+        self.embeddings = Embeddings(tokens, shape.hidden, relative_rate=5)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.encoder_norm = LayerNorm(shape.hidden) if shape.attention else nn.Identity()
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.layers))
@@ -145,7 +145,10 @@ class Network(nn.Module):
         is_padding = torch.arange(len(encoded), device=lengths.device)[:, None] >= lengths
         return Encoding(
             [layer.start(last) for layer in self.decoder],
-            [layer.attention and layer.attention.remember(encoded, is_padding) for layer in self.decoder],
+            [
+                layer.attention and layer.attention.remember(encoded, is_padding)
+                for layer in self.decoder
+            ],
         )
 
     def decode(
@@ -157,7 +160,7 @@ class Network(nn.Module):
             outputs, state, weights = layer(outputs, state, memory, dropout)
             states.append(state)
         features = self.projection(self.decoder_norm(outputs))
-        return features, Encoding(states, encoding.memories), weights
+        return drop(features, dropout / 2), Encoding(states, encoding.memories), weights
 
     def log_probs(self, features: Tensor) -> Tensor:
         weight = self.embeddings.weight[: len(self.bias)].to(features.dtype)

@@ -1,10 +1,10 @@
 """The options of training a translator, and of translating."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from nextword.core.errors import NextwordError
-from nextword.core.options import flag, option
+from nextword.core.options import Options, flag, option
 from nextword.lm.options import DrawOptions
 from nextword.neural.options import TrainerOptions
 from nextword.text.options import PairOptions, ReadOptions, TokenizerName, Unit
@@ -20,6 +20,7 @@ class Seq2seqOptions(TrainerOptions, PairOptions):
 
     other_names: ClassVar[dict[str, str]] = {"pairs": "lines", "valid_pairs": "valid_lines"}
     default_tokenizer: ClassVar[TokenizerName] = "subword"
+    pieces_per_root: ClassVar[int] = 4  # two languages share them
     unit: ClassVar[Unit] = "line"  # type: ignore[misc]
     may_be_wrapped: ClassVar[bool] = False
 
@@ -47,11 +48,14 @@ class Seq2seqOptions(TrainerOptions, PairOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions(DrawOptions):
-    """How to find a translation."""
+class BeamOptions(Options):
+    """How to search for a translation."""
 
     beam: int | None = option(
-        None, "Hypotheses to keep at each step; 1 is greedy search. Default: 5.", least=1, most=MOST_HYPOTHESES
+        None,
+        "Hypotheses to keep at each step; 1 is greedy search. Default: 5.",
+        least=1,
+        most=MOST_HYPOTHESES,
     )
     length_penalty: float = option(
         1.0, "Rank by log-probability over length to this power.", least=0, most=10
@@ -59,16 +63,21 @@ class SearchOptions(DrawOptions):
     max_tokens: int | None = option(
         None, "The longest translation. Default: to suit the source.", least=1, most=MOST_TOKENS
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(DrawOptions, BeamOptions):
+    """How to search for a translation, or draw one."""
+
     sample: bool = option(False, "Draw each token at random, in place of searching.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.sample and self.beam:
             raise NextwordError("--sample draws translations, with no --beam. Give only one.")
-        for field in fields(DrawOptions):
-            is_given = field.name != "seed" and getattr(self, field.name) != field.default
-            if is_given and not self.sample:
-                raise NextwordError(f"{flag(field.name)} is for sampling. Add --sample.")
+        for name in self.given().keys() & {"temperature", "top_k", "top_p"}:
+            if not self.sample:
+                raise NextwordError(f"{flag(name)} is for sampling. Add --sample.")
 
 
 @dataclass(frozen=True, kw_only=True)

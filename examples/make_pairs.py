@@ -1,0 +1,54 @@
+"""Pairs for `nextword train seq2seq`, as JSON Lines, for tasks other than translation.
+
+python examples/make_pairs.py dialogue FILE > pairs.jsonl
+python examples/make_pairs.py parsing FILE > pairs.jsonl
+python examples/make_pairs.py code train|test > pairs.jsonl
+"""
+
+import ast
+import json
+import re
+import sys
+import sysconfig
+import zlib
+from itertools import pairwise
+from pathlib import Path
+
+MOST_LINES, TEST_EVERY = 6, 10
+LEFT_OUT = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}
+
+
+def dialogue(path):
+    """From DailyDialog's format: each turn, and the reply to it."""
+    for line in Path(path).read_text("utf-8").splitlines():
+        yield from pairwise(turn.strip() for turn in line.split("__eou__")[:-1])
+
+
+def parsing(path):
+    """From bracketed trees: a sentence, and the same with a pair of brackets around each phrase."""
+    for tree in Path(path).read_text("utf-8").splitlines():
+        phrases = re.sub(r"\(\S+ ", "( ", re.sub(r"\(\S+ ([^()]+)\)", r"\1", tree))
+        yield " ".join(re.sub("[()]", "", phrases).split()), phrases.replace(")", " )")
+
+
+def code(split):
+    """From this Python's library: a docstring's first paragraph, and its short function."""
+    library, pairs = Path(sysconfig.get_path("stdlib")), {}
+    for path in sorted(library.rglob("*.py")):
+        if LEFT_OUT.isdisjoint(path.relative_to(library).parts):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.FunctionDef) and (about := ast.get_docstring(node)):
+                    node.body, node.decorator_list = node.body[1:], []
+                    if node.body and (text := ast.unparse(node)).count("\n") < MOST_LINES:
+                        pairs[" ".join(about.split("\n\n")[0].split())] = text
+    for about, text in pairs.items():
+        if (zlib.crc32(about.encode()) % TEST_EVERY == 0) == (split == "test"):
+            yield about, text
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (dialogue, parsing, code)}
+    if len(sys.argv) != 3 or sys.argv[1] not in tasks:
+        sys.exit(__doc__)
+    for source, target in tasks[sys.argv[1]](sys.argv[2]):
+        print(json.dumps({"source": source, "target": target}))
