@@ -33,6 +33,7 @@ def parsing(path):
 
 def code(split):
     """From this Python's library: a docstring's first paragraph, and its short function."""
+    is_test = {"train": False, "test": True}[split]
     library, pairs = Path(sysconfig.get_path("stdlib")), {}
     for path in sorted(library.rglob("*.py")):
         if LEFT_OUT.isdisjoint(path.relative_to(library).parts):
@@ -42,7 +43,7 @@ def code(split):
                     if node.body and (text := ast.unparse(node)).count("\n") < MOST_LINES:
                         pairs[" ".join(about.split("\n\n")[0].split())] = text
     for about, text in pairs.items():
-        if (zlib.crc32(about.encode()) % TEST_EVERY == 0) == (split == "test"):
+        if (zlib.crc32(about.encode()) % TEST_EVERY == 0) == is_test:
             yield about, text
 
 

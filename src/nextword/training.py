@@ -84,13 +84,20 @@ def train_seq2seq(
     settings = Seq2seqOptions.from_keywords(options)
     require_extra("neural", "torch")
     checkpoints = Checkpoints(checkpoint, resume)
-    pairs, valid_pairs = read_pairs(source, target, lines, settings), None
-    if valid is not None or valid_lines is not None:
-        paths = [valid] if isinstance(valid, str | os.PathLike | None) else list(valid)
-        if len(paths) not in (1, 2):
-            raise NextwordError("--valid takes one file of pairs, or a source and a target file.")
-        reading = replace(settings, columns=None) if pairs.columns else settings
-        valid_pairs = read_pairs(*[*paths, None][:2], valid_lines, reading, pairs.columns)
+    paths = [valid] if isinstance(valid, str | os.PathLike) else list(valid or [])
+    if len(paths) > 2:
+        raise NextwordError("--valid takes one file of pairs, or a source and a target file.")
+    valid_source, valid_target, *_ = [*paths, None, None]
+    # --columns is for whichever of the two inputs is one file.
+    plain = replace(settings, columns=None)
+    is_for_valid = len(paths) == 1
+    pairs = read_pairs(
+        source, target, lines, plain if is_for_valid and (target or not source) else settings
+    )
+    valid_pairs = None
+    if paths or valid_lines is not None:
+        reading = settings if is_for_valid else plain
+        valid_pairs = read_pairs(valid_source, valid_target, valid_lines, reading, pairs.columns)
     if settings.swap:
         pairs, valid_pairs = pairs.swapped(), valid_pairs and valid_pairs.swapped()
     from nextword.neural.seq2seq.model import Translator

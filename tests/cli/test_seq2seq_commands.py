@@ -30,7 +30,7 @@ def test_from_files_to_bleu(call, write, caplog):
         write(name, "\n".join(side))
     write("in.txt", "a b\n\nc\n")
     call("train seq2seq a.txt b.txt --valid a.txt b.txt --epochs 1 --hidden 16 -o m.nw")
-    assert f"The first pair: {PAIRS[0][0]!r} → {PAIRS[0][1]!r}" in caplog.text
+    assert f"The first pair in a.txt and b.txt: {PAIRS[0][0]!r} → {PAIRS[0][1]!r}" in caplog.text
     model = nextword.load("m.nw")
 
     assert call("translate m.nw in.txt") == model.translate(["a b", "", "c"])

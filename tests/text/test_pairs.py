@@ -5,7 +5,7 @@ import pytest
 
 from nextword import NextwordError
 from nextword.text.options import PairOptions
-from nextword.text.pairs import read_pairs
+from nextword.text.pairs import Columns, read_pairs
 
 PAIRS = [('He said "hi', "Er sagte, hallo"), ("1, 2; 3", "一、二、三"), ("Bye.", "Tschüs.")]
 CSV = 'en,de\n"He said ""hi","Er sagte, hallo"\n"1, 2; 3",一、二、三\nBye.,Tschüs.\n'
@@ -32,6 +32,7 @@ def records(make):
         ("tatoeba.tsv", "\ufeff" + rows("12\t{}\t345\t{}").replace("\n", "\r\n"), None),
         ("numbered.tsv", rows("7\t{1}\t{0}"), (3, 2)),
         ("named.tsv", "id\tDE\tEN\n" + rows("7\t{1}\t{0}"), ("en", "de")),
+        ("headed.tsv", "Source\tTarget\n" + rows("{}\t{}"), None),
         ("plain.csv", CSV, None),
         ("titled.csv", "My pairs,\n,\n" + CSV.replace("Bye", "\nBye"), ("EN", "DE")),
         (
@@ -66,13 +67,16 @@ def test_line_breaks_inside_a_field_survive(write):
     path = write("code.jsonl", json.dumps({"about": "One.", "code": code}))
     assert read(path) == [("One.", code)]
     assert read(path, path, field="code") == [(code, code)]
-    assert read(write("code.csv", f'about,code\nOne.,"{code}"')) == [("One.", code)]
+    assert read(write("code.csv", f'input,output\nOne.,"{code}"')) == [("One.", code)]
 
 
 def test_a_later_file_is_read_by_the_same_names(write):
     path = write("other.jsonl", '{"de": "Ja", "en": "Yes"}\n')
-    assert read(path, usual=("en", "de")) == [("Yes", "Ja")]
-    assert read(path, usual=("source", "target")) == [("Ja", "Yes")]
+    assert read(path, usual=Columns("en", "de", 3)) == [("Yes", "Ja")]
+    assert read(path, usual=Columns("source", "target", 2)) == [("Ja", "Yes")]
+    path = write("other.tsv", "Ja\tYes\n")
+    assert read(path, usual=Columns("2", "1", 2)) == [("Yes", "Ja")]
+    assert read(path, usual=Columns("2", "1", 5)) == [("Ja", "Yes")]
 
 
 def test_a_missing_side_is_blank_and_shifts_nothing(write):
@@ -91,6 +95,9 @@ def test_a_missing_side_is_blank_and_shifts_nothing(write):
     [
         ("a.tsv", "a\tb\nc\td\te\nf\tg\n", None, "line 2: there are 3 columns"),
         ("a.tsv", "1\ta\tb\n2\tc\td\n", None, "has 3 columns.*--columns"),
+        ("a.tsv", "id\tin\tout\nutt_7\ta\tb\n", None, "has 3 columns"),
+        ("a.csv", "cat,Katze\ndog,Hund\n", None, "names of its columns"),
+        ("a.jsonl", '{"a": "x", "b": ["y"]}\n', None, "line 1: .* is not text"),
         ("a.txt", "just text\n", None, "only one column"),
         ("a.tsv", "", None, "no pairs"),
         ("a.csv", "id,en,de\n1,a,b\n", None, "'id', 'en', 'de'.*--columns"),
@@ -107,7 +114,7 @@ def test_an_unclear_file_is_refused(write, name, content, columns, message):
 
 def test_files_of_different_lengths_are_refused_with_both_counts(write):
     with pytest.raises(NextwordError, match=r"a.txt has 3 lines, but .*b.txt has 2"):
-        read(write("a.txt", "a\nb\nc\n"), write("b.txt", "a\nb\n"))
+        read(write("a.txt", "a\nb\nc\n\n"), write("b.txt", "a\nc\n\n"))
 
 
 @pytest.mark.parametrize("lines", ["ab", ["ab"], [("a", "b", "c")], [("a", None)], 3])

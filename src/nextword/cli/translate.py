@@ -6,7 +6,8 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, InputPath, Json, ModelPath, open_model, to_json
-from nextword.core.files import STANDARD_INPUT
+from nextword.core.files import STANDARD_INPUT, format_suffix
+from nextword.core.progress import log
 from nextword.neural.seq2seq.options import TranslateOptions
 from nextword.text.options import OpenOptions
 
@@ -32,6 +33,8 @@ def translate(
 ) -> None:
     """Translate each line with a seq2seq model."""
     translator = open_model(nextword.Translator, model, opening)
+    if format_suffix(file) in (".tsv", ".csv"):
+        log.warning(f"Each whole line of {file} is taken as a source. For pairs, use `eval`.")
     escapes = _ESCAPES if translator.layout.multiline_targets else {}
 
     def shown(line: int, translations: list["Translation"]) -> str:

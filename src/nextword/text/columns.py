@@ -4,7 +4,6 @@ import csv
 import io
 import json
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -26,7 +25,7 @@ class Sheet:
 
     name: str
     format: Literal["tsv", "csv", "jsonl"]
-    rows: list[list[str]]
+    rows: list[list[Any]]
     lines: list[int]
 
     @property
@@ -42,6 +41,17 @@ class Sheet:
         is_number = column.isdecimal() and 1 <= int(column) <= len(self.header)
         return int(column) - 1 if is_number else None
 
+    def texts(self, position: int) -> list[str]:
+        """A column. JSON's null is blank, and its whole numbers are their digits."""
+        cells = [row[position] for row in self.rows]
+        for line, cell in zip(self.lines, cells, strict=True):
+            if cell is not None and type(cell) not in (str, int):
+                raise NextwordError(
+                    f"{self.name}, line {line}: {json.dumps(cell):.40} is not text. "
+                    "Mend the line, or choose other --columns."
+                )
+        return ["" if cell is None else str(cell) for cell in cells]
+
     def without_header(self) -> "Sheet":
         start = next(index for index, row in enumerate(self.rows) if any(row)) + 1
         return Sheet(self.name, self.format, self.rows[start:], self.lines[start:])
@@ -49,11 +59,8 @@ class Sheet:
 
 def read_sheet(path: Path, encoding: str) -> Sheet:
     """CSV goes by the suffix, and JSON Lines by the suffix or the content."""
-    name, text, suffix = (
-        files.name_of(path),
-        "".join(read_text(path, encoding)),
-        files.format_suffix(path),
-    )
+    name, suffix = files.name_of(path), files.format_suffix(path)
+    text = "".join(read_text(path, encoding))
     if suffix == ".csv":
         return _even(name, "csv", _csv_rows(text, name))
     lines = list(enumerate(text.split("\n")[:-1], 1))
@@ -75,6 +82,8 @@ def _even(
                 f"{name}, line {number}: there are {len(row)} columns, where most lines have "
                 f"{width}. {cure}."
             )
+    while width > 2 and not any(any(row[width - 1 :]) for _, row in rows):
+        width -= 1
     cells = [(row + [""] * width)[:width] for _, row in rows]
     return Sheet(name, file_format, cells, [number for number, _ in rows])
 
@@ -82,7 +91,7 @@ def _even(
 def _csv_rows(text: str, name: str) -> list[tuple[int, list[str]]]:
     """From the first row with two cells, since a title may come before it."""
     delimiter = max(_DELIMITERS, key=lambda each: _regular_rows(text[:_HEAD_CHARACTERS], each))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     rows: list[tuple[int, list[str]]] = []
     number = 1
     try:
@@ -105,18 +114,7 @@ def _regular_rows(head: str, delimiter: str) -> int:
 
 
 def _json_sheet(name: str, lines: list[tuple[int, str]]) -> Sheet:
-    records = [dict(_cells(jsonlines.record_of(line, name, number))) for number, line in lines]
+    records = [jsonlines.flattened(jsonlines.record_of(line, name, at)) for at, line in lines]
     keys = list(records[0]) if records else []
-    rows = [[record.get(key, "") for key in keys] for record in records]
+    rows = [[record.get(key) for key in keys] for record in records]
     return Sheet(name, "jsonl", [keys, *rows], [0, *(number for number, _ in lines)])
-
-
-def _cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """`{"translation": {"de": ...}}` has the column `translation.de`."""
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _cells(value, f"{prefix}{key}.")
-        elif isinstance(value, str | None):
-            yield prefix + key, value or ""
-        else:
-            yield prefix + key, json.dumps(value, ensure_ascii=False)

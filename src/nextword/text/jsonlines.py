@@ -25,7 +25,7 @@ def refuse_records(block: str, name: str) -> None:
     if record := first_record(block):
         raise NextwordError(
             f"{name} is JSON Lines. Name the field that holds the text with --field; the keys are: "
-            f"{_keys(record)}. To read it as plain text, give --field ''."
+            f"{_keys(flattened(record))}. To read it as plain text, give --field ''."
         )
 
 
@@ -46,8 +46,21 @@ def record_of(line: str, name: str, number: int) -> dict[str, Any]:
     return record
 
 
+def flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """`{"translation": {"de": ...}}` has the field `translation.de`."""
+    fields = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            fields |= {f"{key}.{inner}": item for inner, item in value.items()}
+        else:
+            fields[key] = value
+    return fields
+
+
 def _value(line: str, field: str, name: str, number: int) -> str:
     record = record_of(line, name, number)
+    if field not in record:
+        record = flattened(record)
     if field not in record:
         problem = f"there is no field {field!r}. Give --field one of the keys: {_keys(record)}"
     elif isinstance(text := record[field], str):

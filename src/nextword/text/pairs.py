@@ -6,16 +6,39 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
+from nextword.core.progress import log
 from nextword.text.columns import Sheet, read_sheet
 from nextword.text.options import PairOptions
 from nextword.text.source import Files, Source
 
 PairLines = Iterable[Sequence[str]]
-Columns = tuple[str, str]
 
-_COLUMN_NAME = re.compile(r"[\w.()-]+( [\w()-]+){0,2}(?<!\.)")
+_ID = re.compile(r"\S*\d\S*")
+# A first row is taken for names only if it has these. Other words may well be a pair.
+_USUAL_NAME = re.compile(
+    r"(source|src|target|tgt|trg|input|output)([_ ](text|sentence))?|text|sentence|translation"
+    r"|question|answer|prompt|response|article|summary|english|chinese|german|french|spanish"
+    r"|en|eng|zh|cmn|de|deu|fr|fra|es|spa|ru|rus|ja|jpn|ko|kor|pt|nl|ar|vi",
+    re.IGNORECASE,
+)
+
+
+class Columns(NamedTuple):
+    """Those that were chosen in a file, by name or by number, and how many it had."""
+
+    source: str
+    target: str
+    total: int
+
+    def suit(self, sheet: Sheet) -> bool:
+        if self.source.isdecimal() or self.target.isdecimal():
+            return len(sheet.header) == self.total
+        return None not in map(sheet.position, (self.source, self.target))
 
 
 @dataclass(frozen=True)
@@ -42,6 +65,13 @@ class Pairs:
             targets=[self.targets[index] for index in kept],
             lines=[self.lines[index] for index in kept],
         )
+
+    def show_first(self) -> None:
+        """So that a wrong column or direction is seen at once."""
+        for source, target in zip(self.sources, self.targets, strict=True):
+            if source.strip() and target.strip():
+                log.info(f"The first pair in {self.name}: {excerpt(source)} → {excerpt(target)}")
+                return
 
     def whole(self) -> "Pairs":
         """Those with text on both sides, of which there must be some."""
@@ -81,8 +111,8 @@ def read_pairs(
             "For text, pass lines=[(source, target), ...]."
         )
     sheet = read_sheet(Path(source), options.encoding)
-    has_usual = usual_columns and None not in map(sheet.position, usual_columns)
-    return _from_sheet(sheet, options.columns or (usual_columns if has_usual else None))
+    usual = usual_columns[:2] if usual_columns and usual_columns.suit(sheet) else None
+    return _from_sheet(sheet, options.columns or usual)
 
 
 def record_batches(source: Source) -> Iterator[list[str]]:
@@ -100,7 +130,7 @@ def record_batches(source: Source) -> Iterator[list[str]]:
 def _given(lines: PairLines | None) -> Pairs:
     sources, targets = [], []
     for pair in [lines] if isinstance(lines, str) or not isinstance(lines, Iterable) else lines:
-        match pair:
+        match pair.tolist() if isinstance(pair, np.ndarray) else pair:
             case [str(source), str(target)]:
                 sources.append(source)
                 targets.append(target)
@@ -116,52 +146,54 @@ def _aligned(source: Source, target: Source) -> Pairs:
     sources, targets = (
         list(chain.from_iterable(record_batches(side))) for side in (source, target)
     )
-    count = min(len(sources), len(targets))
-    if any(map(str.strip, sources[count:] + targets[count:])):  # blank last lines shift nothing
+    if len(sources) != len(targets):  # an editor may have added blank lines at the end
+        sources, targets = _without_blank_end(sources), _without_blank_end(targets)
+    if len(sources) != len(targets):
         raise NextwordError(
             f"{source} has {len(sources):,} lines, but {target} has {len(targets):,}. "
             "Each line of one must be the translation of the same line of the other."
         )
-    return Pairs(f"{source} and {target}", sources[:count], targets[:count], range(1, count + 1))
+    return Pairs(f"{source} and {target}", sources, targets, range(1, len(sources) + 1))
 
 
-def _from_sheet(sheet: Sheet, columns: Columns | None) -> Pairs:
+def _without_blank_end(lines: list[str]) -> list[str]:
+    return lines[: max((at for at, line in enumerate(lines, 1) if line.strip()), default=0)]
+
+
+def _from_sheet(sheet: Sheet, given: tuple[str, str] | None) -> Pairs:
     if len(sheet.header) < 2:
         problem = "has no pairs" if not sheet.header else "has only one column"
         raise NextwordError(
             f"{sheet.name} {problem}. Give the source file and the target file, or one file of "
             "pairs: with a tab between the two texts, or named .csv or .jsonl."
         )
-    chosen = columns or (_tatoeba_columns(sheet) if sheet.format == "tsv" else _two_names(sheet))
-    first, second = map(sheet.position, chosen)
+    source, target = given or _evident_columns(sheet)
+    first, second = sheet.position(source), sheet.position(target)
     if first is None or second is None or first == second:
-        raise _choose_columns(
-            sheet, f"does not have the two columns {chosen[0]!r} and {chosen[1]!r}"
-        )
-    if sheet.format == "jsonl" or not all(map(str.isdecimal, chosen)):
-        sheet, columns = sheet.without_header(), chosen
-    sources, targets = ([row[position] for row in sheet.rows] for position in (first, second))
-    return Pairs(sheet.name, sources, targets, sheet.lines, columns)
+        raise _choose_columns(sheet, f"does not have the two columns {source!r} and {target!r}")
+    has_names = sheet.format == "jsonl" or not (source.isdecimal() and target.isdecimal())
+    columns = Columns(source, target, len(sheet.header)) if given or has_names else None
+    if has_names:
+        sheet = sheet.without_header()
+    return Pairs(sheet.name, sheet.texts(first), sheet.texts(second), sheet.lines, columns)
 
 
-def _tatoeba_columns(sheet: Sheet) -> Columns:
-    """Text, text and perhaps a credit; or id, text, id, text."""
-    rows = list(filter(any, sheet.rows))
-    are_ids = [all(row[at].strip().isdecimal() for row in rows[-20:]) for at in range(len(rows[0]))]
-    match are_ids:
-        case [_, _] | [False, False, _]:
-            return "1", "2"
-        case [True, _, True, _]:
-            return "2", "4"
-    raise _choose_columns(sheet, f"has {len(are_ids)} columns")
-
-
-def _two_names(sheet: Sheet) -> Columns:
-    if len(sheet.header) > 2:
-        raise _choose_columns(sheet, f"has {len(sheet.header)} columns")
-    if sheet.format == "csv" and not all(map(_COLUMN_NAME.fullmatch, sheet.header)):
-        raise _choose_columns(sheet, "does not start with the names of its columns")
-    return sheet.header[0], sheet.header[1]
+def _evident_columns(sheet: Sheet) -> tuple[str, str]:
+    """Two named columns; or Tatoeba's layouts: text, text, credit, and id, text, id, text."""
+    names = sheet.header
+    if len(names) == 2 and (sheet.format == "jsonl" or all(map(_USUAL_NAME.fullmatch, names))):
+        return names[0], names[1]
+    if sheet.format == "tsv":
+        rows = list(filter(any, sheet.rows))
+        columns = zip(*rows[1:][-20:] or rows, strict=True)
+        match [all(map(_ID.fullmatch, column)) for column in columns]:
+            case [_, _] | [False, _, _]:
+                return "1", "2"
+            case [True, _, True, _]:
+                return "2", "4"
+    if len(names) == 2:
+        raise _choose_columns(sheet, "may or may not start with the names of its columns")
+    raise _choose_columns(sheet, f"has {len(names)} columns")
 
 
 def _choose_columns(sheet: Sheet, problem: str) -> NextwordError:

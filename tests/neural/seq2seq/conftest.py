@@ -17,5 +17,5 @@ def unsure(request):
     """Barely trained, so that many translations compete."""
     pairs = reversal_pairs(0, 100, "abc")
     return nextword.train_seq2seq(
-        lines=pairs, tokenizer="whitespace", epochs=2, hidden=16, threads=1, **request.param
+        lines=pairs, tokenizer="whitespace", epochs=2, hidden=16, device="cpu", **request.param
     )

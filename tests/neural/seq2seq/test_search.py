@@ -93,7 +93,7 @@ def test_samples_follow_the_probabilities_and_the_seed(unsure):
     network = unsure.network
     encoding = network.read(*unsure.codec.encode(["a b"]).padded(np.array([0])))
     features, _, _ = network.decode(network.embed(torch.tensor([[2]])), encoding)
-    for token, share in enumerate(network.log_probs(features)[0, 0, 3:].softmax(0), 3):
+    for token, share in enumerate(network.log_probs(features)[0, 0, 3:].softmax(0).tolist(), 3):
         assert Counter(drawn)[unsure.vocabulary[token]] / 2000 == pytest.approx(share, abs=0.04)
     options = {"sample": True, "seed": 3}
     assert unsure.translate(iter(SOURCES * 3), **options) == unsure.translate(

@@ -16,7 +16,7 @@ from nextword.text.options import PairOptions
 from nextword.text.pairs import read_pairs
 
 PAIRS = reversal_pairs(0, 200, "abcdefgh")
-QUICK = {"tokenizer": "whitespace", "epochs": 1, "hidden": 16, "threads": 1}
+QUICK = {"tokenizer": "whitespace", "epochs": 1, "hidden": 16, "device": "cpu"}
 
 
 @pytest.mark.slow
@@ -54,6 +54,7 @@ def test_german_to_english(data):
 def test_saving_and_pickling_keep_the_model(unsure, tmp_path):
     unsure.save(tmp_path / "model.nw")
     for copy in (nextword.load(tmp_path / "model.nw"), pickle.loads(pickle.dumps(unsure))):
+        copy.use_device("cpu")
         assert copy.n_best(["a b c"]) == unsure.n_best(["a b c"])
         assert copy.info() == unsure.info()
 
@@ -82,7 +83,8 @@ def test_swap_is_kept_for_files(write):
     model = nextword.train_seq2seq(path, valid=path, swap=True, **QUICK)
     assert model.translate(["A B"])[0].islower()
     turned = [pair[::-1] for pair in PAIRS]
-    assert model.evaluate(path) == model.evaluate(lines=turned)
+    assert model.evaluate(path) == model.evaluate(lines=PAIRS)
+    assert model.score(path)["log_prob"] == pytest.approx(model.log_probs(turned))
     assert model.evaluate(path).perplexity == pytest.approx(np.exp(model.history["valid_loss"]))
 
 
@@ -110,7 +112,7 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
 def test_fine_tuning_keeps_what_was_learned_and_can_write_new_tokens():
     base = nextword.train_seq2seq(lines=PAIRS, **QUICK)
     new = [("a b", "h c")] * 50
-    still = nextword.train_seq2seq(lines=new, init=base, epochs=1, rate=0)
+    still = nextword.train_seq2seq(lines=new, init=base, epochs=1, rate=0, device="cpu")
     rows = still.vocabulary.encode(base.vocabulary.tokens)
     assert np.array_equal(still.network.embeddings.weight[rows], base.network.embeddings.weight)
     tuned = nextword.train_seq2seq(lines=new, init=base, epochs=20, rate=0.01)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextword.core.arrays import Ints
-from nextword.core.errors import NextwordError, excerpt
+from nextword.core.arrays import Ids, Ints
+from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.neural.seq2seq.sequences import Codec, Sequences
@@ -24,6 +24,9 @@ _MOST_CHARACTERS_IN_A_TOKEN = 50
 class Examples(NamedTuple):
     sources: Sequences
     targets: Sequences
+
+    def renumbered(self, new_ids: Ids) -> "Examples":
+        return Examples(*(Sequences(new_ids[side.ids]) for side in self))
 
 
 @dataclass(frozen=True)
@@ -42,16 +45,20 @@ def prepare(
     given: Pairs, valid: Pairs | None, options: Seq2seqOptions, known: tuple[Codec, int] | None
 ) -> Data:
     """`known` is the codec of a model to fine-tune, and its number of outputs."""
+    given.show_first()
     pairs = given.whole()
-    log.info(f"The first pair: {excerpt(pairs.sources[0])} → {excerpt(pairs.targets[0])}")
     blank = len(given) - len(pairs)
     # What is far too long is dropped first, lest the vocabulary be spent on it.
     longest = _MOST_CHARACTERS_IN_A_TOKEN * options.max_length
     sides = zip(pairs.sources, pairs.targets, strict=True)
-    pairs = _some(pairs.select(max(map(len, pair)) <= longest for pair in sides), options)
+    pairs = pairs.select(max(map(len, pair)) <= longest for pair in sides)
+    if not pairs:
+        raise _all_too_long(pairs, options)
     held_out = None
     if valid is None:
         pairs, held_out = _hold_out(pairs, options.seed)
+    else:
+        valid.show_first()
     codec = known[0] if known else _fitted_codec(pairs, options)
     train = _examples(pairs, codec, options)
     checked = valid.whole() if valid is not None else held_out
@@ -59,6 +66,8 @@ def prepare(
 
     is_output = np.arange(len(codec.vocabulary)) < (known[1] if known else END + 1)
     is_output[train.targets.ids] = True
+    if is_output.sum() == END + 1:
+        raise NextwordError("No word of the targets is in the vocabulary. Lower --min-count.")
     former_ids = np.argsort(~is_output, kind="stable")
     new_ids = np.argsort(former_ids).astype(np.int32)
     report = {
@@ -68,14 +77,14 @@ def prepare(
         "held_out": len(held_out or ()),
     }
     _report_drops(report, len(given), options)
+    if valid and (dropped := len(valid) - len(validation.sources)):
+        log.warning(f"Dropped {dropped:,} blank or long pairs of {len(valid):,} for validation.")
     return Data(
-        Codec(codec.tokenizer, codec.vocabulary.select(former_ids)),
-        int(is_output.sum()),
-        former_ids,
-        *(
-            Examples(*(Sequences(new_ids[side.ids]) for side in each))
-            for each in (train, validation)
-        ),
+        codec=Codec(codec.tokenizer, codec.vocabulary.select(former_ids)),
+        outputs=int(is_output.sum()),
+        former_ids=former_ids,
+        train=train.renumbered(new_ids),
+        valid=validation.renumbered(new_ids),
         report=report,
     )
 
@@ -105,17 +114,15 @@ def _examples(pairs: Pairs, codec: Codec, options: Seq2seqOptions) -> Examples:
     sources, targets = codec.encode(pairs.sources), codec.encode(pairs.targets)
     fits = np.maximum(sources.lengths, targets.lengths) - 1 <= options.max_length
     if not fits.any():
-        _some(pairs.select(fits), options)
+        raise _all_too_long(pairs, options)
     return Examples(sources.select(fits), targets.select(fits))
 
 
-def _some(pairs: Pairs, options: Seq2seqOptions) -> Pairs:
-    if not pairs:
-        raise NextwordError(
-            f"Every pair in {pairs.name} has more than {options.max_length} tokens on a side. "
-            "Cut the texts into sentences, or raise --max-length."
-        )
-    return pairs
+def _all_too_long(pairs: Pairs, options: Seq2seqOptions) -> NextwordError:
+    return NextwordError(
+        f"Every pair in {pairs.name} has more than {options.max_length} tokens on a side. "
+        "Cut the texts into sentences, or raise --max-length."
+    )
 
 
 def _report_drops(report: dict[str, int], total: int, options: Seq2seqOptions) -> None:

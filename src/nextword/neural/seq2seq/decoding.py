@@ -1,6 +1,6 @@
 """From source texts to ranked translations."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
@@ -63,29 +63,36 @@ class Decoder:
     keep_attention: bool
 
     @torch.inference_mode()
-    def translate(self, texts: list[str], first_line: int) -> list[list[Translation]]:
+    def translate(self, texts: list[str], lines: Sequence[int]) -> list[list[Translation]]:
         sources = self.codec.encode(texts)
         groups = [
             list(self.lengths.pieces(sources[index], self.codec.spellings)) if text.strip() else []
             for index, text in enumerate(texts)
         ]
-        for line, pieces in enumerate(groups, first_line):
+        for line, pieces in zip(lines, groups, strict=True):
             if len(pieces) > 1:
                 log.warning(
                     f"Line {line:,} has {sum(map(len, pieces)):,} tokens, far more than this "
                     f"model learned from, so it is translated in {len(pieces):,} pieces."
                 )
-        lines = np.repeat(np.arange(len(texts)) + first_line, list(map(len, groups)))
+        owners = np.array(lines, np.int64)[_owners(groups)]
         parts = Sequences.of(list(chain.from_iterable(groups)))
-        ranked = iter(self._ranked(parts, self._search(parts, lines)))
+        limits = self.lengths.target_limits(parts.lengths)
+        if self.options.max_tokens:
+            limits[:] = self.options.max_tokens
+        chosen = list(map(self._choose, self._scored(parts, self._search(parts, limits, owners))))
+        stopped = owners[np.array([best.tokens for best, *_ in chosen]) > limits]
+        if len(stopped) and not self.options.max_tokens:
+            log.warning(
+                f"{len(stopped):,} of the translations, first that of line {stopped[0]:,}, stopped "
+                "at the limit on their length. --max-tokens sets it."
+            )
+        ranked = iter(self._with_attention(parts, chosen) if self.keep_attention else chosen)
         return [self._joined(list(islice(ranked, len(pieces)))) for pieces in groups]
 
-    def _search(self, sources: Sequences, lines: Ints) -> list[list[search.Found]]:
+    def _search(self, sources: Sequences, limits: Ints, lines: Ints) -> list[list[search.Found]]:
         options = self.options
         beam = 1 if options.sample else options.beam or max(_DEFAULT_BEAM, self.count)
-        limits = self.lengths.target_limits(sources.lengths)
-        if options.max_tokens:
-            limits[:] = options.max_tokens
         banned = [UNKNOWN] if self.writes_lines else [UNKNOWN, LINE_BREAK]
         order = np.argsort(-sources.lengths, kind="stable")
         size = max(1, _ROWS_PER_BATCH // beam)
@@ -110,51 +117,50 @@ class Decoder:
         """By line and piece, so that a seed gives the same text however the input arrives."""
         if not self.options.sample:
             return []
-        keys = lines[batch] << 32 | batch - np.searchsorted(lines, lines[batch])
+        piece_numbers = batch - np.searchsorted(lines, lines[batch])
+        keys = (lines[batch] << 32) + piece_numbers
         return list(separate_randoms(self.options.seed, keys.tolist()).values())
 
-    def _ranked(
+    def _scored(
         self, sources: Sequences, found: list[list[search.Found]]
     ) -> list[list[Translation]]:
         """Search can spell a text in other pieces than the tokenizer would. Those are scored anew,
         so that a text has one score, which is the one that `Translator.log_probs` gives."""
-        owners = np.repeat(np.arange(len(found)), list(map(len, found)))
         candidates = list(chain.from_iterable(found))
         texts = [self.codec.decode(each.ids) for each in candidates]
         targets = self.codec.encode(texts)
         log_probs = np.array([each.log_prob for each in candidates])
-        differ = [at for at, each in enumerate(candidates) if targets[at].tolist() != each.ids]
-        if differ:
-            pairs = sources.select(owners[differ]), targets.select(np.array(differ))
-            log_probs[differ] = force(self.network, *pairs).log_probs
+        is_respelled = [targets[at].tolist() != each.ids for at, each in enumerate(candidates)]
+        respelled = np.flatnonzero(is_respelled)
+        own_sources = sources.select(_owners(found)[respelled])
+        log_probs[respelled] = force(self.network, own_sources, targets.select(respelled)).log_probs
         scores = log_probs / targets.lengths**self.options.length_penalty
+        scored = map(
+            Translation, texts, log_probs.tolist(), targets.lengths.tolist(), scores.tolist()
+        )
+        return [list(islice(scored, len(own))) for own in found]
 
-        chosen: list[dict[object, int]] = [{} for _ in found]
-        for at in range(len(texts)) if self.options.sample else np.argsort(-scores, kind="stable"):
-            if len(own := chosen[owners[at]]) < self.count:
-                own.setdefault(at if self.options.sample else texts[at], at)
-        kept = np.array([at for own in chosen for at in own.values()], np.int64)
-        alignments = self._alignments(sources.select(owners[kept]), targets.select(kept))
-        columns = log_probs.tolist(), targets.lengths.tolist(), scores.tolist()
-        return [
-            [
-                Translation(
-                    texts[at], *(column[at] for column in columns), list(islice(alignments, 1))
-                )
-                for at in own.values()
-            ]
-            for own in chosen
-        ]
+    def _choose(self, candidates: list[Translation]) -> list[Translation]:
+        if self.options.sample:
+            return candidates
+        distinct = {each.text: each for each in candidates}.values()
+        return sorted(distinct, key=lambda each: -each.score)[: self.count]
 
-    def _alignments(self, sources: Sequences, targets: Sequences) -> Iterator[Alignment]:
-        if self.keep_attention:
-            attention = force(self.network, sources, targets, keep_attention=True).attention
-            for at in range(len(sources)):
-                source, target = (
-                    [self.codec.spellings[token] for token in (*side[at], END)]
-                    for side in (sources, targets)
-                )
-                yield Alignment(source, target, attention[at])
+    def _with_attention(
+        self, parts: Sequences, chosen: list[list[Translation]]
+    ) -> list[list[Translation]]:
+        translations = list(chain.from_iterable(chosen))
+        sides = (
+            parts.select(_owners(chosen)),
+            self.codec.encode([each.text for each in translations]),
+        )
+        weights = force(self.network, *sides, keep_attention=True).attention
+        for at, translation in enumerate(translations):
+            source, target = (
+                [self.codec.spellings[token] for token in (*side[at], END)] for side in sides
+            )
+            translation.attention.append(Alignment(source, target, weights[at]))
+        return chosen
 
     def _joined(self, pieces: list[list[Translation]]) -> list[Translation]:
         """The best of every piece together, then the second best of every piece, and so on."""
@@ -169,3 +175,8 @@ class Decoder:
             attention = [each for part in parts for each in part.attention]
             joined.append(Translation(text.rstrip(" "), log_prob, tokens, score, attention))
         return joined
+
+
+def _owners(groups: Sequence[Sequence[object]]) -> Ints:
+    """For each member of each group, the group's number."""
+    return np.repeat(np.arange(len(groups)), list(map(len, groups)))

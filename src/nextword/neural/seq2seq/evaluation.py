@@ -1,5 +1,6 @@
 """How good some translations are, by sacreBLEU (Post 2018): overall, and by source length."""
 
+import unicodedata
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
@@ -64,6 +65,9 @@ def compare(
     perplexity: float,
     tokens: int,
 ) -> TranslationEvaluation:
+    translations, references = (
+        [unicodedata.normalize("NFC", text) for text in side] for side in (translations, references)
+    )
     # `force` silences advice about tokenised text, which names a flag that only sacreBLEU has.
     bleu = BLEU(
         lowercase=lowercase, force=True, tokenize="zh" if _is_chinese(references) else "13a"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from nextword.neural.seq2seq.data import Examples
 from nextword.neural.seq2seq.options import MOST_TOKENS
 
 _SLACK = 10
+_NEARLY_ALL = 0.999  # a few outliers teach the model little
 _SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".!?。！？…\n"), tuple(",;:，；：、")
 
 
@@ -26,15 +27,17 @@ class Lengths:
     largest_ratio: float
 
     @classmethod
-    def of(cls, examples: Examples, before: "Lengths | None") -> Self:
+    def of(cls, examples: Examples) -> Self:
         sources, targets = (side.lengths for side in examples)
-        own = (
-            math.ceil(np.quantile(sources, 0.9)),
-            min(max(int(sources.max()), 2 * int(np.quantile(sources, 0.99)) + _SLACK), MOST_TOKENS),
-            min(2 * int(targets.max()) + _SLACK, MOST_TOKENS - 1),
-            round(max(1.5, float(np.quantile(targets / sources, 0.999))), 2),
+        return cls(
+            usual_source=math.ceil(np.quantile(sources, 0.9)),
+            longest_source=min(int(1.2 * np.quantile(sources, _NEARLY_ALL)) + _SLACK, MOST_TOKENS),
+            longest_target=min(2 * int(targets.max()) + _SLACK, MOST_TOKENS),
+            largest_ratio=round(max(1.5, float(np.quantile(targets / sources, _NEARLY_ALL))), 2),
         )
-        return cls(*map(max, own, vars(before).values() if before else own))  # type: ignore[arg-type]
+
+    def widened(self, other: "Lengths") -> "Lengths":
+        return Lengths(*map(max, astuple(self), astuple(other)))
 
     def target_limits(self, source_lengths: Ints) -> Ints:
         limits = np.minimum(self.largest_ratio * source_lengths + _SLACK, self.longest_target)
@@ -44,7 +47,7 @@ class Lengths:
         """The source whole; or, if it is too long, cut after sentences, clauses or words."""
         start, size = 0, self.usual_source
         while len(source) > self.longest_source and len(source) - start > size:
-            stops = range(start + 1, min(start + 2 * size, len(source)))
+            stops = range(start + 1, min(start + min(2 * size, self.longest_source), len(source)))
             stop = max(
                 stops,
                 key=lambda at: (

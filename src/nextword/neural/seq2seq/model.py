@@ -108,13 +108,13 @@ class Translator(TextModel):
             batches = iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
         for texts in batches:
             with using_threads(settings.threads):
-                translations = decoder.translate(texts, done + 1)
+                translations = decoder.translate(texts, range(done + 1, done + 1 + len(texts)))
             yield translations
             done += len(texts)
 
     def log_probs(self, lines: PairLines, *, threads: int | None = None) -> Doubles:
         """log P(target | source) of each (source, target), the target's end included."""
-        return self.score(lines=lines, threads=threads)["log_prob"]
+        return self._score(read_pairs(None, None, lines, PairOptions()), threads)["log_prob"]
 
     def score(
         self,
@@ -126,14 +126,10 @@ class Translator(TextModel):
     ) -> dict[str, Array]:
         """For each pair: `log_prob`, `perplexity`, `tokens` and `oov`, all of its target.
 
-        Files are laid out as in training. The options are `PairOptions`.
+        Pairs are laid out as in training, `swap` included. The options are `PairOptions`.
         """
         settings = PairOptions.from_keywords(options)
-        sources, targets = self._encoded(self._pairs(source, target, lines, settings))
-        with using_threads(settings.threads):
-            log_probs = force(self.network, sources, targets).log_probs
-        oov = np.diff(np.searchsorted(np.flatnonzero(targets.ids == UNKNOWN), targets.offsets))
-        return score_columns(log_probs, targets.lengths, oov)
+        return self._score(self._pairs(source, target, lines, settings), settings.threads)
 
     def evaluate(
         self,
@@ -145,12 +141,17 @@ class Translator(TextModel):
     ) -> TranslationEvaluation:
         """BLEU, chrF and perplexity, on pairs given as to `score`. It takes `EvaluateOptions`."""
         settings = EvaluateOptions.from_keywords(options)
-        pairs = self._pairs(source, target, lines, settings)
-        pairs.whole()
-        pairs = pairs.select(map(str.strip, map(str.__add__, pairs.sources, pairs.targets)))
+        given = self._pairs(source, target, lines, settings)
+        # Like sacreBLEU, it counts a pair with one blank side. A blank line is no pair.
+        sides = zip(given.sources, given.targets, strict=True)
+        pairs = given.select(first.strip() or second.strip() for first, second in sides)
+        if blank := len(pairs) - len(given.whole()):
+            log.warning(
+                f"{blank:,} of the {len(pairs):,} pairs have a blank side, and are counted."
+            )
         sources, targets = self._encoded(pairs)
         with using_threads(settings.threads):
-            found = self._decoder(settings, 1, False).translate(pairs.sources, 1)
+            found = self._decoder(settings, 1, False).translate(pairs.sources, pairs.lines)
             nats = -force(self.network, sources, targets).log_probs.sum() / len(targets.ids)
         return compare(
             [best.text for (best,) in found],
@@ -161,12 +162,18 @@ class Translator(TextModel):
             len(targets.ids),
         )
 
+    def _score(self, pairs: Pairs, threads: int | None) -> dict[str, Array]:
+        sources, targets = self._encoded(pairs)
+        with using_threads(threads):
+            log_probs = force(self.network, sources, targets).log_probs
+        oov = np.diff(np.searchsorted(np.flatnonzero(targets.ids == UNKNOWN), targets.offsets))
+        return score_columns(log_probs, targets.lengths, oov)
+
     def _decoder(self, options: SearchOptions, count: int, attention: bool) -> Decoder:
         require_count("n_best", count)
-        if not options.sample and count > (options.beam or MOST_HYPOTHESES):
+        if not options.sample and count > (widest := options.beam or MOST_HYPOTHESES):
             raise NextwordError(
-                f"--n-best is {count}, but the beam holds at most {options.beam or MOST_HYPOTHESES}. "
-                "Ask for fewer, or widen --beam."
+                f"--n-best is {count}, but the beam holds {widest}. Ask for fewer, or widen --beam."
             )
         if attention and not self.network.shape.attention:
             raise NextwordError(
@@ -185,15 +192,15 @@ class Translator(TextModel):
         options: PairOptions,
     ) -> Pairs:
         pairs = read_pairs(source, target, lines, options, self.layout.columns)
-        if not self.layout.swap or lines is not None:
-            return pairs
-        log.info("The model was trained with --swap, so the second text is the source.")
-        return pairs.swapped()
+        pairs = pairs.swapped() if self.layout.swap else pairs
+        pairs.show_first()
+        return pairs
 
     def _encoded(self, pairs: Pairs) -> tuple[Sequences, Sequences]:
         sources, targets = self.codec.encode(pairs.sources), self.codec.encode(pairs.targets)
         lengths = np.maximum(sources.lengths, targets.lengths) - 1
-        for index in np.flatnonzero(lengths > MOST_TOKENS)[:1]:
+        if lengths.max(initial=0) > MOST_TOKENS:
+            index = int(np.argmax(lengths > MOST_TOKENS))
             raise NextwordError(
                 f"{pairs.name}, line {pairs.lines[index]:,}: a text has {lengths[index]:,} tokens, "
                 f"and at most {MOST_TOKENS:,} can be scored. Cut the pair into sentences."
@@ -219,12 +226,13 @@ class Translator(TextModel):
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        settings = stored.settings
+        settings, layout = stored.settings, stored.settings["layout"]
+        columns = layout["columns"] and Columns(*layout["columns"])
         return cls(
             Codec(stored_tokenizer(stored), cls._stored_vocabulary(stored)),
             Shape(**settings["shape"]),
             stored_weights(stored),
             Lengths(**settings["lengths"]),
-            Layout(**settings["layout"]),
+            Layout(**layout | {"columns": columns}),
             settings["history"],
         )

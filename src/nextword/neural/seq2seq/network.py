@@ -5,8 +5,9 @@ has no Python loop over time. What one layer gathers reaches the cell of the nex
 [steps, batch, size], with the padding last, where a recurrent cell cannot pass it on.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -67,7 +68,7 @@ class EncoderLayer(nn.Module):
         """The outputs, and each direction's last one."""
         normed, columns = self.norm(inputs), torch.arange(len(lengths), device=lengths.device)
         outputs, lasts = [], []
-        for is_backward, cell in enumerate(self.cells):
+        for is_backward, cell in enumerate(cast(Iterable[RecurrentLayer], self.cells)):
             read = _reversed(normed, lengths) if is_backward else normed
             states, _ = cell(read, cell.blank_state(read), dropout)
             lasts.append(states[lengths - 1, columns])
@@ -93,10 +94,13 @@ class DecoderLayer(nn.Module):
         self.attention_norm = LayerNorm(hidden) if shape.attention else nn.Identity()
         self.attention = Attention(hidden) if shape.attention else None
 
-    def start(self, last: Tensor) -> State:
-        """The first state, from the encoder's last."""
+    def start(
+        self, encoded: Tensor, last: Tensor, is_padding: Tensor
+    ) -> tuple[State, Memory | None]:
+        """Its first state, from the encoder's last, and what it may attend to."""
         start = self.bridge(last)
-        return [start.tanh(), start] if self.cell.kind == "lstm" else [start.tanh()]
+        state = [start.tanh(), start] if self.cell.kind == "lstm" else [start.tanh()]
+        return state, self.attention.remember(encoded, is_padding) if self.attention else None
 
     def forward(
         self, inputs: Tensor, state: State, memory: Memory | None, dropout: float
@@ -143,13 +147,11 @@ class Network(nn.Module):
             encoded, last = layer(encoded, lengths, dropout)
         encoded = self.encoder_norm(encoded)
         is_padding = torch.arange(len(encoded), device=lengths.device)[:, None] >= lengths
-        return Encoding(
-            [layer.start(last) for layer in self.decoder],
-            [
-                layer.attention and layer.attention.remember(encoded, is_padding)
-                for layer in self.decoder
-            ],
+        layers = cast(Iterable[DecoderLayer], self.decoder)
+        states, memories = zip(
+            *(layer.start(encoded, last, is_padding) for layer in layers), strict=True
         )
+        return Encoding(list(states), list(memories))
 
     def decode(
         self, embedded: Tensor, encoding: Encoding, dropout: float = 0

@@ -42,7 +42,7 @@ class Hypotheses:
         network, steps = self._network, self.ids.shape[2]
         embedded = network.embed(network.tensor(self.ids[:, :, -1].reshape(1, -1)))
         features, self._encoding, _ = network.decode(embedded, self._encoding)
-        log_probs = network.log_probs(features[0]).unflatten(0, self.ids.shape[:2])
+        log_probs: Tensor = network.log_probs(features[0]).unflatten(0, self.ids.shape[:2])
         log_probs[:, :, self._banned + [END] * (steps == 1)] = -torch.inf
         for column in np.flatnonzero(self._limits[self.sources] < steps):
             log_probs[:, column, :END] = log_probs[:, column, END + 1 :] = -torch.inf
@@ -54,13 +54,15 @@ class Hypotheses:
     def extend(self, parents: Ints, tokens: Ints, goes_on: Array) -> None:
         """Row `i` of each source that goes on becomes row `parents[i]` and `tokens[i]`."""
         columns, (states, memories) = np.flatnonzero(goes_on), self._encoding
-        parents = parents[:, columns]
+        parents, self.sources = parents[:, columns], self.sources[columns]
+        if not len(columns):
+            return
         rows = self._network.tensor((parents * len(goes_on) + columns).ravel())
         states = [[part.index_select(0, rows) for part in state] for state in states]
         if len(columns) < len(goes_on):
             kept = self._network.tensor(columns)
             memories = [each and Memory(*(part[kept] for part in each)) for each in memories]
-        self._encoding, self.sources = Encoding(states, memories), self.sources[columns]
+        self._encoding = Encoding(states, memories)
         self.ids = np.dstack([self.ids[parents, columns], tokens[:, columns]])
 
 
@@ -92,7 +94,7 @@ def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> lis
 
 def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Array, Ints, Ints]:
     """For each source, best first: the new totals, the rows extended, and the tokens added."""
-    width, sources, outputs = log_probs.shape
+    _, sources, outputs = log_probs.shape
     values, tokens = (part.numpy(force=True) for part in _top(log_probs, min(count, outputs)))
     extended = (totals[:, :, None] + values).transpose(0, 2, 1).reshape(-1, sources)
     ranked, columns = np.argsort(-extended, axis=0, kind="stable")[:count], np.arange(sources)

@@ -68,8 +68,16 @@ def train(
         f"{data.report['pairs']:,} pairs; vocabulary {len(vocabulary):,}. "
         f"{shape}, {shape.weights(len(vocabulary)):,} weights, on {device}."
     )
-    lengths = Lengths.of(data.train, base.lengths if base else None)
-    has_lines = LINE_BREAK in data.train.targets.ids or bool(base and base.layout.multiline_targets)
+    lengths, has_lines = Lengths.of(data.train), LINE_BREAK in data.train.targets.ids
+    if base:
+        lengths, has_lines = (
+            lengths.widened(base.lengths),
+            has_lines or base.layout.multiline_targets,
+        )
+        if base.layout.swap and not options.swap:
+            log.warning("--init was trained with --swap, and this run is not. Check the direction.")
+    if has_lines:
+        log.info(r"Targets have line breaks. `translate` prints them as \n, and a backslash as \\.")
     layout = Layout(options.swap, pairs.columns, has_lines)
 
     def finish(weights: Weights, results: dict[str, Any]) -> Translator:
