@@ -26,6 +26,10 @@ def test_examples_and_links(page, write, tmp_path, monkeypatch):
     monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
     for name in ("corpus.txt", "more.txt", "test.txt", "valid.txt", "lines.txt", "wiki.txt"):
         write(name, TEXT)
+    for name in ("train.de", "train.en", "test.de", "test.en", "articles.txt", "titles.txt"):
+        write(name, TEXT)
+    write("pairs.csv", "english,german\nA dog.,Ein Hund.\n")
+    write("pairs.jsonl", '{"source": "One.", "target": "def one():\\n    return 1"}\n')
     write("questions-words.txt", ": royal\nman king woman books\n")
     assert run(["train", "ngram", "corpus.txt", "-o", "model.nw"]) == 0
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
 
 from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
+from nextword.core.extras import require_extra
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import require_count
 from nextword.core.progress import log
 from nextword.lm.scores import perplexity_of, score_columns
 from nextword.neural.devices import choose_device, using_threads
 from nextword.neural.seq2seq.decoding import Decoder, Translation
-from nextword.neural.seq2seq.evaluation import TranslationEvaluation, compare
 from nextword.neural.seq2seq.lengths import Lengths
 from nextword.neural.seq2seq.network import Network, Shape
 from nextword.neural.seq2seq.options import (
@@ -35,6 +35,9 @@ from nextword.text.pairs import Columns, PairLines, Pairs, read_pairs, record_ba
 from nextword.text.registry import stored_tokenizer
 from nextword.text.source import Files, Source
 from nextword.text.vocabulary import END, UNKNOWN
+
+if TYPE_CHECKING:
+    from nextword.neural.seq2seq.evaluation import TranslationEvaluation
 
 _LINES_PER_BLOCK = 8192
 
@@ -138,8 +141,11 @@ class Translator(TextModel):
         *,
         lines: PairLines | None = None,
         **options: Any,
-    ) -> TranslationEvaluation:
+    ) -> "TranslationEvaluation":
         """BLEU, chrF and perplexity, on pairs given as to `score`. It takes `EvaluateOptions`."""
+        require_extra("neural", "sacrebleu")
+        from nextword.neural.seq2seq.evaluation import compare
+
         settings = EvaluateOptions.from_keywords(options)
         given = self._pairs(source, target, lines, settings)
         # Like sacreBLEU, it counts a pair with one blank side. A blank line is no pair.
