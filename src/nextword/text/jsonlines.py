@@ -48,7 +48,7 @@ def record_of(line: str, name: str, number: int) -> dict[str, Any]:
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:
     """`{"translation": {"de": ...}}` has the field `translation.de`."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             fields |= {f"{key}.{inner}": item for inner, item in value.items()}
