@@ -41,6 +41,7 @@ def records(make):
             None,
         ),
         ("bare.csv", CSV.partition("\n")[2], ("1", "2")),
+        ("roles.jsonl", records(lambda a, b: {"id": 1, "target": b, "source": a}), None),
         ("plain.jsonl", records(lambda a, b: {"source": a, "target": b}), None),
         ("unnamed.txt", records(lambda a, b: {"id": 1, "b": b, "a": a}), ("a", "b")),
         ("nested.jsonl", records(lambda a, b: {"translation": {"en": a, "de": b}}), None),

@@ -1,6 +1,7 @@
 """Small parts that the networks share. Each computes in the precision of its input."""
 
 import functools
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -14,12 +15,28 @@ ACTIVATIONS = {"tanh": torch.tanh, "sigmoid": torch.sigmoid, "relu": torch.relu}
 LARGEST_ALPHABET = 2000
 """Of so few tokens, a whole one is too much to drop."""
 
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+_FEWEST_FOR_ONEDNN = 1 << 14  # values; it compiles code for each shape
 _MASK_SHIFTS = 1 << 16
+
+
+def uses_onednn(inputs: Tensor) -> bool:
+    """For float32 products PyTorch calls MKL, which on AMD processors is up to five times slower."""
+    is_plain = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_grad_enabled()
+    return is_plain and _HAS_ONEDNN and inputs.numel() >= _FEWEST_FOR_ONEDNN
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if uses_onednn(inputs):
+        return cast(
+            Tensor, torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        )
+    return functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
 
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.linear(input, self.weight.to(input.dtype), self.bias.to(input.dtype))
+        return linear(input, self.weight, self.bias)
 
 
 class LayerNorm(nn.LayerNorm):

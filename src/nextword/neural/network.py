@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nextword.core.parallel import slices
-from nextword.neural.layers import LARGEST_ALPHABET, Embeddings, Linear, State, drop_units
+from nextword.neural.layers import LARGEST_ALPHABET, Embeddings, Linear, State, drop_units, linear
 from nextword.neural.recurrent import GATES, RecurrentStack
 from nextword.neural.window import WindowStack
 
@@ -95,7 +95,7 @@ class Network(nn.Module):
     def logits(self, features: Tensor) -> Tensor:
         weight, threads = self.outputs.weight, torch.get_num_threads()
         if len(features) > 1 or not weight.is_cpu or len(weight) < LARGEST_ALPHABET:
-            return functional.linear(features, weight, self.bias)
+            return linear(features, weight, self.bias)
         # A product with one vector runs on one core, but a batch of such products is shared out.
         even = len(weight) // threads * threads
         shares = weight[:even].unflatten(0, (threads, -1)).mT
@@ -108,7 +108,7 @@ class Network(nn.Module):
         # Filled in place: small results kept among the large temporaries would fragment the heap.
         log_probs = self.bias.new_empty(len(targets))
         for part in slices(len(targets), max(128, _LOGITS_AT_ONCE // len(bias))):
-            logits = functional.linear(features[part], weight, bias).to(self.bias.dtype)
+            logits = linear(features[part], weight, bias).to(self.bias.dtype)
             log_probs[part] = -functional.cross_entropy(logits, targets[part], reduction="none")
         return log_probs
 

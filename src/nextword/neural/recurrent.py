@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nextword.neural.layers import State, drop, drop_units
+from nextword.neural.layers import State, drop, drop_units, uses_onednn
 
 # PyTorch's fused operations, for a sequence and for one step. They are called directly because
 # its modules cannot be given weights with dropout applied.
@@ -71,7 +71,8 @@ class RecurrentLayer(nn.Module):
     ) -> tuple[Tensor, State]:
         over_sequence, over_step = _OPERATIONS[kind]
         weights, is_lstm = [incoming, recurrent, bias, torch.zeros_like(bias)], kind == "lstm"
-        if len(inputs) == 1:  # the other operation first repacks all the weights
+        # The other operation first repacks all the weights, which only a large batch repays.
+        if len(inputs) == 1 and not (is_lstm and uses_onednn(inputs)):
             after = over_step(inputs[0], state if is_lstm else state[0], *weights)
             state = list(after) if is_lstm else [after]
             return state[0][None], state

@@ -19,9 +19,11 @@ from nextword.text.source import Files, Source
 PairLines = Iterable[Sequence[str]]
 
 _ID = re.compile(r"\S*\d\S*")
+_SOURCE_NAME = re.compile(r"(source|src|input)([_ ](text|sentence))?", re.IGNORECASE)
+_TARGET_NAME = re.compile(r"(target|tgt|trg|output)([_ ](text|sentence))?", re.IGNORECASE)
 # A first row is taken for names only if it has these. Other words may well be a pair.
 _USUAL_NAME = re.compile(
-    r"(source|src|target|tgt|trg|input|output)([_ ](text|sentence))?|text|sentence|translation"
+    rf"{_SOURCE_NAME.pattern}|{_TARGET_NAME.pattern}|text|sentence|translation"
     r"|question|answer|prompt|response|article|summary|english|chinese|german|french|spanish"
     r"|en|eng|zh|cmn|de|deu|fr|fra|es|spa|ru|rus|ja|jpn|ko|kor|pt|nl|ar|vi",
     re.IGNORECASE,
@@ -179,17 +181,20 @@ def _from_sheet(sheet: Sheet, given: tuple[str, str] | None) -> Pairs:
 
 
 def _evident_columns(sheet: Sheet) -> tuple[str, str]:
-    """Two named columns; or Tatoeba's layouts: text, text, credit, and id, text, id, text."""
+    """Named for their roles; or the only two, if named; or in one of Tatoeba's layouts."""
     names = sheet.header
+    roles = [list(filter(role.fullmatch, names)) for role in (_SOURCE_NAME, _TARGET_NAME)]
+    if all(len(found) == 1 for found in roles):
+        return roles[0][0], roles[1][0]
     if len(names) == 2 and (sheet.format == "jsonl" or all(map(_USUAL_NAME.fullmatch, names))):
         return names[0], names[1]
     if sheet.format == "tsv":
         rows = list(filter(any, sheet.rows))
         columns = zip(*rows[1:][-20:] or rows, strict=True)
         match [all(map(_ID.fullmatch, column)) for column in columns]:
-            case [_, _] | [False, _, _]:
+            case [_, _] | [False, _, _]:  # text, text, credit
                 return "1", "2"
-            case [True, _, True, _]:
+            case [True, _, True, _]:  # id, text, id, text
                 return "2", "4"
     if len(names) == 2:
         raise _choose_columns(sheet, "may or may not start with the names of its columns")

@@ -77,6 +77,14 @@ def test_a_text_has_one_score_however_search_spelled_it():
         assert [each.log_prob for each in found] == pytest.approx(expected, abs=1e-4)
 
 
+def test_stray_spaces_change_nothing_and_wide_batches_agree_with_narrow_ones():
+    model = nextword.train_seq2seq(lines=reversal_pairs(0, 100, "abc"), epochs=1, hidden=128)
+    together = model.n_best([f" {source} ".replace(" a", "\xa0a") for source in SOURCES], 1)
+    for source, (found,) in zip(SOURCES, together, strict=True):
+        ((alone,),) = model.n_best([source], 1)
+        assert (alone.text, alone.log_prob) == (found.text, pytest.approx(found.log_prob, abs=1e-4))
+
+
 def test_the_first_token_sums_to_one_over_the_whole_vocabulary(unsure):
     from nextword.neural.seq2seq.scoring import _token_scores
 

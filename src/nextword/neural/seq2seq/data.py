@@ -111,7 +111,7 @@ def _fitted_codec(pairs: Pairs, options: Seq2seqOptions) -> Codec:
 
 
 def _examples(pairs: Pairs, codec: Codec, options: Seq2seqOptions) -> Examples:
-    sources, targets = codec.encode(pairs.sources), codec.encode(pairs.targets)
+    sources, targets = codec.encode_sources(pairs.sources), codec.encode(pairs.targets)
     fits = np.maximum(sources.lengths, targets.lengths) - 1 <= options.max_length
     if not fits.any():
         raise _all_too_long(pairs, options)

@@ -64,7 +64,7 @@ class Decoder:
 
     @torch.inference_mode()
     def translate(self, texts: list[str], lines: Sequence[int]) -> list[list[Translation]]:
-        sources = self.codec.encode(texts)
+        sources = self.codec.encode_sources(texts)
         groups = [
             list(self.lengths.pieces(sources[index], self.codec.spellings)) if text.strip() else []
             for index, text in enumerate(texts)

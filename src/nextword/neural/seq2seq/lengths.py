@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -47,19 +48,16 @@ class Lengths:
         """The source whole; or, if it is too long, cut after sentences, clauses or words."""
         start, size = 0, self.usual_source
         while len(source) > self.longest_source and len(source) - start > size:
-            stops = range(start + 1, min(start + min(2 * size, self.longest_source), len(source)))
-            stop = max(
-                stops,
-                key=lambda at: (
-                    _pause(spellings[source[at - 1]], spellings[source[at]]),
-                    -abs(at - start - size * 2 // 3),
-                ),
-            )
+            sizes = range(1, min(2 * size, self.longest_source, len(source) - start))
+            tokens = [spellings[token] for token in source[start : start + sizes.stop]]
+            stop = start + max(sizes, key=partial(self._merit, tokens))
             yield source[start:stop]
             start = stop
         yield source[start:]
 
-
-def _pause(before: str, after: str) -> tuple[bool, bool, bool]:
-    """How good a place to cut lies between two tokens."""
-    return before.endswith(_SENTENCE_ENDS), before.endswith(_CLAUSE_ENDS), after[0] in "▁ "
+    def _merit(self, tokens: list[str], size: int) -> tuple[int, ...]:
+        """Of a cut after so many tokens. Two sentences in a piece are worse than one long one."""
+        before, after = tokens[size - 1], tokens[size]
+        ends_sentence = before.endswith(_SENTENCE_ENDS)
+        ideal = self.usual_source * (1 if ends_sentence else 2) // 3
+        return ends_sentence, before.endswith(_CLAUSE_ENDS), after[0] in "▁ ", -abs(size - ideal)

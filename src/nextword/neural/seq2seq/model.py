@@ -203,7 +203,10 @@ class Translator(TextModel):
         return pairs
 
     def _encoded(self, pairs: Pairs) -> tuple[Sequences, Sequences]:
-        sources, targets = self.codec.encode(pairs.sources), self.codec.encode(pairs.targets)
+        sources, targets = (
+            self.codec.encode_sources(pairs.sources),
+            self.codec.encode(pairs.targets),
+        )
         lengths = np.maximum(sources.lengths, targets.lengths) - 1
         if lengths.max(initial=0) > MOST_TOKENS:
             index = int(np.argmax(lengths > MOST_TOKENS))

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nextword.core.arrays import Array, Ints
-from nextword.neural.layers import Embeddings, LayerNorm, Linear, State, drop
+from nextword.neural.layers import Embeddings, LayerNorm, Linear, State, drop, linear
 from nextword.neural.recurrent import GATES, RecurrentLayer
 from nextword.neural.seq2seq.attention import Attention, Memory
 
@@ -165,6 +165,5 @@ class Network(nn.Module):
         return drop(features, dropout / 2), Encoding(states, encoding.memories), weights
 
     def log_probs(self, features: Tensor) -> Tensor:
-        weight = self.embeddings.weight[: len(self.bias)].to(features.dtype)
-        logits = functional.linear(features, weight, self.bias.to(features.dtype))
+        logits = linear(features, self.embeddings.weight[: len(self.bias)], self.bias)
         return logits.log_softmax(-1, dtype=self.bias.dtype)
