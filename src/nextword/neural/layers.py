@@ -21,7 +21,7 @@ _MASK_SHIFTS = 1 << 16
 
 
 def uses_onednn(inputs: Tensor) -> bool:
-    """For float32 products PyTorch calls MKL, which on AMD processors is up to five times slower."""
+    """For float32 products PyTorch calls MKL, which is up to five times slower on AMD."""
     is_plain = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_grad_enabled()
     return is_plain and _HAS_ONEDNN and inputs.numel() >= _FEWEST_FOR_ONEDNN
 

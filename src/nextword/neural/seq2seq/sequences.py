@@ -85,7 +85,7 @@ class Codec:
         return Sequences(np.concatenate(parts))
 
     def encode_sources(self, texts: list[str]) -> Sequences:
-        """Stray spaces around a line, or of the no-break kind, should not change its translation."""
+        """Spaces around a line, or of the no-break kind, should not change its translation."""
         plain = (text.replace("\xa0", " ") for text in texts)
         return self.encode([text if "\n" in text else text.strip() for text in plain])
 
