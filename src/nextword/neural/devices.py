@@ -2,12 +2,17 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import torch
 
 from nextword.core.errors import NextwordError
-from nextword.core.parallel import thread_count
+from nextword.core.parallel import ordered_map, thread_count
+from nextword.core.progress import track
+
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
 
 # Floating-point operations a second that training reaches. They only size the default model, so
 # they are round guesses, not timings: the same command should always build the same model.
@@ -58,6 +63,17 @@ def using_threads(threads: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def map_batches(
+    function: Callable[[Batch], Result], batches: list[Batch], device: torch.device
+) -> list[Result]:
+    """With enough batches, each core takes whole ones. That beats sharing each product."""
+    cores = min(torch.get_num_threads(), _MOST_USEFUL_CORES)
+    workers = cores if device.type == "cpu" and len(batches) >= cores else 1
+    with using_threads(torch.get_num_threads() // workers):
+        results = ordered_map(function, batches, workers)
+        return list(track(results, "Working", len(batches)) if len(batches) > 1 else results)
 
 
 def reseed(device: torch.device, seed: int) -> None:

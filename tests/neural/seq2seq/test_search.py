@@ -109,10 +109,19 @@ def test_samples_follow_the_probabilities_and_the_seed(unsure):
     )
 
 
-def test_the_quick_top_equals_topk():
+def test_the_quick_choice_of_extensions_is_exact():
     values = torch.randn(2, 3, 1500, generator=torch.Generator().manual_seed(0))
-    values[0, 0, -1] = 9
-    assert all(map(torch.equal, search._top(values, 4), values.topk(4)))
+    values[0, 0, -1], before = 9, np.array([[0, -1, -np.inf], [-0.5, 0, 0]])
+    totals, parents, tokens = search._best_extensions(values, before, 6)
+    every = before[:, :, None] + values.numpy()
+    assert np.array_equal(totals, every[parents, range(3), tokens])
+    assert np.array_equal(totals.T, -np.sort(-np.hstack(list(every)))[:, :6])
+
+
+def test_batches_on_several_threads_keep_the_order(unsure, monkeypatch):
+    expected = unsure.translate(SOURCES)
+    monkeypatch.setattr("nextword.neural.seq2seq.decoding._ROWS_PER_BATCH", 10)
+    assert unsure.translate(SOURCES, threads=3) == expected
 
 
 def test_blank_lines_unseen_characters_and_attention(unsure):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 import torch
 
 from nextword.core.arrays import Floats, Ints
-from nextword.core.progress import log, track
+from nextword.core.progress import log
 from nextword.lm.sampling import separate_randoms
+from nextword.neural.devices import map_batches
 from nextword.neural.seq2seq import search
 from nextword.neural.seq2seq.lengths import Lengths
 from nextword.neural.seq2seq.network import Network
@@ -62,7 +64,6 @@ class Decoder:
     """Translations to give for each source."""
     keep_attention: bool
 
-    @torch.inference_mode()
     def translate(self, texts: list[str], lines: Sequence[int]) -> list[list[Translation]]:
         sources = self.codec.encode_sources(texts)
         groups = [
@@ -80,7 +81,7 @@ class Decoder:
         limits = self.lengths.target_limits(parts.lengths)
         if self.options.max_tokens:
             limits[:] = self.options.max_tokens
-        chosen = list(map(self._choose, self._scored(parts, self._search(parts, limits, owners))))
+        chosen = self._search(parts, limits, owners)
         stopped = owners[np.array([best.tokens for best, *_ in chosen]) > limits]
         if len(stopped) and not self.options.max_tokens:
             log.warning(
@@ -90,39 +91,37 @@ class Decoder:
         ranked = iter(self._with_attention(parts, chosen) if self.keep_attention else chosen)
         return [self._joined(list(islice(ranked, len(pieces)))) for pieces in groups]
 
-    def _search(self, sources: Sequences, limits: Ints, lines: Ints) -> list[list[search.Found]]:
+    def _search(self, sources: Sequences, limits: Ints, lines: Ints) -> list[list[Translation]]:
         options = self.options
         beam = 1 if options.sample else options.beam or max(_DEFAULT_BEAM, self.count)
         banned = [UNKNOWN] if self.writes_lines else [UNKNOWN, LINE_BREAK]
-        order = np.argsort(-sources.lengths, kind="stable")
-        size = max(1, _ROWS_PER_BATCH // beam)
-        parts = list(batches_by_length(order, sources.lengths, size, _SOURCE_TOKENS_PER_BATCH))
-        found: list[list[search.Found]] = [[] for _ in order]
-        for part in track(parts, "Translating", len(parts)) if len(parts) > 1 else parts:
-            batch = order[part]
+
+        @torch.no_grad()
+        def translate(batch: Ints) -> list[list[Translation]]:
+            start = partial(
+                search.Hypotheses, self.network, *sources.padded(batch), limits[batch], banned
+            )
+            if not options.sample:
+                found = search.beam_search(start(), beam, options.length_penalty)
+                return self._best(sources.select(batch), found)
             randoms = self._randoms(lines, batch)
-            for _ in range(self.count if options.sample else 1):
-                start = search.Hypotheses(
-                    self.network, *sources.padded(batch), limits[batch], banned
-                )
-                if options.sample:
-                    results = search.draw(start, options, randoms)
-                else:
-                    results = search.beam_search(start, beam, options.length_penalty)
-                for source, result in zip(batch, results, strict=True):
-                    found[source] += result
-        return found
+            rounds = [search.draw(start(), options, randoms) for _ in range(self.count)]
+            return self._scored(sources.select(batch), list(zip(*rounds, strict=True)))
+
+        order, size = np.argsort(-sources.lengths, kind="stable"), max(1, _ROWS_PER_BATCH // beam)
+        parts = batches_by_length(order, sources.lengths, size, _SOURCE_TOKENS_PER_BATCH)
+        results = map_batches(translate, [order[part] for part in parts], self.network.bias.device)
+        in_order = list(chain.from_iterable(results))
+        return [in_order[place] for place in np.argsort(order)]
 
     def _randoms(self, lines: Ints, batch: Ints) -> list[np.random.Generator]:
         """By line and piece, so that a seed gives the same text however the input arrives."""
-        if not self.options.sample:
-            return []
         piece_numbers = batch - np.searchsorted(lines, lines[batch])
         keys = (lines[batch] << 32) + piece_numbers
         return list(separate_randoms(self.options.seed, keys.tolist()).values())
 
     def _scored(
-        self, sources: Sequences, found: list[list[search.Found]]
+        self, sources: Sequences, found: Sequence[Sequence[search.Found]]
     ) -> list[list[Translation]]:
         """Search can spell a text in other pieces than the tokenizer would. Those are scored anew,
         so that a text has one score, which is the one that `Translator.log_probs` gives."""
@@ -140,11 +139,22 @@ class Decoder:
         )
         return [list(islice(scored, len(own))) for own in found]
 
-    def _choose(self, candidates: list[Translation]) -> list[Translation]:
-        if self.options.sample:
-            return candidates
-        distinct = {each.text: each for each in candidates}.values()
-        return sorted(distinct, key=lambda each: -each.score)[: self.count]
+    def _best(self, sources: Sequences, found: list[list[search.Found]]) -> list[list[Translation]]:
+        """The runners-up are spelled out only if scoring anew changes something among the best."""
+        best = self._scored(sources, [own[: self.count] for own in found])
+        unsettled = np.flatnonzero(
+            [
+                any(new.log_prob != old.log_prob for new, old in zip(scored, own, strict=False))
+                for scored, own in zip(best, found, strict=True)
+            ]
+        )
+        others = self._scored(
+            sources.select(unsettled), [found[at][self.count :] for at in unsettled]
+        )
+        for at, more in zip(unsettled, others, strict=True):
+            distinct = {each.text: each for each in best[at] + more}.values()
+            best[at] = sorted(distinct, key=lambda each: -each.score)[: self.count]
+        return best
 
     def _with_attention(
         self, parts: Sequences, chosen: list[list[Translation]]

@@ -67,7 +67,7 @@ class Hypotheses:
 
 
 def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> list[list[Found]]:
-    """For each source, the translations that ended while in the beam.
+    """For each source, the translations that ended while in the beam, best first.
 
     Its search stops once there are `beam` of them, and the best beats all that are unfinished.
     """
@@ -89,39 +89,44 @@ def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> lis
         kept = np.argsort(is_end, axis=0, kind="stable")[:beam], np.arange(len(sources))
         hypotheses.extend(parents[kept], tokens[kept], goes_on)
         totals = totals[kept][:, goes_on]
-    return found
+
+    def score(each: Found) -> float:
+        return float(each.log_prob / (len(each.ids) + 1) ** length_penalty)
+
+    return [sorted(own, key=score, reverse=True) for own in found]
 
 
 def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Array, Ints, Ints]:
-    """For each source, best first: the new totals, the rows extended, and the tokens added."""
-    _, sources, outputs = log_probs.shape
-    values, tokens = (part.numpy(force=True) for part in _top(log_probs, min(count, outputs)))
-    extended = (totals[:, :, None] + values).transpose(0, 2, 1).reshape(-1, sources)
-    ranked, columns = np.argsort(-extended, axis=0, kind="stable")[:count], np.arange(sources)
-    parents, places = np.divmod(ranked, values.shape[2])
-    return extended[ranked, columns], parents, tokens[parents, columns, places]
+    """For each source, best first: the new totals, the rows extended, and the tokens added.
 
-
-def _top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`topk` on the last axis. That is slow, so it sees only the groups with the best maxima."""
-    groups = values.shape[2] // _GROUP
-    if groups < 4 * count:
-        top = values.topk(count)
-        return top.values, top.indices
-    all_places = torch.arange(values.shape[2], device=values.device)
-    maxima = values[:, :, : groups * _GROUP].unflatten(2, (_GROUP, groups)).amax(2)
-    members = maxima.topk(count, sorted=False).indices[..., None] + groups * all_places[:_GROUP]
-    rest = all_places[groups * _GROUP :].expand(*values.shape[:2], -1)
-    places = torch.cat([members.flatten(2), rest], 2)
-    top = values.gather(2, places).topk(count)
-    return top.values, places.gather(2, top.indices)
+    `topk` is slow, so it sees only the groups of tokens whose maxima are among the best.
+    """
+    width, sources, outputs = log_probs.shape
+    groups, device = outputs // _GROUP, log_probs.device
+    before = torch.from_numpy(totals.T).to(device, log_probs.dtype)
+    # As row * outputs + token. Group g has the tokens g, g + groups, and so on.
+    places = torch.arange(width * outputs, device=device).view(width, outputs)
+    if groups >= count:
+        maxima = log_probs[:, :, : groups * _GROUP].unflatten(2, (_GROUP, groups)).amax(2)
+        best = (maxima.transpose(0, 1) + before[:, :, None]).flatten(1).topk(count, sorted=False)
+        members = places[:, :groups].flatten()[best.indices, None] + groups * places[0, :_GROUP]
+        rest = places[:, groups * _GROUP :].flatten().expand(sources, -1)
+        places = torch.cat([members.flatten(1), rest], 1)
+    else:
+        places = places.flatten().expand(sources, -1)
+    rows, columns = places // outputs, torch.arange(sources, device=device)[:, None]
+    values = log_probs[rows, columns, places % outputs]
+    top = (values + before.gather(1, rows)).topk(min(count, places.shape[1])).indices
+    parents, tokens = np.divmod(places.gather(1, top).T.numpy(force=True), outputs)
+    added = values.gather(1, top).T.numpy(force=True)
+    return totals[parents, np.arange(sources)] + added, parents, tokens
 
 
 def draw(
     hypotheses: Hypotheses, options: DrawOptions, randoms: Sequence[np.random.Generator]
-) -> list[list[Found]]:
+) -> list[Found]:
     """For each source, one translation, drawn with its own randomness."""
-    found: list[list[Found]] = [[] for _ in randoms]
+    found = [Found([], 0.0)] * len(randoms)
     totals = np.zeros(len(randoms))
     while len(sources := hypotheses.sources):
         tokens = np.empty((1, len(sources)), np.int64)
@@ -131,6 +136,6 @@ def draw(
             token = tokens[0, column] = ids[sample(weights[ids], options, randoms[source])]
             totals[source] += log_probs[token]
             if token == END:
-                found[source].append(hypotheses.found(0, column, totals[source]))
+                found[source] = hypotheses.found(0, column, totals[source])
         hypotheses.extend(np.zeros_like(tokens), tokens, tokens[0] != END)
     return found
