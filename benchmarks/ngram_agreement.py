@@ -32,6 +32,7 @@ def main() -> None:
     parser.add_argument("train", type=Path)
     parser.add_argument("test", type=Path)
     parser.add_argument("--orders", type=int, nargs="+", default=[2, 3, 4, 5, 6])
+    parser.add_argument("--prune", type=int, nargs="+", default=[0])
     arguments = parser.parse_args()
     lines = arguments.test.read_text("utf-8").splitlines()
     print("| Order | Largest difference | Perplexity | KenLM's | Largest difference in a line |")
@@ -39,19 +40,10 @@ def main() -> None:
     for order in arguments.orders:
         with tempfile.TemporaryDirectory() as folder:
             theirs, exported = Path(folder, "kenlm.arpa"), Path(folder, "nextword.arpa")
-            run(
-                "lmplz",
-                "-o",
-                order,
-                "-S",
-                "4G",
-                "-T",
-                folder,
-                "--arpa",
-                theirs,
-                stdin=arguments.train,
-            )
-            model = nextword.train_ngram(arguments.train, order=order, tokenizer="whitespace")
+            flags = ["-o", order, "--prune", *arguments.prune, "-S", "4G", "-T", folder]
+            run("lmplz", *flags, "--arpa", theirs, stdin=arguments.train)
+            options = {"order": order, "prune": arguments.prune, "tokenizer": "whitespace"}
+            model = nextword.train_ngram(arguments.train, **options)
             model.save(exported)
             difference = largest_difference(model, nextword.load(theirs))
             result = model.evaluate(lines=lines)

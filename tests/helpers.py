@@ -4,6 +4,8 @@ import sys
 
 import numpy as np
 
+import reference
+
 COMMAND = [sys.executable, "-m", "nextword"]
 
 
@@ -42,3 +44,34 @@ def reversal_pairs(seed, count, letters):
     rng = random.Random(seed)
     sources = [" ".join(rng.choices(letters, k=rng.randint(1, 6))) for _ in range(count)]
     return [(source, source[::-1].upper()) for source in sources]
+
+
+def entries_of(model, tmp_path):
+    model.save(tmp_path / "model.arpa")
+    return reference.parse_arpa((tmp_path / "model.arpa").read_text("utf-8"))
+
+
+def assert_same_entries(found, expected, tolerance=1e-5):
+    assert found.keys() == expected.keys()
+    np.testing.assert_allclose(
+        [found[g] for g in expected], list(expected.values()), atol=tolerance
+    )
+
+
+def random_contexts(sentences, count=40):
+    """Beginnings of sentences; then some that are shuffled, and some with an unknown word."""
+    rng = random.Random(0)
+    contexts = [rng.choice(sentences).split()[: rng.randint(0, 5)] for _ in range(count)]
+    odd = [rng.sample([*context, "novel"], len(context)) for context in contexts]
+    return contexts + odd
+
+
+def assert_normalised(model, sentences):
+    """It sums to one, and scoring agrees with the whole distribution."""
+    for index, context in enumerate(random_contexts(sentences)):
+        state = model.state_after(context)
+        probabilities = model.next_probabilities(state)
+        np.testing.assert_allclose(probabilities.sum(dtype=float), 1, atol=2e-5)
+        for token in {0, 2, 3 + index % (len(probabilities) - 3), probabilities.argmax()}:
+            (log_prob,), _ = model.advance(state, np.array([token]))
+            np.testing.assert_allclose(np.exp(log_prob), probabilities[token], rtol=1e-4)

@@ -7,15 +7,19 @@ from nextword.core.extras import import_part
 if TYPE_CHECKING:
     from nextword.core.errors import NextwordError as NextwordError
     from nextword.core.progress import show_progress as show_progress
+    from nextword.lm.mixture import Mixture as Mixture
     from nextword.lm.model import LanguageModel as LanguageModel
     from nextword.lm.scores import Evaluation as Evaluation
     from nextword.loading import load as load
+    from nextword.mixing import mix as mix
     from nextword.neural.gradients import gradient_flow as gradient_flow
     from nextword.neural.model import NeuralModel as NeuralModel
     from nextword.neural.options import RnnOptions as RnnOptions
     from nextword.neural.options import WindowOptions as WindowOptions
     from nextword.neural.seq2seq.model import Translator as Translator
     from nextword.neural.seq2seq.options import Seq2seqOptions as Seq2seqOptions
+    from nextword.ngram.counts import NgramCounts as NgramCounts
+    from nextword.ngram.counts import count_ngrams as count_ngrams
     from nextword.ngram.model import NgramModel as NgramModel
     from nextword.ngram.options import NgramOptions as NgramOptions
     from nextword.ngram.train import train_ngram as train_ngram
@@ -32,8 +36,10 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "Evaluation": "lm.scores",
     "LanguageModel": "lm.model",
+    "Mixture": "lm.mixture",
     "NeuralModel": "neural.model",
     "NextwordError": "core.errors",
+    "NgramCounts": "ngram.counts",
     "NgramModel": "ngram.model",
     "NgramOptions": "ngram.options",
     "RnnOptions": "neural.options",
@@ -42,8 +48,10 @@ _EXPORTS = {
     "VectorOptions": "vectors.options",
     "WordVectors": "vectors.model",
     "WindowOptions": "neural.options",
+    "count_ngrams": "ngram.counts",
     "gradient_flow": "neural.gradients",
     "load": "loading",
+    "mix": "mixing",
     "show_progress": "core.progress",
     "train_ngram": "ngram.train",
     "train_rnn": "training",

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from nextword.core import files, modelfile
 from nextword.core.errors import NextwordError
-from nextword.core.extras import import_part
+from nextword.core.extras import MissingExtraError, import_part
 from nextword.core.formats import VECTOR_SUFFIXES, Format, identify_model
 from nextword.core.model import Model, Origin
 from nextword.text.options import LoadOptions, OpenOptions, TokenizerOptions
@@ -20,6 +20,7 @@ _MODEL_CLASSES = {
     "vectors": ("vectors.model", "WordVectors"),
     "window": ("neural.model", "NeuralModel"),
     "rnn": ("neural.model", "NeuralModel"),
+    "mixture": ("lm.mixture", "Mixture"),
     "seq2seq": ("neural.seq2seq.model", "Translator"),
 }
 
@@ -120,18 +121,32 @@ def _check_tokenizer(model: Model, name: str, options: TokenizerOptions) -> None
 def _open_own_file(path: Path, settings: LoadOptions) -> Model:
     status = path.stat()
     stored, checksum = modelfile.read(path)
-    if stored.kind not in _MODEL_CLASSES:
-        raise NextwordError(
-            f"{path} holds a kind of model, {stored.kind!r}, that is newer than this nextword. "
-            "Upgrade nextword to open it."
-        )
-    module, name = _MODEL_CLASSES[stored.kind]
-    model_class = getattr(import_part(module), name)
     try:
-        model: Model = model_class.from_stored(stored)
+        model = _built(stored)
+    except _NewerKindError as error:
+        raise NextwordError(
+            f"{path} holds a kind of model, {error.args[0]!r}, that is newer than this nextword. "
+            "Upgrade nextword to open it."
+        ) from None
+    except MissingExtraError:
+        raise
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
     _check_tokenizer(model, str(path), settings)
     model.use_device(settings.device)
-    model.origin = Origin(path.resolve(), checksum, status)
+    model.origin = Origin(path.resolve(), checksum, status, _built)
     return model
+
+
+class _NewerKindError(Exception):
+    pass
+
+
+def _built(stored: modelfile.StoredModel) -> Model:
+    if stored.kind not in _MODEL_CLASSES:
+        raise _NewerKindError(stored.kind)
+    module, name = _MODEL_CLASSES[stored.kind]
+    model_class: type[Model] = getattr(import_part(module), name)
+    if stored.parts:
+        return model_class.from_parts(stored, list(map(_built, stored.parts)))
+    return model_class.from_stored(stored)

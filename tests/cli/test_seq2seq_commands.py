@@ -5,23 +5,10 @@ import pytest
 
 import nextword
 from helpers import COMMAND, reversal_pairs
-from nextword.cli.main import run
 
 pytest.importorskip("torch")
 
 PAIRS = reversal_pairs(0, 150, "abc")
-
-
-@pytest.fixture
-def call(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
-
-    def call(line, status=0):
-        assert run(line.split()) == status
-        return capsys.readouterr().out.splitlines()
-
-    return call
 
 
 def test_from_files_to_bleu(call, write, caplog):

@@ -8,15 +8,9 @@ import pytest
 
 import nextword
 import reference
-from helpers import random_sentences, same_arrays
-from nextword.ngram import sorting, train
-from nextword.ngram.counting import store_counts, stored_counts
-from nextword.ngram.trie import Trie
-
-
-def entries_of(model, tmp_path):
-    model.save(tmp_path / "model.arpa")
-    return reference.parse_arpa((tmp_path / "model.arpa").read_text("utf-8"))
+from helpers import entries_of, random_sentences, same_arrays
+from nextword.ngram import counting, sorting, train
+from nextword.ngram.trie import PROB, Trie
 
 
 def assert_matches_reference(lines, order, tmp_path):
@@ -81,9 +75,9 @@ def test_rows_sort_as_numpy_sorts_them(vocabulary_size, width):
 
 
 def test_counts_past_two_to_the_31_do_not_wrap():
-    counts, trie = np.array([1, 3, 2**31 + 2**10, 2**40], np.float32), Trie([4])
-    store_counts(trie, 0, 0, counts)
-    assert np.array_equal(stored_counts(trie, 0, 0, 4), counts)
+    counts = np.array([1, 2**24 + 1, 2**29 - 1, 2**31 + 8, 2**32 - 8])
+    stored = counting._with_unigrams(counting.Counts(Trie([5]), np.zeros((1, 7)), []), counts)
+    assert np.array_equal(counting.counts_of(stored.trie.read(0, PROB, 0, 5)), counts)
 
 
 def test_a_corpus_past_the_limit_is_refused(sentences, monkeypatch):

@@ -2,13 +2,15 @@
 
 import json
 import math
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
-from nextword.core.errors import NextwordError
+from nextword.core.errors import NextwordError, UnwritableError
 from nextword.core.options import flag
+from nextword.core.progress import log
 from nextword.text.options import TokenizerOptions
 
 if TYPE_CHECKING:
@@ -23,6 +25,14 @@ ModelPath = Annotated[Path, Parameter(help="A model: a .nw file, or one in anoth
 InputPath = Annotated[
     Path, Parameter(help="A file or folder, or - for standard input.", allow_leading_hyphen=True)
 ]
+CorpusPaths = Annotated[
+    list[Path],
+    Parameter(help="Text files or folders, compressed or not, or - for standard input."),
+]
+Output = Annotated[
+    Path,
+    Parameter(name=["--output", "-o"], help="The model to write. Its suffix picks the format."),
+]
 TargetPath = Annotated[
     Path | None, Parameter(help="For seq2seq: the targets, unless the first file holds pairs.")
 ]
@@ -33,6 +43,24 @@ def open_model(kind: type[Kind], path: Path, options: TokenizerOptions) -> Kind:
     from nextword.loading import load_as
 
     return load_as(kind, path, options)
+
+
+def save_model(
+    model: "Model", output: Path, threads: int | None, json: bool, started: float | None = None
+) -> None:
+    """If the output's format cannot hold the model, the work is not lost."""
+    try:
+        model.save(output, threads=threads)
+    except UnwritableError as error:
+        rescue = output.with_name(output.name + ".nw")
+        if rescue.exists():
+            raise
+        model.save(rescue)
+        raise NextwordError(f"{error} The model is kept in {rescue}.") from None
+    took = "" if started is None else f" in {time.perf_counter() - started:.1f} s"
+    log.info(f"Wrote {output}{took}: {model}")
+    if json:
+        print(to_json(model.info()))
 
 
 def refuse_options(noun: str, **options: object) -> None:

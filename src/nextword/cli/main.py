@@ -10,7 +10,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from nextword import __version__
-from nextword.cli import evaluate, gradients, models, query, train, translate, vectors
+from nextword.cli import evaluate, gradients, models, ngrams, query, train, translate, vectors
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, show_progress
 
@@ -28,11 +28,13 @@ app = App(
 )
 app.command(train.demo, group=_TRAIN)
 _train = app.command(App(name="train", help="Train a model on text.", group=_TRAIN))
-_train.command(train.ngram)
+_train.command(train.ngram, default_parameter=Parameter(consume_multiple=True))
 _train.command(train.vectors)
 _train.command(train.window, default_parameter=_WITH_NO_FORMS)
 _train.command(train.rnn, default_parameter=_WITH_NO_FORMS)
 _train.command(train.seq2seq, default_parameter=_WITH_NO_FORMS)
+app.command(ngrams.count, group=_TRAIN)
+app.command(ngrams.lmplz, group=_TRAIN, help_flags=(), version_flags=())
 app.command(evaluate.evaluate, name="eval", group=_USE)
 app.command(query.score, group=_USE)
 app.command(query.predict, group=_USE)
@@ -42,6 +44,8 @@ app.command(vectors.similar, group=_USE)
 app.command(gradients.gradients, group=_USE)
 app.command(models.info, group=_FILES)
 app.command(models.convert, group=_FILES)
+app.command(ngrams.prune, group=_FILES)
+app.command(ngrams.mix, group=_FILES)
 
 
 def run(arguments: Sequence[str]) -> int:

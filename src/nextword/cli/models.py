@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, to_json
+from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
 from nextword.core import files
+from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.text.options import LoadOptions
 
@@ -29,6 +30,9 @@ def convert(
     output: Annotated[Path, Parameter(help="The file to write. Its suffix picks the format.")],
     /,
     *,
+    quantize: Annotated[
+        int | None, Parameter(help="For n-grams: keep each value in this many bits, such as 8.")
+    ] = None,
     loading: Flags[LoadOptions] = LoadOptions(),
 ) -> None:
     """Write a model in another format: .nw; .arpa for n-grams; .vec, .bin or .glove for vectors.
@@ -36,7 +40,12 @@ def convert(
     Add .gz to compress it.
     """
     files.check_output(output, [model])
-    loaded = nextword.load(model, **loading.keywords())
+    if quantize is None:
+        loaded = nextword.load(model, **loading.keywords())
+    elif files.format_suffix(output) == ".arpa":
+        raise NextwordError("An ARPA file is no smaller for --quantize. Write a .nw file.")
+    else:
+        loaded = open_model(nextword.NgramModel, model, loading).quantize(quantize)
     loaded.save(output)
     log.info(f"Wrote {output}: {loaded}")
 

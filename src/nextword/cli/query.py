@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from nextword.lm.scores import Scores
 
 _PLAIN_SCORES = "%.4f\t%.2f\t%d\t%d"
+_SCORE_NAMES = {"log_prob": "log_score", "perplexity": "pseudo_perplexity"}  # for stupid backoff
 
 
 def score(
@@ -58,7 +59,10 @@ def score(
     language_model = checked_kind(nextword.LanguageModel, loaded, model)
     refuse_options(loaded.noun, target=target, columns=reading.columns)
     for scores in language_model.score(file, **reading.given()):
-        lines = _token_lines(scores, json) if per_token else _column_lines(scores.columns(), json)
+        columns = scores.columns()
+        if not language_model.is_normalised:
+            columns = {_SCORE_NAMES.get(name, name): column for name, column in columns.items()}
+        lines = _token_lines(scores, columns, json) if per_token else _column_lines(columns, json)
         sys.stdout.write(lines)
         sys.stdout.flush()
 
@@ -75,11 +79,13 @@ def predict(
     json: Json = False,
 ) -> None:
     """List the likeliest next tokens."""
-    predictions = _language_model(model, opening).predict(
+    language_model = _language_model(model, opening)
+    predictions = language_model.predict(
         as_typed(context), top, complete=complete, allow_unknown=allow_unknown
     )
     if json:
-        print(to_json([{"token": token, "probability": share} for token, share in predictions]))
+        name = "probability" if language_model.is_normalised else "score"
+        print(to_json([{"token": token, name: share} for token, share in predictions]))
     else:
         for token, probability in predictions:
             print(f"{probability:.4f}\t{visible(token)}")
@@ -126,11 +132,12 @@ def _column_lines(columns: dict[str, "Array"], json: bool) -> str:
     return text.replace("-inf", "null").replace("inf", "null")
 
 
-def _token_lines(scores: "Scores", json: bool) -> str:
-    columns, lines = scores.columns(), []
+def _token_lines(scores: "Scores", columns: dict[str, "Array"], json: bool) -> str:
+    lines, keys = [], ("token", next(iter(columns)), "oov")
     for row, tokens in zip(_rows(columns), scores.by_token(), strict=True):
         if json:
-            record = dict(zip(columns, row, strict=True), per_token=list(map(vars, tokens)))
+            listed = [dict(zip(keys, vars(each).values(), strict=True)) for each in tokens]
+            record = dict(zip(columns, row, strict=True), per_token=listed)
             lines.append(to_json(record) + "\n")
         else:
             details = "\t".join(f"{visible(each.token)} {each.log_prob:.4f}" for each in tokens)

@@ -9,27 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, to_json
+from nextword.cli.common import CorpusPaths, Flags, Json, Output, save_model
 from nextword.core import files
-from nextword.core.errors import NextwordError, UnwritableError
-from nextword.core.progress import log
+from nextword.core.errors import NextwordError
 from nextword.neural.options import RnnOptions, WindowOptions
 from nextword.neural.seq2seq.options import Seq2seqOptions
-from nextword.ngram.options import NgramOptions
+from nextword.ngram.options import NgramOptions, require_backoff_rule
 from nextword.text.options import CorpusOptions
 from nextword.vectors.options import VectorOptions
 
 if TYPE_CHECKING:
     from nextword.core.model import Model
 
-CorpusPaths = Annotated[
-    list[Path],
-    Parameter(help="Text files or folders, compressed or not, or - for standard input."),
-]
-Output = Annotated[
-    Path,
-    Parameter(name=["--output", "-o"], help="The model to write. Its suffix picks the format."),
-]
 Resume = Annotated[
     bool, Parameter(negative=(), help="Go on from where this same command was interrupted.")
 ]
@@ -43,8 +34,11 @@ def ngram(
     options: Flags[NgramOptions] = NgramOptions(),
     json: Json = False,
 ) -> None:
-    """Train an n-gram model with modified Kneser-Ney smoothing, and write it as .nw or .arpa."""
-    if files.format_suffix(output) == ".arpa" and options.tokenizer is None:
+    """Train an n-gram model, and write it as .nw or .arpa."""
+    is_arpa = files.format_suffix(output) == ".arpa"
+    if is_arpa:
+        require_backoff_rule(options.miss_rule, "written as ARPA")
+    if is_arpa and options.tokenizer is None:
         raise NextwordError(
             "An ARPA file cannot store a tokenizer, and a decoder will split text at spaces. "
             "Choose one: --tokenizer whitespace takes the text as it is; --tokenizer words sets "
@@ -170,17 +164,7 @@ def _train(
 ) -> None:
     started = time.perf_counter()
     model = trainer(corpus, **options.keywords())
-    try:
-        model.save(output, threads=options.threads)
-    except UnwritableError as error:
-        rescue = output.with_name(output.name + ".nw")
-        if rescue.exists():
-            raise
-        model.save(rescue)
-        raise NextwordError(f"{error} The trained model is kept in {rescue}.") from None
-    log.info(f"Wrote {output} in {time.perf_counter() - started:.1f} s: {model}")
-    if json:
-        print(to_json(model.info()))
+    save_model(model, output, options.threads, json, started)
 
 
 def _check_output(

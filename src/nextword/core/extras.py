@@ -7,9 +7,13 @@ from types import ModuleType
 from nextword.core.errors import NextwordError
 
 
+class MissingExtraError(NextwordError):
+    pass
+
+
 def require_extra(extra: str, package: str) -> None:
     if find_spec(package) is None:
-        raise NextwordError(
+        raise MissingExtraError(
             f"This needs the package {package}, which comes with nextword's {extra} extra. "
             f'Install it with: pip install "nextword[{extra}]"'
         )

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -19,6 +20,7 @@ class Origin:
     path: Path
     checksum: str
     status: os.stat_result
+    build: Callable[[StoredModel], "Model"]
 
     def is_unchanged(self) -> bool:
         return self.path.exists() and os.path.samestat(self.path.stat(), self.status)
@@ -42,9 +44,14 @@ class Model(ABC):
     def to_stored(self) -> StoredModel: ...
 
     @classmethod
-    @abstractmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        """Raises ValueError or KeyError if the parts do not fit together."""
+        """Raises ValueError or KeyError if what is stored does not fit together."""
+        raise ValueError("it lacks the models that it should hold")
+
+    @classmethod
+    def from_parts(cls, stored: StoredModel, parts: list["Model"]) -> Self:
+        """The same for a model that holds models, once those are built."""
+        raise ValueError("it should hold no other models")
 
     @abstractmethod
     def info(self) -> dict[str, Any]:
@@ -83,17 +90,17 @@ class Model(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         # By path where possible, so that worker processes map one file instead of copying it.
         if self.origin and self.origin.is_unchanged():
-            return _reopen, (type(self), self.origin)
+            return _reopen, (self.origin,)
         return _rebuild, (type(self), self.to_stored())
 
 
-def _reopen(model_class: type[Model], origin: Origin) -> Model:
+def _reopen(origin: Origin) -> Model:
     stored, checksum = modelfile.read(origin.path)
     if checksum != origin.checksum:
         raise NextwordError(
             f"{origin.path} has changed since this model was pickled. Load the file again."
         )
-    model = model_class.from_stored(stored)
+    model = origin.build(stored)
     model.origin = origin
     return model
 

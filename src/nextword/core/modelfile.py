@@ -7,8 +7,9 @@ layout is written out here: the header's length in eight bytes, the JSON header,
 import json
 import math
 import mmap
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -36,11 +37,35 @@ class StoredModel:
     kind: str
     settings: dict[str, Any]
     arrays: dict[str, Array]
+    parts: list["StoredModel"] = field(default_factory=list)
+    """The models that it holds."""
+
+    def all_arrays(self) -> dict[str, Array]:
+        """The arrays of part 0 have names that start with `0/`, and so on."""
+        return self.arrays | {
+            f"{index}/{name}": array
+            for index, part in enumerate(self.parts)
+            for name, array in part.all_arrays().items()
+        }
+
+    def description(self) -> dict[str, Any]:
+        parts = {"parts": [part.description() for part in self.parts]} if self.parts else {}
+        return {"kind": self.kind, "settings": self.settings, **parts}
+
+    @classmethod
+    def of(cls, description: dict[str, Any], all_arrays: dict[str, Array]) -> "StoredModel":
+        groups: defaultdict[str, dict[str, Array]] = defaultdict(dict)
+        for name, array in all_arrays.items():
+            index, _, rest = name.partition("/")
+            groups[index if rest else ""][rest or name] = array
+        parts = enumerate(description.get("parts", []))
+        held = [cls.of(part, groups[str(index)]) for index, part in parts]
+        return cls(description["kind"], description["settings"], groups[""], held)
 
 
 def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     # Widest items first, so that every array is aligned without the gaps that safetensors bans.
-    arrays = dict(sorted(model.arrays.items(), key=lambda item: (-item[1].itemsize, item[0])))
+    arrays = dict(sorted(model.all_arrays().items(), key=lambda item: (-item[1].itemsize, item[0])))
     tensors, position = {}, 0
     for name, array in arrays.items():
         tensors[name] = {
@@ -51,8 +76,7 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
         position += array.nbytes
     metadata = {
         "format_version": FORMAT_VERSION,
-        "kind": model.kind,
-        "settings": model.settings,
+        **model.description(),
         "checksums": {name: array_checksum(array, threads) for name, array in arrays.items()},
     }
     metadata["header_checksum"] = _header_checksum(metadata, tensors)
@@ -82,7 +106,7 @@ def read(path: Path) -> tuple[StoredModel, str]:
         for name, array in arrays.items():
             is_intact = array_checksum(array) == metadata["checksums"][name]
             _require(is_intact, f"the array {name!r} fails its checksum")
-        return StoredModel(metadata["kind"], metadata["settings"], arrays), checksum
+        return StoredModel.of(metadata, arrays), checksum
     except NextwordError:
         raise
     except _DamageError as error:

@@ -74,13 +74,15 @@ class Options:
     def record(self) -> dict[str, Any]:
         """The values to keep in a model file."""
         stored = (field.name for field in dataclasses.fields(self) if field.metadata["stored"])
-        return {name: getattr(self, name) for name in stored}
+        values = {name: getattr(self, name) for name in stored}
+        return {name: list(own) if isinstance(own, tuple) else own for name, own in values.items()}
 
 
-def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+def _checked(field: dataclasses.Field[Any], value: Any, item_kind: type | None = None) -> Any:
     """The value, with NumPy's numbers made plain, or an error that says what is allowed."""
-    is_union = typing.get_origin(field.type) in (types.UnionType, typing.Union)
-    kind, *alternatives = typing.get_args(field.type) if is_union else (field.type,)
+    declared = item_kind or field.type
+    is_union = typing.get_origin(declared) in (types.UnionType, typing.Union)
+    kind, *alternatives = typing.get_args(declared) if is_union else (declared,)
     if value is None and types.NoneType in alternatives:
         return None
     if typing.get_origin(kind) is Literal:
@@ -95,10 +97,13 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
             return kind(value)
         wanted += f" from {least} " + ("up" if most == math.inf else f"to {most}")
     elif typing.get_origin(kind) is tuple:
-        size = len(typing.get_args(kind))
-        if isinstance(value, tuple | list) and len(value) == size:
-            return tuple(map(str, value))
-        wanted = f"a list of {size} values"
+        item_kind, *others = typing.get_args(kind)
+        is_open = others == [...]
+        if isinstance(value, tuple | list) and (is_open or len(value) == 1 + len(others)):
+            if item_kind is str:
+                return tuple(map(str, value))
+            return tuple(_checked(field, item, item_kind) for item in value)
+        wanted = "a list" if is_open else f"a list of {1 + len(others)} values"
     elif float in alternatives and isinstance(value, numbers.Real):
         return float(value)
     elif kind in (bool, str) and not isinstance(value, kind):

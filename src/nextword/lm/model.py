@@ -16,7 +16,7 @@ from nextword.core.progress import log, track
 from nextword.lm import completion
 from nextword.lm.options import SamplingOptions
 from nextword.lm.sampling import largest, sample, separate_randoms
-from nextword.lm.scores import Evaluation, Scores, TokenScore, Totals
+from nextword.lm.scores import Evaluation, Scores, ScoreSummary, TokenScore, Totals
 from nextword.text.model import TextModel
 from nextword.text.options import ReadOptions
 from nextword.text.source import Block, Files, Lines, Source, token_list_block
@@ -42,6 +42,10 @@ class LanguageModel(TextModel):
     noun = "a language model"
     reads_running_text = False
     """Whether the state carries anything from one sentence into the next."""
+    is_normalised = True
+    """Whether its scores are probabilities. Stupid backoff's are not."""
+    knows_its_tokenizer = True
+    """An ARPA file does not."""
 
     @abstractmethod
     def start_state(self) -> State:
@@ -134,7 +138,8 @@ class LanguageModel(TextModel):
                 "Most of these words are unknown to the model. Check that the text has the case "
                 f"and language of its corpus, and suits its tokenizer ({self.tokenizer})."
             )
-        return Evaluation.of(totals, self.tokenizer.name, self.reads_running_text)
+        result = Evaluation.of(totals, self.tokenizer.name, self.reads_running_text)
+        return result if self.is_normalised else ScoreSummary.instead_of(result)
 
     def predict(
         self,
@@ -206,10 +211,12 @@ class LanguageModel(TextModel):
             states = dict(zip(tokens, after, strict=True))
 
     def _sample(self, state: State, options: SamplingOptions, random: np.random.Generator) -> int:
+        """If nothing but `<unk>` can follow, as without smoothing, the sentence ends."""
         if top := 1 if options.temperature == 0 else options.top_k:
             ids, weights = self.best_next(state, top, options.allow_unknown)
-            return int(ids[sample(weights, options, random)])
-        return sample(self._offered(state, options.allow_unknown), options, random)
+            return int(ids[sample(weights, options, random)]) if len(ids) else END
+        weights = self._offered(state, options.allow_unknown)
+        return sample(weights, options, random) if weights[END] or weights.any() else END
 
     def _score_records(self, block: Block) -> Scores:
         tokens = self.tokenizer.split(block, keep_blank=True)

@@ -65,6 +65,7 @@ class Scores:
         return Totals(
             tokens=len(self.ids),
             oov=len(unknown),
+            zeros=int(np.count_nonzero(self.token_log_probs == -np.inf)),
             sentences=int(np.count_nonzero(self.ids == END)),
             text_bytes=tokenizer.scored_bytes(self.block.text),
             unknown_bytes=int((spelled.stops - spelled.starts).sum()),
@@ -100,6 +101,7 @@ class Totals:
 
     tokens: int = 0
     oov: int = 0
+    zeros: int = 0
     sentences: int = 0
     text_bytes: int = 0
     unknown_bytes: int = 0
@@ -123,6 +125,8 @@ class Evaluation:
     """Includes the spelling of unknown words, so it compares across vocabularies and tokenizers."""
     tokens: int
     oov: int
+    zero_probabilities: int
+    """Tokens that the model thought impossible. One is enough to make perplexity infinite."""
     sentences: int
     tokenizer: str
     running_text: bool
@@ -141,6 +145,7 @@ class Evaluation:
             bits_per_byte=(nats + spelling) / math.log(2) / totals.text_bytes,
             tokens=totals.tokens,
             oov=totals.oov,
+            zero_probabilities=totals.zeros,
             sentences=totals.sentences,
             tokenizer=tokenizer,
             running_text=running_text,
@@ -150,16 +155,44 @@ class Evaluation:
         return dict(vars(self))
 
     def __str__(self) -> str:
-        manner = "running text" if self.running_text else "separate sentences"
+        zeros = f"zero probability        {self.zero_probabilities:,} tokens\n"
         return (
             f"perplexity              {self.perplexity:,.2f}\n"
             f"  without unknown words {self.perplexity_without_oov:,.2f}\n"
             f"cross-entropy           {self.cross_entropy:.4f} nats per token\n"
             f"bits per byte           {self.bits_per_byte:.4f}\n"
+            f"{zeros * bool(self.zero_probabilities)}{self._text_facts()}"
+        )
+
+    def _text_facts(self) -> str:
+        manner = "running text" if self.running_text else "separate sentences"
+        return (
             f"tokens                  {self.tokens:,} in {self.sentences:,} sentences\n"
             f"unknown                 {self.oov:,} ({self.oov / self.tokens:.2%})\n"
             f"tokenizer               {self.tokenizer}\n"
             f"read as                 {manner}"
+        )
+
+
+@dataclass(frozen=True)
+class ScoreSummary(Evaluation):
+    """For a model whose scores are not probabilities. Perplexity and its relatives are NaN."""
+
+    mean_log_score: float
+    """Over the known tokens."""
+
+    @classmethod
+    def instead_of(cls, result: Evaluation) -> "ScoreSummary":
+        undefined = "perplexity", "perplexity_without_oov", "cross_entropy", "bits_per_byte"
+        mean = -math.log(result.perplexity_without_oov)
+        values: dict[str, Any] = vars(result) | dict.fromkeys(undefined, math.nan)
+        return cls(**values, mean_log_score=mean)
+
+    def __str__(self) -> str:
+        return (
+            "perplexity              none: this model's scores do not sum to one\n"
+            f"mean log score          {self.mean_log_score:.4f} for each known token\n"
+            f"zero score              {self.zero_probabilities:,} tokens\n{self._text_facts()}"
         )
 
 

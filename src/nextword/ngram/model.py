@@ -6,14 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from nextword.core import files
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.core.errors import NextwordError
 from nextword.core.modelfile import StoredModel
 from nextword.core.parallel import slices
 from nextword.core.progress import log
 from nextword.lm.model import LanguageModel, Text
 from nextword.ngram import queries
-from nextword.ngram.options import MAX_ORDER
-from nextword.ngram.trie import ABSENT, PROB, Trie, probabilities_of
+from nextword.ngram.options import (
+    BACKS_OFF,
+    IS_STUPID,
+    MAX_ORDER,
+    MISS_RULES,
+    PruneOptions,
+    require_backoff_rule,
+)
+from nextword.ngram.trie import ABSENT, PROB, QUANTIZED_BITS, Trie, probabilities_of
 from nextword.text.registry import import_advice, stored_tokenizer
 from nextword.text.splitting import character_classes
 from nextword.text.tokenizers import Tokenizer
@@ -24,18 +33,26 @@ _IDS_PER_CALL = 1 << 20
 
 
 class NgramModel(LanguageModel):
-    """A backoff n-gram model, trained here or read from an ARPA file."""
+    """An n-gram model, trained here or read from an ARPA file."""
 
     kind = "ngram"
     noun = "an n-gram model"
     export_suffixes = (".arpa",)
 
     def __init__(
-        self, tokenizer: Tokenizer, vocabulary: Vocabulary, trie: Trie, history: dict[str, Any]
+        self,
+        tokenizer: Tokenizer,
+        vocabulary: Vocabulary,
+        trie: Trie,
+        history: dict[str, Any],
+        miss_rule: int = BACKS_OFF,
     ) -> None:
         super().__init__(tokenizer, vocabulary)
         self.trie = trie
         self.history = history
+        self.miss_rule = miss_rule
+        self.is_normalised = self.miss_rule != IS_STUPID
+        self.knows_its_tokenizer = "imported" not in history or tokenizer != Tokenizer()
 
     @property
     def order(self) -> int:
@@ -48,14 +65,23 @@ class NgramModel(LanguageModel):
         )
 
     def start_state(self) -> Ints:
-        return np.array([START] + [ABSENT] * (self.order - 1))
+        return np.array([START] + [ABSENT] * (self.order - 1) + [self.order > 1])
+
+    def empty_state(self) -> Ints:
+        """With no context at all, not even the start of a sentence."""
+        return np.array([ABSENT] * self.order + [0])
 
     def advance(self, state: Ints, ids: Ids) -> tuple[Doubles, Ints]:
         ids = self.vocabulary.checked(ids)
         context, log_probs = state.copy(), np.empty(len(ids))
         for part in slices(len(ids), _IDS_PER_CALL):
             queries.score_ids(
-                self.trie.records, self.trie.layout, context, ids[part], log_probs[part]
+                self.trie.records,
+                self.trie.layout,
+                self.miss_rule,
+                context,
+                ids[part],
+                log_probs[part],
             )
         return log_probs, context
 
@@ -65,12 +91,14 @@ class NgramModel(LanguageModel):
     def next_probabilities(self, state: Ints) -> Floats:
         probabilities = np.empty_like(self._unigrams)
         trie = self.trie
-        queries.fill_probabilities(trie.records, trie.layout, state, self._unigrams, probabilities)
+        queries.fill_probabilities(
+            trie.records, trie.layout, self.miss_rule, state, self._unigrams, probabilities
+        )
         probabilities[START] = 0
         return probabilities
 
     def best_next(self, state: Ints, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
-        if top > _LONGEST_QUICK_LIST:
+        if top > _LONGEST_QUICK_LIST or self.miss_rule != BACKS_OFF:
             return super().best_next(state, top, allow_unknown)
         ids, logs = np.empty(top, np.int64), np.full(top, -np.inf)
         records, layout = self.trie.records, self.trie.layout
@@ -86,8 +114,37 @@ class NgramModel(LanguageModel):
                 if len(data) <= queries.LONGEST_QUICK_LINE:
                     classes, slots = character_classes(data, rule), self.vocabulary.table.slots
                     trie = self.trie
-                    return queries.score_line(data, rule, classes, slots, trie.records, trie.layout)
+                    return queries.score_line(
+                        data, rule, classes, slots, trie.records, trie.layout, self.miss_rule
+                    )
         return super().log_prob(line)
+
+    def prune(self, **options: Any) -> "NgramModel":
+        """A smaller model, by relative entropy. Give `threshold`, or a `size` in n-grams."""
+        from nextword.ngram.pruning import pruned
+
+        settings = PruneOptions.from_keywords(options)
+        self.require_exact_backoffs("pruned by entropy")
+        history = self.history | {"pruned": settings.record() | {"from": sum(self.trie.sizes)}}
+        return NgramModel(self.tokenizer, self.vocabulary, pruned(self.trie, settings), history)
+
+    def quantize(self, bits: int = 8, *, threads: int | None = None) -> "NgramModel":
+        """A compact model, with so many bits for each probability and backoff."""
+        from nextword.ngram.quantizing import quantized
+
+        if not isinstance(bits, int) or bits not in QUANTIZED_BITS:
+            least, *_, most = QUANTIZED_BITS
+            raise NextwordError(f"--quantize takes from {least} to {most} bits, not {bits!r}.")
+        trie = quantized(self.trie, bits, threads)
+        return NgramModel(self.tokenizer, self.vocabulary, trie, self.history, self.miss_rule)
+
+    def require_exact_backoffs(self, purpose: str) -> None:
+        require_backoff_rule(self.miss_rule, purpose)
+        if self.trie.bits:
+            raise NextwordError(
+                f"A quantised model cannot be {purpose}, because its probabilities sum to one "
+                "only roughly. Use the model that it was made from, and quantise last."
+            )
 
     @cached_property
     def _unigrams(self) -> Floats:
@@ -106,18 +163,25 @@ class NgramModel(LanguageModel):
             "kind": self.kind,
             "order": self.order,
             "ngrams": self.trie.sizes,
+            **({"quantized_bits": self.trie.bits} if self.trie.bits else {}),
             **self._text_info(),
             **self.history,
         }
 
     def export(self, path: Path, threads: int | None) -> None:
-        from nextword.ngram.arpa.writer import write_arpa
+        from nextword.ngram.arpa.writer import arpa_text
 
-        write_arpa(path, self.trie, self.vocabulary, self.tokenizer, threads)
+        require_backoff_rule(self.miss_rule, "written as ARPA")
+        files.write(path, arpa_text(self.trie, self.vocabulary, self.tokenizer, threads))
         log.info(f"An ARPA file does not store its tokenizer. {import_advice(self.tokenizer)}")
 
     def to_stored(self) -> StoredModel:
-        settings = {"ngrams": self.trie.sizes, "history": self.history}
+        settings = {
+            "ngrams": self.trie.sizes,
+            "bits": self.trie.bits,
+            "miss_rule": MISS_RULES[self.miss_rule],
+            "history": self.history,
+        }
         return self._stored(settings, {"records": self.trie.records})
 
     @classmethod
@@ -125,5 +189,8 @@ class NgramModel(LanguageModel):
         vocabulary, sizes = cls._stored_vocabulary(stored), stored.settings["ngrams"]
         if sizes[0] != len(vocabulary) or len(sizes) > MAX_ORDER:
             raise ValueError("the n-gram counts do not fit the vocabulary")
-        trie = Trie(sizes, stored.arrays["records"])
-        return cls(stored_tokenizer(stored), vocabulary, trie, stored.settings["history"])
+        trie = Trie(sizes, stored.arrays["records"], stored.settings.get("bits"))
+        miss_rule = MISS_RULES.index(stored.settings.get("miss_rule", "backoff"))
+        return cls(
+            stored_tokenizer(stored), vocabulary, trie, stored.settings["history"], miss_rule
+        )

@@ -1,17 +1,95 @@
-"""The options of n-gram training."""
+"""The options of n-gram counting, training and pruning."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from nextword.core.options import option
-from nextword.text.options import CorpusOptions
+from nextword.core.errors import NextwordError
+from nextword.core.options import flag, option
+from nextword.text.options import CorpusOptions, ThreadOptions
 
 MAX_ORDER = 255
+Smoothing = Literal[
+    "kneser-ney", "witten-bell", "katz", "absolute", "additive", "stupid-backoff", "none"
+]
+MISS_RULES = "backoff", "additive", "stupid-backoff"
+BACKS_OFF, IS_FLAT, IS_STUPID = range(len(MISS_RULES))
+"""How a model scores an n-gram that it does not list. `queries` defines them."""
+
+
+def require_backoff_rule(miss_rule: int, purpose: str) -> None:
+    if miss_rule != BACKS_OFF:
+        raise NextwordError(
+            f"A model with --smoothing {MISS_RULES[miss_rule]} cannot be {purpose}, because it "
+            "has no backoff weights. Keep it as it is, in a .nw file, or choose another smoothing."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
-class NgramOptions(CorpusOptions):
-    """How to train an n-gram model."""
+class CountOptions(CorpusOptions):
+    """How to count n-grams."""
 
     order: int = option(
         5, "The longest n-gram. Character models do well at 10 to 20.", least=1, most=MAX_ORDER
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NgramOptions(CountOptions):
+    """How to train an n-gram model."""
+
+    smoothing: Smoothing = option("kneser-ney", "How to leave probability for what was not seen.")
+    delta: float | None = option(
+        None, "For additive smoothing: add this to every count. Default: 1.", least=1e-9, most=1e6
+    )
+    discount: float | None = option(
+        None, "For absolute discounting. Default: estimated for each order.", least=1e-6, most=1
+    )
+    prune: tuple[int, ...] = option(
+        (),
+        "For each order, drop the n-grams seen at most so often, as in 0 1 1. The last repeats.",
+        least=0,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, smoothing in {"delta": "additive", "discount": "absolute"}.items():
+            if getattr(self, name) is not None and self.smoothing != smoothing:
+                raise NextwordError(f"{flag(name)} is for --smoothing {smoothing}. Add that.")
+        if len(self.prune) > self.order:
+            raise NextwordError(
+                f"--prune has {len(self.prune)} thresholds, but the order is {self.order}. "
+                "Give at most one for each order."
+            )
+        if list(self.prune) != sorted(self.prune):
+            raise NextwordError(
+                f"--prune {' '.join(map(str, self.prune))} decreases, which would keep an n-gram "
+                "and drop a part of it. Give thresholds that never fall, such as 0 1 1."
+            )
+
+    @property
+    def miss_rule(self) -> int:
+        return MISS_RULES.index(self.smoothing) if self.smoothing in MISS_RULES else BACKS_OFF
+
+    @property
+    def thresholds(self) -> list[int]:
+        """One for each order."""
+        given = list(self.prune or [0])
+        return given + given[-1:] * (self.order - len(given))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PruneOptions(ThreadOptions):
+    """How far to prune a model by relative entropy."""
+
+    threshold: float | None = option(
+        None,
+        "Drop each n-gram whose loss raises the model's perplexity by less than this share, "
+        "such as 1e-8.",
+        least=0,
+    )
+    size: int | None = option(None, "Keep at most this many n-grams, words included.", least=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.threshold is None) == (self.size is None):
+            raise NextwordError("Give either --threshold, such as 1e-8, or --size in n-grams.")

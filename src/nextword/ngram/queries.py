@@ -1,6 +1,13 @@
-"""The kernels that answer questions from a trie, by the backoff rule.
+"""The kernels that answer questions from a trie.
 
-A context holds, for each level but the top, the node of the last words read, or `ABSENT`.
+A context holds, for each level, the node of the last words read, or `ABSENT` (as the top level's
+always is); and then how many tokens it has, with `<s>`, up to the order less one.
+
+What a word pays when a context has not seen it is the model's rule for a miss:
+
+    BACKS_OFF   the context's weight, times its probability after the shorter context
+    IS_FLAT     the context's weight alone, unless that is one: additive smoothing
+    IS_STUPID   0.4 times its score after the shorter context, even if this one was never seen
 """
 
 import math
@@ -10,7 +17,7 @@ import numpy as np
 from nextword.core.arrays import Bytes, Doubles, Floats, Ids, Ints
 from nextword.core.intrinsics import choose, signed, stack_array, unsigned
 from nextword.core.kernels import helper, kernel
-from nextword.ngram.options import MAX_ORDER
+from nextword.ngram.options import BACKS_OFF, IS_FLAT, IS_STUPID, MAX_ORDER
 from nextword.ngram.trie import (
     ABSENT,
     BACKOFF,
@@ -28,16 +35,21 @@ from nextword.text.splitting import find_spans
 from nextword.text.table import find_ids, hash_spans
 from nextword.text.vocabulary import END, START, UNKNOWN
 
+_STUPID_FACTOR = 0.4  # Brants et al. 2007
+_LONGEST_CONTEXT = MAX_ORDER + 1
 _ROOM = LANES + 1  # with the context that is carried in
 LONGEST_QUICK_LINE = 2048
 """In bytes. `score_line` keeps its arrays on the stack."""
 
 
 @kernel
-def score_ids(records: Bytes, layout: Ints, context: Ints, ids: Ids, log_probs: Doubles) -> None:
+def score_ids(
+    records: Bytes, layout: Ints, miss_rule: int, context: Ints, ids: Ids, log_probs: Doubles
+) -> int:
     """Score a run of ids, one level at a time, and move the context past them.
 
     Only the positions that follow an n-gram of the level below are carried up to the next.
+    Returns the length of the n-gram that the last id was found in.
     """
     following, histories = stack_array(_ROOM, np.int64), stack_array(_ROOM, np.int64)
     positions, reached = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
@@ -75,15 +87,49 @@ def score_ids(records: Bytes, layout: Ints, context: Ints, ids: Ids, log_probs: 
             probs, backoffs = column_of(layout, level, PROB), column_of(layout, level - 1, BACKOFF)
             for lane in range(count):
                 position, node = unsigned(positions[lane]), nodes[lane]
-                backed_off = scores[position] + log_at(records, backoffs, histories[lane])
+                weight = log_at(records, backoffs, histories[lane])
+                is_flat = (miss_rule == IS_FLAT) & (weight != 0)
+                backed_off = choose(is_flat, weight, scores[position] + weight)
                 scores[position] = choose(node != ABSENT, log_at(records, probs, node), backed_off)
                 reached[position] += node != ABSENT
                 nodes[lane] = choose(wanted[lane] == END, ABSENT, node)
 
+        if miss_rule == IS_STUPID:
+            order = len(layout)
+            for position in range(len(words)):
+                misses = context[order] + 1 - reached[position]
+                scores[position] += misses * math.log(_STUPID_FACTOR)
+                context[order] = min(1 if words[position] == END else context[order] + 1, order - 1)
+    return signed(reached[(len(ids) - 1) % LANES])
+
+
+@kernel
+def score_word(
+    records: Bytes, layout: Ints, miss_rule: int, context: Ints, word: int
+) -> tuple[float, int]:
+    """As KenLM does it: no new sentence starts after `</s>`. Also returns the n-gram's length."""
+    if len(context) != len(layout) + 1:
+        raise ValueError("This state is another model's.")
+    for level in range(len(layout)):
+        if context[level] >= size_of(layout, level):
+            raise ValueError("This state is another model's.")
+    ids, log_probs = stack_array(1, np.int32), stack_array(1, np.float64)
+    ids[0] = word
+    length = score_ids(records, layout, miss_rule, context, ids, log_probs)
+    if word == END and len(layout) > 1:
+        context[0] = END
+    return log_probs[0], length
+
 
 @kernel
 def score_line(
-    data: bytes, rule: int, classes: Bytes, slots: Ints, records: Bytes, layout: Ints
+    data: bytes,
+    rule: int,
+    classes: Bytes,
+    slots: Ints,
+    records: Bytes,
+    layout: Ints,
+    miss_rule: int,
 ) -> float:
     """From bytes to a log-probability in one call, since calls are most of a short line's cost."""
     starts = stack_array(LONGEST_QUICK_LINE, np.int64)
@@ -93,11 +139,12 @@ def score_line(
     hash_spans(data, starts, stops, keys)
     ids = stack_array(LONGEST_QUICK_LINE, np.int32)[:count]
     find_ids(slots, keys, signed(UNKNOWN), ids)
-    context = stack_array(MAX_ORDER, np.int64)
+    context = stack_array(_LONGEST_CONTEXT, np.int64)
     for level in range(len(layout)):
         context[level] = ABSENT if level else START
+    context[len(layout)] = len(layout) > 1
     log_probs = stack_array(LONGEST_QUICK_LINE, np.float64)
-    score_ids(records, layout, context, ids, log_probs)
+    score_ids(records, layout, miss_rule, context, ids, log_probs)
     total = 0.0
     for token in range(count):
         total += log_probs[token]
@@ -106,17 +153,25 @@ def score_line(
 
 @kernel
 def fill_probabilities(
-    records: Bytes, layout: Ints, context: Ints, unigrams: Floats, probabilities: Floats
+    records: Bytes,
+    layout: Ints,
+    miss_rule: int,
+    context: Ints,
+    unigrams: Floats,
+    probabilities: Floats,
 ) -> None:
     """The whole next-word distribution: each longer context overrides the words it has seen."""
-    scale = np.float32(math.exp(_backoff_above(records, layout, context, 0)))
+    scale = np.float32(math.exp(_backoff_above(records, layout, miss_rule, context, 0)))
     for word in range(len(unigrams)):
         probabilities[word] = unigrams[word] * scale
     for level in range(1, len(layout)):
         if context[level - 1] == ABSENT:
             break
         words, probs = column_of(layout, level, WORD), column_of(layout, level, PROB)
-        backoff = _backoff_above(records, layout, context, level)
+        backoff = _backoff_above(records, layout, miss_rule, context, level)
+        weight = log_at(records, column_of(layout, level - 1, BACKOFF), context[level - 1])
+        if miss_rule == IS_FLAT and weight != 0:
+            probabilities[:] = math.exp(weight)
         start, stop = children_of(records, layout, level - 1, context[level - 1])
         for node in range(start, stop):
             word = min(value_at(records, words, node), len(unigrams) - 1)
@@ -133,12 +188,12 @@ def find_best(
     best_words: Ints,
     best_logs: Doubles,
 ) -> None:
-    """The likeliest next words, without the whole distribution. `best_logs` must start at -inf."""
+    """The likeliest next words by the backoff rule. `best_logs` must start at -inf."""
     for level in range(len(layout) - 1, -1, -1):
         if level and context[level - 1] == ABSENT:
             continue
         words, probs = column_of(layout, level, WORD), column_of(layout, level, PROB)
-        backoff = _backoff_above(records, layout, context, level)
+        backoff = _backoff_above(records, layout, BACKS_OFF, context, level)
         start, stop = 0, size_of(layout, 0)
         if level:
             start, stop = children_of(records, layout, level - 1, context[level - 1])
@@ -165,8 +220,13 @@ def find_best(
 
 
 @helper
-def _backoff_above(records: Bytes, layout: Ints, context: Ints, level: int) -> float:
+def _backoff_above(
+    records: Bytes, layout: Ints, miss_rule: int, context: Ints, level: int
+) -> float:
     """What a word pays for being found no higher than `level`."""
+    if miss_rule != BACKS_OFF:
+        misses = (context[len(layout)] - level) * (miss_rule == IS_STUPID)
+        return float(misses * math.log(_STUPID_FACTOR))
     total = 0.0
     for longer in range(level, len(layout) - 1):
         if context[longer] != ABSENT:

@@ -10,14 +10,18 @@ Level `k` has one record for each n-gram of `k + 1` words, in order of their ids
 Each field is as narrow as the model allows, and the top level has only the first two. With an
 n-gram, its prefix and its suffix are always present. Ids are scattered evenly (`scattered_order`),
 so the place of a word among its siblings can be guessed from its id.
+
+In a quantised trie, records are not padded to whole bytes, and above the unigrams PROB and BACKOFF
+are places in codebooks, which follow the records.
 """
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
-from nextword.core.arrays import Array, Bytes, Floats, Ids, Ints, read_only
+from nextword.core.arrays import Array, Bytes, Doubles, Floats, Ids, Ints, read_only
 from nextword.core.intrinsics import (
     choose,
     clamp,
@@ -37,6 +41,7 @@ ABSENT = -1
 UNITS_PER_LOG10 = 10**7
 NEVER = (1 << 30) - 1
 """The cost of a zero probability. The smallest other probability is about 1e-107."""
+QUANTIZED_BITS = range(4, 17)
 LANES = 232
 """Searches that advance together, so that their cache misses overlap."""
 
@@ -44,19 +49,25 @@ _PROB_BITS, _BACKOFF_BITS = 30, 31
 _MARGIN = 32  # bytes around the records, more than one of them takes
 _SIGN = 1 << _BACKOFF_BITS - 1
 _NATS_PER_UNIT = math.log(10) / UNITS_PER_LOG10
-_FIRST_BIT, _STRIDE, _MASK, _SIZE = range(4)
+_FIRST_BIT, _STRIDE, _MASK, _CODEBOOK, _SIZE = range(5)
 _GUESSED_ROUNDS = 20  # then bisection, in case the ids are not even after all
 
-Column = tuple[int, int, int]
-"""Where one field of one level lies: its first bit, the bits between records, and its mask."""
+Column = tuple[int, int, int, int]
+"""One field of one level: its first bit, the bits between records, its mask, and the byte at which
+its codebook starts, or zero."""
 
 
 class Trie:
-    def __init__(self, sizes: Sequence[int], records: Bytes | None = None) -> None:
-        """A trie with these numbers of n-grams, from unigrams up. It is blank without `records`."""
-        self.sizes = [int(size) for size in sizes]
+    def __init__(
+        self, sizes: Sequence[int], records: Bytes | None = None, bits: int | None = None
+    ) -> None:
+        """A trie with these numbers of n-grams, from unigrams up. It is blank without `records`.
+
+        With `bits`, it is quantised.
+        """
+        self.sizes, self.bits = [int(size) for size in sizes], bits
         self.order = len(self.sizes)
-        self.layout, byte_count = _lay_out(self.sizes)
+        self.layout, byte_count = _lay_out(self.sizes, bits)
         self._writable = np.zeros(byte_count, np.uint8) if records is None else records
         if self._writable.shape != (byte_count,) or self._writable.dtype != np.uint8:
             raise ValueError("the records do not fit the n-gram counts")
@@ -79,6 +90,13 @@ class Trie:
         values = np.ascontiguousarray(values, np.int64 if field == CHILD else np.int32)
         _write_run(self._writable, self.layout, level, field, start, values)
 
+    def quantized_fields(self, level: int) -> list[int]:
+        return [field for field in (PROB, BACKOFF) if self.layout[level, field, _CODEBOOK]]
+
+    def write_codebook(self, level: int, field: int, costs: Ids) -> None:
+        start = self.layout[level, field, _CODEBOOK]
+        self._writable[start : start + costs.nbytes] = costs.astype("<i4").view(np.uint8)
+
     def find(self, level: int, parents: Ints, words: Ids) -> Ints:
         """The nodes in `level` that extend each parent by its word, or `ABSENT`."""
         nodes = np.empty(len(parents), np.int64)
@@ -93,11 +111,18 @@ def scattered_order(vocabulary: Vocabulary) -> Ints:
     return np.concatenate([np.arange(specials), specials + others])
 
 
-def costs_of(probabilities: Floats) -> Ids:
+def costs_of(probabilities: Array, is_weight: bool = False) -> Ids:
+    """A weight may be above one."""
     with np.errstate(divide="ignore"):
-        costs = np.log(probabilities) * np.float32(-1 / _NATS_PER_UNIT)
-    rounded: Ids = np.rint(costs.clip(0, 1.5 * NEVER)).astype(np.int32)  # float32 cannot hold NEVER
+        costs = np.log(probabilities) * (-1 / _NATS_PER_UNIT)
+    costs = costs.clip(-0.9 * NEVER * is_weight, 1.5 * NEVER)  # float32 cannot hold NEVER
+    rounded: Ids = np.rint(costs).astype(np.int32)
     return np.minimum(rounded, NEVER)
+
+
+def logs_of(costs: Ids) -> Doubles:
+    """Natural logarithms. That of zero stays finite, at about -247."""
+    return np.multiply(costs, -_NATS_PER_UNIT, dtype=np.float64)
 
 
 def probabilities_of(costs: Ids) -> Floats:
@@ -105,20 +130,25 @@ def probabilities_of(costs: Ids) -> Floats:
     return np.exp(logs)
 
 
-def _lay_out(sizes: list[int]) -> tuple[Ints, int]:
-    layout = np.zeros((len(sizes), 4, 4), np.int64)
-    bit = 8 * _MARGIN  # so that node -1, `ABSENT`, can be read in any level
+def _lay_out(sizes: list[int], bits: int | None) -> tuple[Ints, int]:
+    if min(sizes) < 0 or (bits is not None and bits not in QUANTIZED_BITS):
+        raise ValueError("an n-gram count or the number of bits is out of range")
+    layout = np.zeros((len(sizes), 4, 5), np.int64)
+    byte = _MARGIN  # so that node -1, `ABSENT`, can be read in any level
     for level, size in enumerate(sizes):
-        widths = [(sizes[0] - 1).bit_length(), _PROB_BITS, 0, 0]
-        if size < 0:
-            raise ValueError("an n-gram count is negative")
+        value_bits = [bits, bits] if bits and level else [_PROB_BITS, _BACKOFF_BITS]
+        widths = [(sizes[0] - 1).bit_length(), value_bits[0], 0, 0]
         if level + 1 < len(sizes):
-            widths[BACKOFF:] = _BACKOFF_BITS, sizes[level + 1].bit_length()
-        stride = -(-sum(widths) // 8) * 8  # whole bytes, so that threads never share one
+            widths[BACKOFF:] = value_bits[1], sizes[level + 1].bit_length()
+        stride = sum(widths) if bits else -(-sum(widths) // 8) * 8  # so threads share no byte
         for field, width in enumerate(widths):
-            layout[level, field] = bit + sum(widths[:field]), stride, (1 << width) - 1, size
-        bit += (size + 1) * stride  # one record more, to end the last one's children
-    return layout, bit // 8 + _MARGIN
+            layout[level, field] = 8 * byte + sum(widths[:field]), stride, (1 << width) - 1, 0, size
+        byte += -(-(size + 1) * stride // 8)  # one record more, to end the last one's children
+    for level, field in product(range(1, len(sizes)), (PROB, BACKOFF)):
+        if bits and layout[level, field, _MASK]:
+            layout[level, field, _CODEBOOK] = byte
+            byte += 4 << bits
+    return layout, byte + _MARGIN
 
 
 @helper
@@ -127,6 +157,7 @@ def column_of(layout: Ints, level: int, field: int) -> Column:
         layout[level, field, _FIRST_BIT],
         layout[level, field, _STRIDE],
         layout[level, field, _MASK],
+        layout[level, field, _CODEBOOK],
     )
 
 
@@ -143,7 +174,10 @@ def value_at(records: Bytes, column: Column, node: int) -> int:
 
 @helper
 def cost_at(records: Bytes, column: Column, node: int) -> int:
-    return (value_at(records, column, node) ^ _SIGN) - _SIGN
+    value = value_at(records, column, node)
+    if column[_CODEBOOK]:
+        value = load_eight(records, column[_CODEBOOK] + 4 * value) & 2 * _SIGN - 1
+    return (value ^ _SIGN) - _SIGN
 
 
 @helper
@@ -223,9 +257,12 @@ def _read_run(
     records: Bytes, layout: Ints, level: int, field: int, start: int, values: Array
 ) -> None:
     column = column_of(layout, level, field)
-    sign = _SIGN if field == BACKOFF else 0
-    for offset in range(len(values)):
-        values[offset] = (value_at(records, column, start + offset) ^ sign) - sign
+    if field in (PROB, BACKOFF):
+        for offset in range(len(values)):
+            values[offset] = cost_at(records, column, start + offset)
+    else:
+        for offset in range(len(values)):
+            values[offset] = value_at(records, column, start + offset)
 
 
 @kernel
@@ -240,8 +277,8 @@ def _gather(records: Bytes, layout: Ints, level: int, field: int, nodes: Ints, v
 def _write_run(
     records: Bytes, layout: Ints, level: int, field: int, start: int, values: Array
 ) -> None:
-    first_bit, stride, mask = column_of(layout, level, field)
-    end = layout[level, WORD, _FIRST_BIT] + (start + len(values)) * stride >> 3
+    first_bit, stride, mask, _ = column_of(layout, level, field)
+    end = layout[level, WORD, _FIRST_BIT] + (start + len(values)) * stride + 7 >> 3
     # Every other record first: a load that overlaps the store before it stalls the processor.
     for parity in range(2):
         for offset in range(parity, len(values), 2):

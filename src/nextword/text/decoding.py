@@ -11,7 +11,8 @@ from nextword.core.errors import NextwordError
 from nextword.core.formats import identify
 
 
-def read_text(path: Path, encoding: str) -> Iterator[str]:
+def read_text(path: Path, encoding: str, *, only_line_feeds: bool = False) -> Iterator[str]:
+    """With `only_line_feeds`, a CR stays as it is and ends no line."""
     chunks = files.read_chunks(path)
     head = next(chunks, b"")
     if model_format := identify(head):
@@ -19,7 +20,8 @@ def read_text(path: Path, encoding: str) -> Iterator[str]:
             f"{files.name_of(path)} is {model_format.value}, but text is needed here. "
             "Check the order of the arguments, and that no folder given holds a model."
         )
-    return files.whole_units(_decode(chain([head], chunks), files.name_of(path), encoding), "\n")
+    texts = _decode(chain([head], chunks), files.name_of(path), encoding, not only_line_feeds)
+    return files.whole_units(texts, "\n")
 
 
 def byte_lines(path: Path) -> Iterator[bytes]:
@@ -52,9 +54,9 @@ def _bad_byte(name: str, line: int, error: UnicodeDecodeError, encoding: str) ->
     )
 
 
-def _decode(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
+def _decode(chunks: Iterable[bytes], name: str, encoding: str, translate: bool) -> Iterator[str]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate=True)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate)
     line = 1
     for chunk in chain(chunks, [b""]):
         try:

@@ -78,11 +78,8 @@ def _spells_inf(data: bytes, start: int, stop: int) -> bool:
 
 
 @helper
-def put_decimal(text: Bytes, position: int, ten_millionths: int) -> int:
-    """Write a number with seven decimals, and return the position after it."""
-    text[position] = _MINUS
-    position += ten_millionths < 0
-    whole, fraction = abs(ten_millionths) // 10**7, abs(ten_millionths) % 10**7
+def put_whole(text: Bytes, position: int, whole: int) -> int:
+    """Write a number from zero up, and return the position after it."""
     width = 1
     while whole >= _POWERS_OF_TEN[width]:
         width += 1
@@ -90,14 +87,24 @@ def put_decimal(text: Bytes, position: int, ten_millionths: int) -> int:
         text[position + place] = _ZERO + whole % 10
         whole //= 10
     text[position] = _ZERO + whole
+    return position + width
+
+
+@helper
+def put_decimal(text: Bytes, position: int, ten_millionths: int) -> int:
+    """Write a number with seven decimals, and return the position after it."""
+    text[position] = _MINUS
+    position += ten_millionths < 0
+    whole, fraction = abs(ten_millionths) // 10**7, abs(ten_millionths) % 10**7
+    position = put_whole(text, position, whole)
     # Split eight digits in halves three times over, all lanes at once. The first is always 0.
     fours = fraction // 10_000 | fraction % 10_000 << 32
     hundreds = (fours * 10_486 >> 20) & 0x0000007F0000007F
     pairs = hundreds | fours - 100 * hundreds << 16
     tens = (pairs * 103 >> 10) & 0x000F000F000F000F
     digits = tens | pairs - 10 * tens << 8
-    store_eight(text, position + width, digits + _ZERO * _EACH_BYTE - _ZERO + _POINT)
-    return position + width + 8
+    store_eight(text, position, digits + _ZERO * _EACH_BYTE - _ZERO + _POINT)
+    return position + 8
 
 
 @helper

@@ -27,13 +27,17 @@ class EncodingOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(EncodingOptions):
-    """How to read input files."""
-
-    field: str | None = option(None, "Read JSON Lines, with the text in this field.", stored=False)
+class ThreadOptions(Options):
     threads: int | None = option(
         None, "Threads to use. Default: all available cores.", least=1, most=1024, stored=False
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(ThreadOptions, EncodingOptions):
+    """How to read input files."""
+
+    field: str | None = option(None, "Read JSON Lines, with the text in this field.", stored=False)
 
 
 @dataclass(frozen=True, kw_only=True)

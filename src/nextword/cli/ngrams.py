@@ -1,0 +1,106 @@
+"""The commands of the n-gram toolbox."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import (
+    CorpusPaths,
+    Flags,
+    Json,
+    ModelPath,
+    Output,
+    open_model,
+    save_model,
+    to_json,
+    visible,
+)
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.core.options import require_count
+from nextword.lm.options import MixOptions
+from nextword.ngram.options import CountOptions, PruneOptions
+from nextword.text.options import TokenizerOptions
+
+
+def count(
+    corpus: CorpusPaths,
+    /,
+    *,
+    output: Annotated[
+        Path | None, Parameter(name=["--output", "-o"], help="Write the counts to this file.")
+    ] = None,
+    top: Annotated[
+        int | None, Parameter(help="List only this many of the commonest of the highest order.")
+    ] = None,
+    options: Flags[CountOptions] = CountOptions(),
+    json: Json = False,
+) -> None:
+    """List the n-grams of a text with their raw counts, in SRILM's format."""
+    from nextword.text.source import Source
+
+    if top is not None:
+        require_count("top", top)
+    if output:
+        if top or json:
+            raise NextwordError("-o writes all the counts as text. Leave out --top and --json.")
+        files.check_output(output, Source(corpus, None, options).paths)
+    counts = nextword.count_ngrams(corpus, **options.keywords())
+    if output:
+        counts.save(output, threads=options.threads)
+    elif top or json:
+        for ngram, times in counts.most_common(top) if top else counts:
+            plain = f"{' '.join(map(visible, ngram))}\t{times}"
+            print(to_json({"ngram": ngram, "count": times}) if json else plain)
+    else:
+        sys.stdout.buffer.writelines(counts.text(options.threads))
+
+
+def prune(
+    model: ModelPath,
+    /,
+    *,
+    output: Output,
+    options: Flags[PruneOptions | None] = None,
+    opening: Flags[TokenizerOptions] = TokenizerOptions(),
+    json: Json = False,
+) -> None:
+    """Make an n-gram model smaller, by dropping the n-grams that change it least."""
+    options = options or PruneOptions()
+    nextword.NgramModel.check_suffix(output)
+    files.check_output(output, [model])
+    pruned = open_model(nextword.NgramModel, model, opening).prune(**options.keywords())
+    save_model(pruned, output, options.threads, json)
+
+
+def mix(
+    models: Annotated[list[Path], Parameter(help="Language models of any kinds, or ARPA files.")],
+    /,
+    *,
+    output: Output,
+    valid: Annotated[Path | None, Parameter(help="Held-out text to fit the weights on.")] = None,
+    weights: Annotated[
+        list[float] | None,
+        Parameter(help="One for each model, in place of --valid.", consume_multiple=True),
+    ] = None,
+    options: Flags[MixOptions] = MixOptions(),
+    json: Json = False,
+) -> None:
+    """Interpolate language models. For an ARPA output, n-gram models are merged into one."""
+    nextword.NgramModel.check_suffix(output)
+    files.check_output(output, [*models, *filter(None, [valid])])
+    if files.format_suffix(output) == ".arpa":
+        options = replace(options, merge=True)
+    mixed = nextword.mix(models, weights, valid=valid, **options.keywords())
+    save_model(mixed, output, options.threads, json)
+
+
+def lmplz(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
+    """Train with the flags and the streams of KenLM's lmplz."""
+    from nextword.compat.lmplz import run
+
+    run(arguments)

@@ -1,0 +1,1 @@
+"""Other tools' interfaces, so that programs written for them need no rewrite."""

@@ -1,0 +1,163 @@
+"""The interface of the kenlm Python module, on nextword's n-gram models. Scores are log10.
+
+import nextword.compat.kenlm
+
+nextword.compat.kenlm.install()  # from here on, `import kenlm` gives this module
+"""
+
+import enum
+import functools
+import math
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nextword.core.arrays import Ints
+from nextword.core.errors import NextwordError
+from nextword.loading import load_as
+from nextword.ngram.model import NgramModel
+from nextword.ngram.queries import score_word
+from nextword.text.options import LoadOptions
+from nextword.text.vocabulary import END, UNKNOWN
+
+_LOG10_PER_NAT = 1 / math.log(10)
+
+
+def install() -> None:
+    """Make `import kenlm` give this module. Call it before importing what uses kenlm."""
+    sys.modules["kenlm"] = sys.modules[__name__]
+
+
+class LoadMethod(enum.IntEnum):
+    LAZY, POPULATE_OR_LAZY, POPULATE_OR_READ, READ, PARALLEL_READ = range(5)
+
+
+class ARPALoadComplain(enum.IntEnum):
+    ALL, EXPENSIVE, NONE = range(3)
+
+
+@dataclass
+class Config:
+    """These never change a score. A `.nw` file is always mapped, and loading is quiet."""
+
+    load_method: int = LoadMethod.POPULATE_OR_READ
+    show_progress: bool = True
+    arpa_complain: int = ARPALoadComplain.ALL
+
+
+class FullScoreReturn(NamedTuple):
+    log_prob: float
+    ngram_length: int
+    oov: bool
+
+
+@functools.total_ordering
+class State:
+    """What a model remembers of the words so far. It starts as the empty context."""
+
+    __slots__ = ("context",)
+
+    def __init__(self) -> None:
+        self.context: Ints | None = None  # replaced and never changed, so copies may share it
+
+    def _key(self) -> tuple[int, ...]:
+        nodes = () if self.context is None else self.context[:-2].tolist()
+        return tuple(node for node in nodes if node >= 0)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and self._key() == other._key()
+
+    def __lt__(self, other: "State") -> bool:
+        return self._key() < other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+
+class Model:
+    """An ARPA or `.nw` file. A sentence is split at white space, or by a `.nw` file's tokenizer."""
+
+    def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
+        file = Path(os.fsdecode(path)).absolute()
+        try:
+            self._model = load_as(NgramModel, file, LoadOptions())
+        except NextwordError as error:
+            raise OSError(str(error)) from error
+        self.path, self.order = os.fsencode(os.path.normpath(file)), self._model.order
+        self._tables = self._model.trie.records, self._model.trie.layout, self._model.miss_rule
+        self._no_context = self._model.empty_state()
+
+    @functools.cached_property
+    def _ids(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self._model.vocabulary)}
+
+    def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
+        text = _text(sentence)
+        if "s>" in text:
+            return sum(score for score, _, _ in self.full_scores(text, bos, eos))
+        if bos and eos:
+            return self._model.log_prob(text) * _LOG10_PER_NAT
+        ids = [*map(self._ids.get, self._words(text), repeat(UNKNOWN)), *[END] * bool(eos)]
+        state = self._model.start_state() if bos else self._no_context
+        return float(self._model.advance(state, np.array(ids))[0].sum()) * _LOG10_PER_NAT
+
+    def perplexity(self, sentence: str | bytes) -> float:
+        return float(10 ** (-self.score(sentence) / (len(self._words(sentence)) + 1)))
+
+    def full_scores(
+        self, sentence: str | bytes, bos: bool = True, eos: bool = True
+    ) -> Iterator[tuple[float, int, bool]]:
+        """For each word: its score, the length of the n-gram found, and whether it is unknown."""
+        state = State()
+        if bos:
+            self.BeginSentenceWrite(state)
+        for word in self._words(sentence) + ["</s>"] * bool(eos):
+            yield self.BaseFullScore(state, word, state)[:]
+
+    def BeginSentenceWrite(self, state: State) -> None:  # noqa: N802
+        state.context = self._model.start_state()
+
+    def NullContextWrite(self, state: State) -> None:  # noqa: N802
+        state.context = None
+
+    def BaseScore(self, in_state: State, word: str, out_state: State) -> float:  # noqa: N802
+        return self._advance(in_state, word, out_state)[0] * _LOG10_PER_NAT
+
+    def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:  # noqa: N802
+        log_prob, length = self._advance(in_state, word, out_state)
+        return FullScoreReturn(log_prob * _LOG10_PER_NAT, length, word not in self)
+
+    def __contains__(self, word: str | bytes) -> bool:
+        return self._ids.get(word.decode() if isinstance(word, bytes) else word, UNKNOWN) != UNKNOWN
+
+    def __repr__(self) -> str:
+        return f"<Model from {os.fsdecode(self.path).rpartition(os.sep)[2]}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path,)
+
+    def _advance(self, in_state: State, word: str, out_state: State) -> tuple[float, int]:
+        before = in_state.context
+        out_state.context = context = (self._no_context if before is None else before).copy()
+        return score_word(*self._tables, context, self._ids.get(word, UNKNOWN))
+
+    def _words(self, sentence: str | bytes) -> list[str]:
+        tokenizer, text = self._model.tokenizer, _text(sentence)
+        if tokenizer.name != "whitespace":
+            return tokenizer.tokenize(text)
+        # Here `<s>` and `</s>` are words, and only ASCII white space separates.
+        return [word.decode() for word in tokenizer.normalise(text).encode().split()]
+
+
+LanguageModel = Model
+
+
+def _text(sentence: str | bytes) -> str:
+    text = sentence.decode(errors="replace") if isinstance(sentence, bytes) else sentence
+    return text.replace("\n", " ").replace("\r", " ")

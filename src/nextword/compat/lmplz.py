@@ -1,0 +1,128 @@
+"""KenLM's `lmplz`: its flags, its streams, and its rules for lines and words."""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from itertools import pairwise
+from pathlib import Path
+from typing import NoReturn
+
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.ngram.arpa.writer import arpa_text
+from nextword.ngram.discounts import USUAL_FALLBACK
+from nextword.ngram.options import NgramOptions
+from nextword.ngram.train import estimate
+from nextword.text.corpus import Corpus, encode_corpus
+from nextword.text.decoding import read_text
+from nextword.text.options import Unit
+from nextword.text.source import Block, Source
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.vocabulary import Vocabulary
+
+_SIZE = re.compile(r"\d+\.?\d*[%bKMGTPEZY]?", re.IGNORECASE)
+_SYMBOL = re.compile(r"<(?<!\S<)(?:/?s|unk)>(?!\S)", re.ASCII)
+_MAY_BE_EMPTY = "--limit_vocab_file", "-T", "--temp_prefix"
+
+
+def run(arguments: Sequence[str]) -> None:
+    # NeMo passes an empty argument in place of each flag that it leaves out.
+    kept = [each for before, each in pairwise(["", *arguments]) if each or before in _MAY_BE_EMPTY]
+    given = _parser().parse_args(kept)
+    options = NgramOptions(order=given.order, prune=given.prune)
+    fallback = _fallback(given.discount_fallback or USUAL_FALLBACK)
+    listed = [Path(given.limit_vocab_file)] if given.limit_vocab_file else []
+    is_standard = str(given.arpa) in ("-", "/dev/stdout")
+    is_stream = is_standard or files.is_streamed(given.arpa)
+    if not is_stream:
+        files.check_output(given.arpa, [given.text, *listed])
+    if given.memory:
+        log.info("-S is not a limit here: training works in memory.")
+    allowed = _word_list(listed[0], given.encoding) if listed else None
+
+    def read() -> Corpus:
+        source = _Lines(given.text, given.skip_symbols, NgramOptions(encoding=given.encoding))
+        return encode_corpus(source, options, known=(_BlankLineKeeper(), Vocabulary.of([])))
+
+    model = estimate(read, options, allowed, fallback)
+    text = arpa_text(model.trie, model.vocabulary, model.tokenizer, None)
+    if is_stream:
+        with nullcontext(sys.stdout.buffer) if is_standard else given.arpa.open("wb") as stream:
+            stream.writelines(text)
+    else:
+        files.write(given.arpa, text)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        message = message.replace("unrecognized arguments", "these arguments are not supported")
+        raise NextwordError(f"lmplz: {message}. See: nextword lmplz --help")
+
+
+def _parser() -> _Parser:
+    parser = _Parser("nextword lmplz", description="Train as KenLM's lmplz does, and write ARPA.")
+    add = parser.add_argument
+    add("-o", "--order", type=int, required=True, help="the longest n-gram")
+    add("--text", type=Path, default=files.STANDARD_INPUT, help="default: standard input")
+    add("--arpa", type=Path, default=Path("-"), help="default: standard output")
+    add("--prune", type=int, nargs="+", default=[], help="for each order, the most counts to drop")
+    add("--limit_vocab_file", help="prune the n-grams with a word that this file does not list")
+    add("--skip_symbols", action="store_true", help="take <s>, </s> and <unk> for white space")
+    add("--discount_fallback", type=float, nargs="*", help="for small corpora; default: 0.5 1 1.5")
+    add("--interpolate_unigrams", nargs="?", choices=["1", "true"], help="always so")
+    add("-S", "--memory", type=_size, help="accepted, but not a limit: training works in memory")
+    add("-T", "--temp_prefix", help="accepted; no temporary files are needed")
+    add("--vocab_estimate", type=int, help="accepted; the vocabulary grows as needed")
+    add("--encoding", default="utf-8", help="of the text; the ARPA file is in UTF-8")
+    return parser
+
+
+def _size(text: str) -> str:
+    if not _SIZE.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 80% or 4G")
+    return text
+
+
+def _fallback(given: Sequence[float]) -> list[float]:
+    discounts = [*given, *[given[-1]] * (3 - len(given))]
+    if len(given) > 3 or not all(0 <= each <= count for count, each in enumerate(discounts, 1)):
+        raise NextwordError(
+            "--discount_fallback takes the discounts of counts 1, 2, and 3 or more. "
+            "Each must be from 0 to its count, as in 0.5 1 1.5."
+        )
+    return discounts
+
+
+def _word_list(path: Path, encoding: str) -> Vocabulary:
+    return Vocabulary.of(dict.fromkeys(Tokenizer().tokenize("".join(read_text(path, encoding)))))
+
+
+class _BlankLineKeeper(Tokenizer):
+    keeps_text_whole = True
+
+
+class _Lines(Source):
+    """Only a line feed ends a line, and the symbols are refused or skipped."""
+
+    def __init__(self, path: Path, skips_symbols: bool, options: NgramOptions) -> None:
+        super().__init__(path, None, options)
+        self._skips_symbols = skips_symbols
+
+    def sentences(self, unit: Unit, keep_blank: bool) -> Iterator[Block]:
+        for path in self.paths:
+            line = 1
+            for text in read_text(path, self._options.encoding, only_line_feeds=True):
+                if self._skips_symbols:
+                    text = _SYMBOL.sub("", text)
+                elif symbol := _SYMBOL.search(text):
+                    line += text.count("\n", 0, symbol.start())
+                    raise NextwordError(
+                        f"{files.name_of(path)}, line {line}: {symbol[0]} is not allowed in the "
+                        "text. Add --skip_symbols to take it for white space, or use "
+                        "`nextword train ngram`, which knows the symbols."
+                    )
+                line += text.count("\n")
+                yield Block(text)

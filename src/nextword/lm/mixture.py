@@ -1,0 +1,255 @@
+"""Linear interpolation of language models: P(w | h) = sum of weight[i] P[i](w | h)."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from nextword.core import files
+from nextword.core.arrays import Array, Doubles, Floats, Ids
+from nextword.core.errors import NextwordError
+from nextword.core.model import Model
+from nextword.core.modelfile import StoredModel
+from nextword.core.progress import track
+from nextword.lm.model import LanguageModel, Result, State
+from nextword.text.source import Block, Source
+from nextword.text.table import TokenTable, keys_of
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.vocabulary import END, UNKNOWN, Vocabulary
+
+_MOST_ROUNDS, _SETTLED = 500, 1e-6
+_WEIGHT_SLACK = 0.011  # so that three times 0.33 will do
+
+
+@dataclass(frozen=True)
+class Part:
+    """A model, and how it sees the mixture's vocabulary.
+
+    If it lacks some of those words, its `<unk>` keeps half its probability and they share the
+    other half. So it still sums to one.
+    """
+
+    model: LanguageModel
+    ids: Ids
+    log_shares: Doubles
+
+    @classmethod
+    def of(cls, model: LanguageModel, vocabulary: Vocabulary) -> Self:
+        ids, log_shares = model.vocabulary.encode(vocabulary.tokens), np.zeros(len(vocabulary))
+        if missing := len(vocabulary) - len(model.vocabulary):
+            log_shares[ids == UNKNOWN] = math.log(0.5 / missing)
+            log_shares[UNKNOWN] = math.log(0.5)
+        return cls(model, ids, log_shares)
+
+
+class Mixture(LanguageModel):
+    """Its vocabulary is the union of its parts'. It holds the parts themselves, not their paths."""
+
+    kind = "mixture"
+    noun = "a mixture"
+
+    def __init__(
+        self,
+        models: Sequence[LanguageModel],
+        weights: Sequence[float] | None = None,
+        history: dict[str, Any] | None = None,
+    ) -> None:
+        if len(models) < 2:
+            raise NextwordError("A mixture needs two models or more.")
+        if not all(model.is_normalised for model in models):
+            raise NextwordError(
+                "Stupid backoff's scores are not probabilities, so they cannot be mixed. "
+                "Train that model with another --smoothing."
+            )
+        self.weights = _checked_weights(weights, len(models))
+        super().__init__(_common_tokenizer(models), _union([model.vocabulary for model in models]))
+        self.parts = [Part.of(model, self.vocabulary) for model in models]
+        self.reads_running_text = any(model.reads_running_text for model in models)
+        self.knows_its_tokenizer = any(model.knows_its_tokenizer for model in models)
+        self.history = history or {}
+
+    def __str__(self) -> str:
+        weights = " + ".join(
+            f"{weight:.3f} {part.model.kind}"
+            for weight, part in zip(self.weights, self.parts, strict=True)
+        )
+        return (
+            f"mixture of {weights}, vocabulary {len(self.vocabulary):,}, tokenizer {self.tokenizer}"
+        )
+
+    def use_device(self, name: str | None) -> None:
+        for part in self.parts:
+            part.model.use_device(name)
+
+    def start_state(self) -> list[State]:
+        return [part.model.start_state() for part in self.parts]
+
+    def advance(self, state: list[State], ids: Ids) -> tuple[Doubles, list[State]]:
+        log_probs, state = self._advance_each(state, ids)
+        return self._mixed(log_probs), state
+
+    def score_sentences(self, ids: Ids) -> Doubles:
+        ids = self.vocabulary.checked(ids)
+        return self._mixed(
+            [
+                part.model.score_sentences(part.ids[ids]) + part.log_shares[ids]
+                for part in self.parts
+            ]
+        )
+
+    def step(self, states: Sequence[list[State]], tokens: Sequence[int]) -> list[list[State]]:
+        stepped = (
+            part.model.step([state[index] for state in states], part.ids[list(tokens)].tolist())
+            for index, part in enumerate(self.parts)
+        )
+        return list(map(list, zip(*stepped, strict=True)))
+
+    def next_probabilities(self, state: list[State]) -> Floats:
+        total = np.zeros(len(self.vocabulary), np.float32)
+        for weight, part, own_state in zip(self.weights, self.parts, state, strict=True):
+            own = part.model.next_probabilities(own_state) * np.float32(weight)
+            unknown = own[UNKNOWN] * math.exp(part.log_shares[UNKNOWN])
+            own[UNKNOWN] = unknown / max(len(total) - len(own), 1)
+            total += own.take(part.ids)
+            total[UNKNOWN] += unknown - own[UNKNOWN]
+        return total
+
+    def map_blocks(
+        self,
+        function: Callable[[Block], Result],
+        blocks: Iterable[Block],
+        threads: int | None,
+        read_ahead: bool,
+    ) -> Iterator[Result]:
+        slowest = max(
+            (part.model for part in self.parts), key=lambda model: model.reads_running_text
+        )
+        return slowest.map_blocks(function, blocks, threads, read_ahead)
+
+    def fitted(self, source: Source, threads: int | None) -> "Mixture":
+        """The same parts, with the weights under which a text is likeliest, found by EM."""
+        state, sentences = self.start_state(), 0
+
+        def read(block: Block) -> Array:
+            nonlocal state, sentences
+            ids = self.vocabulary.encode(self.tokenizer.split(block))
+            log_probs, state = self._advance_each(state, ids)
+            sentences += int(np.count_nonzero(ids == END))
+            return np.array(log_probs)
+
+        blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
+        parts = track(self.map_blocks(read, blocks, threads, read_ahead=False), "Scoring")
+        log_probs = np.hstack([np.empty((len(self.parts), 0)), *parts])  # [parts, tokens]
+        if log_probs.shape[1] == sentences:
+            raise source.empty_error()
+        weights = _expectation_maximisation(log_probs)
+        history = {"fitted_on_tokens": log_probs.shape[1]}
+        return Mixture([part.model for part in self.parts], weights.tolist(), history)
+
+    def overlap(self) -> dict[str, Any]:
+        """How many tokens all the parts know, and the share of the union that each knows."""
+        is_known = np.array([part.ids != UNKNOWN for part in self.parts])[:, END + 1 :]
+        shares = is_known.sum(1) / max(is_known.shape[1], 1)
+        return {
+            "known_to_all": int(is_known.all(0).sum()),
+            "known_to_each": shares.round(4).tolist(),
+        }
+
+    def _advance_each(self, state: list[State], ids: Ids) -> tuple[list[Doubles], list[State]]:
+        ids, log_probs, after = self.vocabulary.checked(ids), [], []
+        for part, own_state in zip(self.parts, state, strict=True):
+            own, own_state = part.model.advance(own_state, part.ids[ids])
+            log_probs.append(own + part.log_shares[ids])
+            after.append(own_state)
+        return log_probs, after
+
+    def _mixed(self, log_probs: list[Doubles]) -> Doubles:
+        with np.errstate(divide="ignore"):
+            weighted = np.log(self.weights)[:, None] + log_probs
+        mixed: Doubles = np.logaddexp.reduce(weighted)
+        return mixed
+
+    def info(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "weights": self.weights.tolist(),
+            "parts": [str(part.model) for part in self.parts],
+            **self._text_info(),
+            "overlap": self.overlap(),
+            **self.history,
+        }
+
+    @classmethod
+    def check_suffix(cls, path: Path) -> None:
+        if files.format_suffix(path) == ".arpa":
+            raise NextwordError(
+                "An ARPA file cannot hold a mixture. Its n-gram models can be merged into one that "
+                f"comes close: nextword mix MIXTURE -o {path}"
+            )
+        super().check_suffix(path)
+
+    def to_stored(self) -> StoredModel:
+        settings = {"weights": self.weights.tolist(), "history": self.history}
+        return StoredModel(self.kind, settings, {}, [part.model.to_stored() for part in self.parts])
+
+    @classmethod
+    def from_parts(cls, stored: StoredModel, parts: list[Model]) -> Self:
+        models = [part for part in parts if isinstance(part, LanguageModel)]
+        return cls(models, stored.settings["weights"], stored.settings["history"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.origin and self.origin.is_unchanged():
+            return super().__reduce__()
+        return Mixture, ([part.model for part in self.parts], self.weights.tolist(), self.history)
+
+
+def _checked_weights(weights: Sequence[float] | None, count: int) -> Doubles:
+    if weights is None:
+        return np.full(count, 1 / count)
+    if len(weights) != count:
+        raise NextwordError(f"There are {count} models, but {len(weights)} weights. Give one each.")
+    given = np.array(weights, np.float64)
+    if not (given >= 0).all():
+        raise NextwordError(f"A weight must be a number from 0 to 1, not {given.min():g}.")
+    if abs(given.sum() - 1) > _WEIGHT_SLACK:
+        raise NextwordError(f"The weights sum to {given.sum():g}. Give weights that sum to 1.")
+    return given if math.isclose(given.sum(), 1, rel_tol=1e-12) else given / given.sum()
+
+
+def _common_tokenizer(models: Sequence[LanguageModel]) -> Tokenizer:
+    stated = [model.tokenizer for model in models if model.knows_its_tokenizer]
+    chosen = (stated or [models[0].tokenizer])[0]
+    for model in models:
+        adopts = not (model.knows_its_tokenizer or chosen.splits_words)
+        if not adopts and replace(model.tokenizer, unit=chosen.unit) != chosen:
+            other = "other pieces" if str(model.tokenizer) == str(chosen) else model.tokenizer
+            raise NextwordError(
+                f"These models cut text into different tokens ({chosen}; {other}), so they do not "
+                "predict the same things. Train them with the same --tokenizer and --lowercase"
+                f"{', the second with --init' * (chosen.name == 'subword')}."
+            )
+    return chosen
+
+
+def _union(vocabularies: list[Vocabulary]) -> Vocabulary:
+    table, spellings = TokenTable(), []
+    for vocabulary in vocabularies:
+        _, new = table.add(keys_of(vocabulary.tokens))
+        spellings.append(vocabulary.tokens.select(new).pack())
+    return Vocabulary(b"".join(spellings))
+
+
+def _expectation_maximisation(log_probs: Array) -> Doubles:
+    """Each round, a model's weight becomes its mean share of the tokens' probabilities."""
+    best = log_probs.max(0)
+    is_possible = best > -np.inf
+    probs = np.exp(log_probs[:, is_possible] - best[is_possible])
+    weights = np.full(len(probs), 1 / len(probs))
+    for _ in range(_MOST_ROUNDS if is_possible.any() else 0):
+        before, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
+        if np.abs(weights - before).max() < _SETTLED:
+            break
+    return weights
