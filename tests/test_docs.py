@@ -30,6 +30,11 @@ def test_examples_and_links(page, write, tmp_path, monkeypatch):
         write(name, TEXT)
     write("pairs.csv", "english,german\nA dog.,Ein Hund.\n")
     write("pairs.jsonl", '{"source": "One.", "target": "def one():\\n    return 1"}\n')
+    write("pages.jsonl", '{"text": "the king"}\n')
+    write("reviews.csv", "text,label\n" + "a fine film,good\na dull film,bad\n" * 5)
+    for part in ("dev", "test"):
+        write(f"{part}.nbest", "a\t1\t-1\tthe kin\na\t2\t-2\tthe king\n")
+        write(f"{part}.refs", "a the king\n")
     write("questions-words.txt", ": royal\nman king woman books\n")
     assert run(["train", "ngram", "corpus.txt", "-o", "model.nw"]) == 0
 

@@ -7,6 +7,7 @@ from nextword.core.extras import import_part
 if TYPE_CHECKING:
     from nextword.core.errors import NextwordError as NextwordError
     from nextword.core.progress import show_progress as show_progress
+    from nextword.lm.classifier import Classifier as Classifier
     from nextword.lm.mixture import Mixture as Mixture
     from nextword.lm.model import LanguageModel as LanguageModel
     from nextword.lm.scores import Evaluation as Evaluation
@@ -23,6 +24,13 @@ if TYPE_CHECKING:
     from nextword.ngram.model import NgramModel as NgramModel
     from nextword.ngram.options import NgramOptions as NgramOptions
     from nextword.ngram.train import train_ngram as train_ngram
+    from nextword.tasks.classifying import evaluate_classifier as evaluate_classifier
+    from nextword.tasks.classifying import train_classifier as train_classifier
+    from nextword.tasks.comparing import compare as compare
+    from nextword.tasks.correcting import Corrector as Corrector
+    from nextword.tasks.correcting import correct as correct
+    from nextword.tasks.filtering import filter_corpus as filter_corpus
+    from nextword.tasks.rescoring import rescore as rescore
     from nextword.training import train_rnn as train_rnn
     from nextword.training import train_seq2seq as train_seq2seq
     from nextword.training import train_vectors as train_vectors
@@ -34,6 +42,8 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command's help does not wait for NumPy and Numba.
 _EXPORTS = {
+    "Classifier": "lm.classifier",
+    "Corrector": "tasks.correcting",
     "Evaluation": "lm.scores",
     "LanguageModel": "lm.model",
     "Mixture": "lm.mixture",
@@ -46,13 +56,19 @@ _EXPORTS = {
     "Seq2seqOptions": "neural.seq2seq.options",
     "Translator": "neural.seq2seq.model",
     "VectorOptions": "vectors.options",
-    "WordVectors": "vectors.model",
     "WindowOptions": "neural.options",
+    "WordVectors": "vectors.model",
+    "compare": "tasks.comparing",
+    "correct": "tasks.correcting",
     "count_ngrams": "ngram.counts",
+    "evaluate_classifier": "tasks.classifying",
+    "filter_corpus": "tasks.filtering",
     "gradient_flow": "neural.gradients",
     "load": "loading",
     "mix": "mixing",
+    "rescore": "tasks.rescoring",
     "show_progress": "core.progress",
+    "train_classifier": "tasks.classifying",
     "train_ngram": "ngram.train",
     "train_rnn": "training",
     "train_seq2seq": "training",

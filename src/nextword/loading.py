@@ -1,7 +1,7 @@
 """The one place that maps a file to its model class."""
 
 import contextlib
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ _MODEL_CLASSES = {
     "vectors": ("vectors.model", "WordVectors"),
     "window": ("neural.model", "NeuralModel"),
     "rnn": ("neural.model", "NeuralModel"),
+    "classifier": ("lm.classifier", "Classifier"),
     "mixture": ("lm.mixture", "Mixture"),
     "seq2seq": ("neural.seq2seq.model", "Translator"),
 }
@@ -50,12 +51,22 @@ def load(path: files.PathLike, **options: Any) -> Any:
 
 def stored_kind(path: Path) -> str | None:
     """The kind of model in a `.nw` file, and None for any other file."""
-    is_own = identify_model(_head(path), files.format_suffix(path)) is Format.NEXTWORD
-    return modelfile.read(path)[0].kind if is_own else None
+    return modelfile.read(path)[0].kind if _is_own(path) else None
 
 
-def load_as(kind: type[Kind], source: files.PathLike | Model, options: TokenizerOptions) -> Kind:
-    """A model of the kind that is needed, from a path or as it is given."""
+def load_as(
+    kind: type[Kind],
+    source: files.PathLike | Model,
+    options: TokenizerOptions,
+    *,
+    only_if_imported: bool = False,
+) -> Kind:
+    """A model of the kind that is needed, from a path or as it is given.
+
+    Where one command opens several models, the tokenizer options are `only_if_imported`.
+    """
+    if only_if_imported and (isinstance(source, Model) or _is_own(Path(source))):
+        options = replace(options, tokenizer=None, lowercase=False)
     # A corpus's encoding is not that of a model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
     keywords = {field.name: getattr(options, field.name, field.default) for field in shared}
@@ -69,6 +80,10 @@ def checked_kind(kind: type[Kind], model: Model, source: object) -> Kind:
     if not isinstance(model, kind):
         raise NextwordError(f"{source} holds {model.noun}, but this needs {kind.noun}.")
     return model
+
+
+def _is_own(path: Path) -> bool:
+    return identify_model(_head(path), files.format_suffix(path)) is Format.NEXTWORD
 
 
 def _head(path: Path) -> bytes:

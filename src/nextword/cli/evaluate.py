@@ -38,7 +38,7 @@ def evaluate(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
-    """Measure perplexity on text, BLEU and chrF on pairs, or vectors on analogies or word pairs.
+    """Measure perplexity, BLEU and chrF, a classifier's accuracy, or vectors on word tests.
 
     For a seq2seq model, --lowercase makes BLEU and chrF ignore case.
     """
@@ -48,13 +48,18 @@ def evaluate(
     opening = replace(opening, lowercase=False) if ignores_case else opening
     loaded = nextword.load(model, **opening.keywords())
     if loaded.kind != "seq2seq":
-        refuse_options(loaded.noun, target=target, columns=reading.columns, **search.given())
+        refuse_options(loaded.noun, target=target, **search.given())
+    if loaded.kind not in ("seq2seq", "classifier"):
+        refuse_options(loaded.noun, columns=reading.columns)
     if loaded.kind != "vectors":
         refuse_options(loaded.noun, restrict_vocab=restrict_vocab)
 
     if loaded.kind == "seq2seq":
         options = search.given() | reading.given()
         result = loaded.evaluate(file, target, lowercase=ignores_case, **options)
+    elif loaded.kind == "classifier":
+        refuse_options(loaded.noun, field=reading.field)
+        result = nextword.evaluate_classifier(loaded, file, **reading.given())
     elif loaded.kind == "vectors":
         refuse_options(loaded.noun, field=reading.field)
         limit = EVALUATED_WORDS if restrict_vocab is None else restrict_vocab

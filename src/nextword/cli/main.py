@@ -10,11 +10,23 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from nextword import __version__
-from nextword.cli import evaluate, gradients, models, ngrams, query, train, translate, vectors
+from nextword.cli import (
+    evaluate,
+    gradients,
+    models,
+    ngrams,
+    query,
+    tasks,
+    train,
+    translate,
+    vectors,
+)
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, show_progress
 
-_TRAIN, _USE, _FILES = map(Group.create_ordered, ["Train", "Use a model", "Model files"])
+_TRAIN, _USE, _TASKS, _FILES = map(
+    Group.create_ordered, ["Train", "Use a model", "Put a model to work", "Model files"]
+)
 _WITH_NO_FORMS = Parameter(negative_bool="no-")  # for commands with flags that are on by default
 
 app = App(
@@ -33,6 +45,7 @@ _train.command(train.vectors)
 _train.command(train.window, default_parameter=_WITH_NO_FORMS)
 _train.command(train.rnn, default_parameter=_WITH_NO_FORMS)
 _train.command(train.seq2seq, default_parameter=_WITH_NO_FORMS)
+_train.command(tasks.train_classifier, name="classifier", default_parameter=_WITH_NO_FORMS)
 app.command(ngrams.count, group=_TRAIN)
 app.command(ngrams.lmplz, group=_TRAIN, help_flags=(), version_flags=())
 app.command(evaluate.evaluate, name="eval", group=_USE)
@@ -42,6 +55,11 @@ app.command(query.generate, group=_USE)
 app.command(translate.translate, group=_USE)
 app.command(vectors.similar, group=_USE)
 app.command(gradients.gradients, group=_USE)
+app.command(tasks.filter_corpus, name="filter", group=_TASKS)
+app.command(tasks.rescore, group=_TASKS)
+app.command(tasks.classify, group=_TASKS)
+app.command(tasks.correct, group=_TASKS, default_parameter=_WITH_NO_FORMS)
+app.command(tasks.compare, group=_TASKS)
 app.command(models.info, group=_FILES)
 app.command(models.convert, group=_FILES)
 app.command(ngrams.prune, group=_FILES)

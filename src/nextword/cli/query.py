@@ -69,7 +69,12 @@ def score(
 
 def predict(
     model: ModelPath,
-    context: Annotated[str, Parameter(help="The text so far.", allow_leading_hyphen=True)] = "",
+    context: Annotated[
+        str,
+        Parameter(
+            help="The text so far, or a sentence with a blank: ___", allow_leading_hyphen=True
+        ),
+    ] = "",
     /,
     *,
     top: Annotated[int, Parameter(help="How many tokens to list.")] = 10,
@@ -78,7 +83,7 @@ def predict(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
-    """List the likeliest next tokens."""
+    """List the likeliest next tokens, or the words for a blank."""
     language_model = _language_model(model, opening)
     predictions = language_model.predict(
         as_typed(context), top, complete=complete, allow_unknown=allow_unknown

@@ -114,7 +114,8 @@ class _Lines(Source):
     def sentences(self, unit: Unit, keep_blank: bool) -> Iterator[Block]:
         for path in self.paths:
             line = 1
-            for text in read_text(path, self._options.encoding, only_line_feeds=True):
+            for text in read_text(path, self._options.encoding, is_verbatim=True):
+                text = text.removesuffix("\n") + "\n"
                 if self._skips_symbols:
                     text = _SYMBOL.sub("", text)
                 elif symbol := _SYMBOL.search(text):

@@ -40,6 +40,10 @@ def is_streamed(path: Path) -> bool:
     return False
 
 
+def can_be_reread(path: Path) -> bool:
+    return path != STANDARD_INPUT and not is_streamed(path)
+
+
 def read_chunks(path: Path) -> Generator[bytes, None, None]:
     """A file's bytes, decompressed. From a pipe or a terminal, they come as they arrive."""
     from xopen import xopen
@@ -65,7 +69,9 @@ def read_chunks(path: Path) -> Generator[bytes, None, None]:
         raise FileAccessError(f"Cannot read {name_of(path)}: {problem}.") from error
 
 
-def whole_units(chunks: Iterable[AnyStr], terminator: AnyStr) -> Iterator[AnyStr]:
+def whole_units(
+    chunks: Iterable[AnyStr], terminator: AnyStr, closes_last: bool = True
+) -> Iterator[AnyStr]:
     """The same content, cut so that each piece ends with the terminator, the last one too."""
     nothing = terminator[:0]
     held: list[AnyStr] = []
@@ -77,7 +83,7 @@ def whole_units(chunks: Iterable[AnyStr], terminator: AnyStr) -> Iterator[AnyStr
             held, chunk = [], chunk[end:]
         held.append(chunk)
     if any(held):
-        held.append(terminator)
+        held.append(terminator * closes_last)
         yield nothing.join(held)
 
 
@@ -131,6 +137,16 @@ def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool
             temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_to(output: PathLike | IO[bytes], pieces: Iterable[bytes | memoryview]) -> None:
+    """To a file, as `write` does; or to a stream, each piece as it comes."""
+    if isinstance(output, str | os.PathLike):
+        write(Path(output), pieces)
+        return
+    for piece in pieces:
+        output.write(piece)
+        output.flush()
 
 
 def using_scratch() -> contextlib.AbstractContextManager[None]:

@@ -91,6 +91,10 @@ class Model(ABC):
         # By path where possible, so that worker processes map one file instead of copying it.
         if self.origin and self.origin.is_unchanged():
             return _reopen, (self.origin,)
+        return self._copy_recipe()
+
+    def _copy_recipe(self) -> tuple[Any, ...]:
+        """How to pickle it whole."""
         return _rebuild, (type(self), self.to_stored())
 
 

@@ -32,7 +32,7 @@ def complete(model: "LanguageModel", context: str | Sequence[str], top: int) -> 
             _complete_token(model, before, model.tokenizer.normalise(typed), top) if typed else None
         )
     if model.tokenizer.splits_words:
-        return _search_pieces(model, model.tokenizer.normalise(context), top)
+        return search_pieces(model, model.tokenizer.normalise(context), top)
     tokens = model.tokenizer.tokenize(context.rpartition("\n")[2])
     if not tokens or context[-1].isspace():
         return None
@@ -49,7 +49,7 @@ def _complete_token(model: "LanguageModel", before: list[str], typed: str, top: 
     return [(model.vocabulary[ids[best]], float(shares[best])) for best in largest(shares, top)]
 
 
-def _search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
+def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
     """For models whose words take several tokens: a bounded best-first search.
 
     It starts before the typed part, because a whole word is not cut into the same pieces as its

@@ -14,7 +14,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.model import Model
 from nextword.core.modelfile import StoredModel
 from nextword.core.progress import track
-from nextword.lm.model import LanguageModel, Result, State
+from nextword.lm.model import Item, LanguageModel, Result, State
 from nextword.text.source import Block, Source
 from nextword.text.table import TokenTable, keys_of
 from nextword.text.tokenizers import Tokenizer
@@ -65,7 +65,7 @@ class Mixture(LanguageModel):
                 "Train that model with another --smoothing."
             )
         self.weights = _checked_weights(weights, len(models))
-        super().__init__(_common_tokenizer(models), _union([model.vocabulary for model in models]))
+        super().__init__(common_tokenizer(models), _union([model.vocabulary for model in models]))
         self.parts = [Part.of(model, self.vocabulary) for model in models]
         self.reads_running_text = any(model.reads_running_text for model in models)
         self.knows_its_tokenizer = any(model.knows_its_tokenizer for model in models)
@@ -119,8 +119,8 @@ class Mixture(LanguageModel):
 
     def map_blocks(
         self,
-        function: Callable[[Block], Result],
-        blocks: Iterable[Block],
+        function: Callable[[Item], Result],
+        blocks: Iterable[Item],
         threads: int | None,
         read_ahead: bool,
     ) -> Iterator[Result]:
@@ -200,9 +200,7 @@ class Mixture(LanguageModel):
         models = [part for part in parts if isinstance(part, LanguageModel)]
         return cls(models, stored.settings["weights"], stored.settings["history"])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self.origin and self.origin.is_unchanged():
-            return super().__reduce__()
+    def _copy_recipe(self) -> tuple[Any, ...]:
         return Mixture, ([part.model for part in self.parts], self.weights.tolist(), self.history)
 
 
@@ -219,7 +217,7 @@ def _checked_weights(weights: Sequence[float] | None, count: int) -> Doubles:
     return given if math.isclose(given.sum(), 1, rel_tol=1e-12) else given / given.sum()
 
 
-def _common_tokenizer(models: Sequence[LanguageModel]) -> Tokenizer:
+def common_tokenizer(models: Sequence[LanguageModel]) -> Tokenizer:
     stated = [model.tokenizer for model in models if model.knows_its_tokenizer]
     chosen = (stated or [models[0].tokenizer])[0]
     for model in models:

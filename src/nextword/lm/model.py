@@ -13,7 +13,7 @@ from nextword.core.errors import NextwordError, excerpt
 from nextword.core.options import require_count
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import log, track
-from nextword.lm import completion
+from nextword.lm import blanks, completion
 from nextword.lm.options import SamplingOptions
 from nextword.lm.sampling import largest, sample, separate_randoms
 from nextword.lm.scores import Evaluation, Scores, ScoreSummary, TokenScore, Totals
@@ -23,6 +23,7 @@ from nextword.text.source import Block, Files, Lines, Source, token_list_block
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, START, UNKNOWN
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Text = str | Sequence[str]
 """A string, or its tokens."""
@@ -70,8 +71,8 @@ class LanguageModel(TextModel):
 
     def map_blocks(
         self,
-        function: Callable[[Block], Result],
-        blocks: Iterable[Block],
+        function: Callable[[Item], Result],
+        blocks: Iterable[Item],
         threads: int | None,
         read_ahead: bool,
     ) -> Iterator[Result]:
@@ -108,7 +109,7 @@ class LanguageModel(TextModel):
         blocks = source.records(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
         # Reading ahead from a pipe would hold back the answers that its writer may be waiting for.
         read_ahead = not any(map(files.is_streamed, source.paths))
-        return self.map_blocks(self._score_records, blocks, reading.threads, read_ahead)
+        return self.map_blocks(self.score_block, blocks, reading.threads, read_ahead)
 
     def evaluate(
         self, corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
@@ -133,13 +134,16 @@ class LanguageModel(TextModel):
         totals = Totals.sum(track(parts, "Scoring"))
         if totals.tokens == totals.sentences:
             raise source.empty_error()
-        if 2 * totals.oov > totals.tokens - totals.sentences:
+        self.warn_if_mostly_unknown(totals.oov, totals.tokens - totals.sentences)
+        result = Evaluation.of(totals, self.tokenizer.name, self.reads_running_text)
+        return result if self.is_normalised else ScoreSummary.instead_of(result)
+
+    def warn_if_mostly_unknown(self, unknown: int, words: int) -> None:
+        if 2 * unknown > words:
             log.warning(
                 "Most of these words are unknown to the model. Check that the text has the case "
                 f"and language of its corpus, and suits its tokenizer ({self.tokenizer})."
             )
-        result = Evaluation.of(totals, self.tokenizer.name, self.reads_running_text)
-        return result if self.is_normalised else ScoreSummary.instead_of(result)
 
     def predict(
         self,
@@ -152,9 +156,12 @@ class LanguageModel(TextModel):
         """The likeliest next tokens, with their probabilities.
 
         With `complete`, the context's last word is taken as partly typed: the results are whole
-        words that start with it, and their probabilities given that start.
+        words that start with it, and their probabilities given that start. If the context has a
+        blank, `___`, they are the words for that place, given the whole sentence.
         """
         require_count("top", top)
+        if isinstance(context, str) and blanks.BLANK.search(context):
+            return blanks.fill(self, context, top)
         if complete and (found := completion.complete(self, context, top)) is not None:
             return found
         ids, likelihoods = self.best_next(self.state_after(context), top, allow_unknown)
@@ -218,7 +225,7 @@ class LanguageModel(TextModel):
         weights = self._offered(state, options.allow_unknown)
         return sample(weights, options, random) if weights[END] or weights.any() else END
 
-    def _score_records(self, block: Block) -> Scores:
+    def score_block(self, block: Block) -> Scores:
         tokens = self.tokenizer.split(block, keep_blank=True)
         ids = self.vocabulary.encode(tokens)
         return Scores(block, tokens, ids, self.score_sentences(ids))
@@ -233,9 +240,12 @@ class LanguageModel(TextModel):
             raise NextwordError(f"Expected a string or a list of tokens, not {excerpt(context)}.")
         return self.tokenizer.split(block, keep_blank=True).select(slice(-1))
 
+    def ids_of(self, context: Text) -> Ids:
+        return self.vocabulary.encode(self._split_context(context))
+
     def state_after(self, context: Text) -> State:
         """The state once an unfinished text has been read."""
-        ids = self.vocabulary.encode(self._split_context(context))
+        ids = self.ids_of(context)
         if unknown := np.count_nonzero(ids == UNKNOWN):
             log.info(f"The model does not know {unknown} of the {len(ids)} tokens given.")
         return self.advance(self.start_state(), ids)[1]

@@ -42,11 +42,16 @@ class Scores:
         return sentences if sizes is None else sentences[offsets_of(np.array(sizes))]
 
     def log_probs(self) -> Doubles:
-        return self._by_record(self.token_log_probs)
+        return self.by_record(self.token_log_probs)
+
+    def spelling_log_probs(self) -> Doubles:
+        """For each token: if it is unknown, what its bytes and its end would cost; else zero."""
+        sizes = self.tokens.stops - self.tokens.starts + 1
+        return np.where(self.ids == UNKNOWN, sizes * -_NATS_PER_BYTE, 0)
 
     def columns(self) -> dict[str, Array]:
         """For each record: its log-probability and perplexity, its tokens, and the unknown ones."""
-        oov = self._by_record((self.ids == UNKNOWN).astype(np.float64)).astype(np.int64)
+        oov = self.by_record((self.ids == UNKNOWN).astype(np.float64)).astype(np.int64)
         return score_columns(self.log_probs(), np.diff(self.offsets), oov)
 
     def by_token(self) -> Iterator[list[TokenScore]]:
@@ -73,7 +78,7 @@ class Scores:
             unknown_log_prob=float(self.token_log_probs[unknown].sum()),
         )
 
-    def _by_record(self, values: Doubles) -> Doubles:
+    def by_record(self, values: Doubles) -> Doubles:
         sums = np.empty(len(self.offsets) - 1)
         _sum_runs(values, self.offsets, sums)
         return sums

@@ -11,13 +11,12 @@ from torch import Tensor
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.modelfile import StoredModel
 from nextword.core.parallel import slices
-from nextword.lm.model import LanguageModel, Result
+from nextword.lm.model import Item, LanguageModel, Result
 from nextword.neural.devices import choose_device, using_threads
 from nextword.neural.layers import State
 from nextword.neural.network import Network, Shape
 from nextword.neural.weights import Weights, arrays_of, filled, stored_weights
 from nextword.text.registry import stored_tokenizer
-from nextword.text.source import Block
 from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import END, Vocabulary
 
@@ -123,8 +122,8 @@ class NeuralModel(LanguageModel):
 
     def map_blocks(
         self,
-        function: Callable[[Block], Result],
-        blocks: Iterable[Block],
+        function: Callable[[Item], Result],
+        blocks: Iterable[Item],
         threads: int | None,
         read_ahead: bool,
     ) -> Iterator[Result]:

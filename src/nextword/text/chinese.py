@@ -19,6 +19,11 @@ def is_wide(character: str) -> bool:
     return not character.isascii() and bool(re.match(_WIDE_CHARACTER, character))
 
 
+def space_characters(text: str) -> str:
+    """Put spaces around each Chinese character."""
+    return text if text.isascii() else re.sub(f"[{_HAN}]", r" \g<0> ", text)
+
+
 def space_words(text: str) -> str:
     """Put spaces around each Chinese word. The segmenter sees nothing but runs of Han."""
     parts = re.split(_HAN_RUN, text)

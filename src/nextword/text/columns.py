@@ -4,15 +4,17 @@ import csv
 import io
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress, dropwhile
 from pathlib import Path
 from typing import Any, Literal
 
 from nextword.core import files
-from nextword.core.errors import NextwordError
+from nextword.core.errors import NextwordError, excerpt
 from nextword.text import jsonlines
 from nextword.text.decoding import read_text
 
+_MISSING = object()
 _DELIMITERS = ",;\t"
 _HEAD_CHARACTERS = 1 << 16
 
@@ -42,25 +44,46 @@ class Sheet:
         return int(column) - 1 if is_number else None
 
     def texts(self, position: int) -> list[str]:
-        """A column. JSON's null is blank, and its whole numbers are their digits."""
+        """A column. JSON's null is blank, and its numbers and booleans are as written."""
         cells = [row[position] for row in self.rows]
         for line, cell in zip(self.lines, cells, strict=True):
-            if cell is not None and type(cell) not in (str, int):
+            if cell is _MISSING:
+                raise NextwordError(f"{self.name}, line {line}: a field is missing. Mend the line.")
+            if isinstance(cell, list | dict) or cell != cell:
                 raise NextwordError(
                     f"{self.name}, line {line}: {json.dumps(cell):.40} is not text. "
                     "Mend the line, or choose other --columns."
                 )
-        return ["" if cell is None else str(cell) for cell in cells]
+        return [
+            cell if isinstance(cell, str) else json.dumps(cell) * (cell is not None)
+            for cell in cells
+        ]
+
+    def named_texts(self, column: str, way_out: str) -> list[str]:
+        """The column of that name, less the name."""
+        if (position := self.position(column)) is None:
+            names = ", ".join(map(excerpt, self.header[:12]))
+            raise NextwordError(
+                f"{self.name} has no column {column!r}, but only: {names}. {way_out}"
+            )
+        return (self if column.isdecimal() else self.without_header()).texts(position)
+
+    def without_blank_rows(self) -> "Sheet":
+        kept = list(map(any, self.rows))
+        return replace(
+            self, rows=list(compress(self.rows, kept)), lines=list(compress(self.lines, kept))
+        )
 
     def without_header(self) -> "Sheet":
         start = next(index for index, row in enumerate(self.rows) if any(row)) + 1
         return Sheet(self.name, self.format, self.rows[start:], self.lines[start:])
 
 
-def read_sheet(path: Path, encoding: str) -> Sheet:
-    """CSV goes by the suffix, and JSON Lines by the suffix or the content."""
+def read_sheet(path: Path, encoding: str, text: str | None = None) -> Sheet:
+    """CSV goes by the suffix, and JSON Lines by the suffix or the content. `text` is that
+    content, if it has been read."""
     name, suffix = files.name_of(path), files.format_suffix(path)
-    text = "".join(read_text(path, encoding))
+    text = "".join(read_text(path, encoding)) if text is None else text
     if suffix == ".csv":
         return _even(name, "csv", _csv_rows(text, name))
     lines = list(enumerate(text.split("\n")[:-1], 1))
@@ -89,14 +112,14 @@ def _even(
 
 
 def _csv_rows(text: str, name: str) -> list[tuple[int, list[str]]]:
-    """From the first row with two cells, since a title may come before it."""
+    """From the first row with two cells, if there is one, since a title may come before it."""
     delimiter = max(_DELIMITERS, key=lambda each: _regular_rows(text[:_HEAD_CHARACTERS], each))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     rows: list[tuple[int, list[str]]] = []
     number = 1
     try:
         for row in reader:
-            if sum(bool(cell.strip()) for cell in row) > (0 if rows else 1):
+            if any(map(str.strip, row)):
                 rows.append((number, row))
             number = reader.line_num + 1
     except csv.Error as error:
@@ -104,7 +127,7 @@ def _csv_rows(text: str, name: str) -> list[tuple[int, list[str]]]:
             f"{name}, line {number}: this is not valid CSV ({error}). Close each quoted cell, "
             "and double the quotation marks inside it."
         ) from None
-    return rows
+    return list(dropwhile(lambda row: sum(map(bool, map(str.strip, row[1]))) < 2, rows)) or rows
 
 
 def _regular_rows(head: str, delimiter: str) -> int:
@@ -116,5 +139,5 @@ def _regular_rows(head: str, delimiter: str) -> int:
 def _json_sheet(name: str, lines: list[tuple[int, str]]) -> Sheet:
     records = [jsonlines.flattened(jsonlines.record_of(line, name, at)) for at, line in lines]
     keys = list(records[0]) if records else []
-    rows = [[record.get(key) for key in keys] for record in records]
+    rows = [[record.get(key, _MISSING) for key in keys] for record in records]
     return Sheet(name, "jsonl", [keys, *rows], [0, *(number for number, _ in lines)])

@@ -11,8 +11,8 @@ from nextword.core.errors import NextwordError
 from nextword.core.formats import identify
 
 
-def read_text(path: Path, encoding: str, *, only_line_feeds: bool = False) -> Iterator[str]:
-    """With `only_line_feeds`, a CR stays as it is and ends no line."""
+def read_text(path: Path, encoding: str, *, is_verbatim: bool = False) -> Iterator[str]:
+    """If it `is_verbatim`, each CR stays, and a last line without an end gets none."""
     chunks = files.read_chunks(path)
     head = next(chunks, b"")
     if model_format := identify(head):
@@ -20,8 +20,14 @@ def read_text(path: Path, encoding: str, *, only_line_feeds: bool = False) -> It
             f"{files.name_of(path)} is {model_format.value}, but text is needed here. "
             "Check the order of the arguments, and that no folder given holds a model."
         )
-    texts = _decode(chain([head], chunks), files.name_of(path), encoding, not only_line_feeds)
-    return files.whole_units(texts, "\n")
+    texts = _decode(chain([head], chunks), files.name_of(path), encoding, not is_verbatim)
+    return files.whole_units(texts, "\n", closes_last=not is_verbatim)
+
+
+def verbatim_lines(path: Path, encoding: str) -> Iterator[list[str]]:
+    """Batches of lines, each with the line end that it has."""
+    for text in read_text(path, encoding, is_verbatim=True):
+        yield io.StringIO(text, newline="").readlines()
 
 
 def byte_lines(path: Path) -> Iterator[bytes]:

@@ -14,7 +14,7 @@ def field_values(blocks: Iterable[str], field: str, name: str) -> Iterator[list[
         lines = block.split("\n")[:-1]
         numbered = enumerate(lines, first_line)
         if values := [
-            _value(line, field, name, number) for number, line in numbered if line.strip()
+            value_of(line, field, name, number) for number, line in numbered if line.strip()
         ]:
             yield values
         first_line += len(lines)
@@ -57,7 +57,7 @@ def flattened(record: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _value(line: str, field: str, name: str, number: int) -> str:
+def value_of(line: str, field: str, name: str, number: int) -> str:
     record = record_of(line, name, number)
     if field not in record:
         record = flattened(record)

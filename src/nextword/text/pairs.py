@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
 from nextword.text.columns import Sheet, read_sheet
 from nextword.text.options import PairOptions
-from nextword.text.source import Files, Source
+from nextword.text.source import Files, Source, record_batches
 
 PairLines = Iterable[Sequence[str]]
 
@@ -117,18 +117,6 @@ def read_pairs(
     return _from_sheet(sheet, options.columns or usual)
 
 
-def record_batches(source: Source) -> Iterator[list[str]]:
-    """Each line or JSON record as one string, which keeps any line breaks inside it."""
-    for block in source.records("line", keep_blank=True):
-        if block.is_token_lists:
-            raise NextwordError("Each line must be a string. Join its tokens with spaces.")
-        lines = block.text.split("\n")[:-1]
-        if block.record_sizes:
-            remaining = iter(lines)
-            lines = ["\n".join(islice(remaining, size)) for size in block.record_sizes]
-        yield lines
-
-
 def _given(lines: PairLines | None) -> Pairs:
     sources, targets = [], []
     for pair in [lines] if isinstance(lines, str) or not isinstance(lines, Iterable) else lines:
@@ -204,5 +192,5 @@ def _evident_columns(sheet: Sheet) -> tuple[str, str]:
 def _choose_columns(sheet: Sheet, problem: str) -> NextwordError:
     return NextwordError(
         f"{sheet.name} {problem}. It starts with: {', '.join(map(excerpt, sheet.header[:12]))}. "
-        "Give --columns SOURCE TARGET: two of those names, or numbers from 1 if it has no names."
+        "Give --columns and two of those names, or numbers from 1 if it has no names."
     )

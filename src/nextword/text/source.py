@@ -39,7 +39,7 @@ class Block:
     @classmethod
     def of_text(cls, text: str, unit: Unit) -> "Block":
         """A prompt: its last line is a sentence even when it is blank."""
-        text = _LINE_END.sub("\n", text.replace("\0", " "))
+        text = (_LINE_END.sub("\n", text) if "\r" in text else text).replace("\0", " ")
         return cls((_WRAP.sub(" ", text) if unit == "paragraph" else text) + "\n")
 
 
@@ -97,6 +97,18 @@ class Source:
                     jsonlines.refuse_records(head, files.name_of(path))
                 texts = chain([head], texts)
                 yield from _paragraph_blocks(texts) if join_lines else map(Block, texts)
+
+
+def record_batches(source: Source) -> Iterator[list[str]]:
+    """Each line or JSON record as one string, which keeps any line breaks inside it."""
+    for block in source.records("line", keep_blank=True):
+        if block.is_token_lists:
+            raise NextwordError("Each line must be a string. Join its tokens with spaces.")
+        lines = block.text.split("\n")[:-1]
+        if block.record_sizes:
+            remaining = iter(lines)
+            lines = ["\n".join(islice(remaining, size)) for size in block.record_sizes]
+        yield lines
 
 
 def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:

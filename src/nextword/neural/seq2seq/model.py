@@ -31,9 +31,9 @@ from nextword.neural.seq2seq.sequences import Codec, Sequences
 from nextword.neural.weights import Weights, arrays_of, filled, stored_weights
 from nextword.text.model import TextModel
 from nextword.text.options import PairOptions
-from nextword.text.pairs import Columns, PairLines, Pairs, read_pairs, record_batches
+from nextword.text.pairs import Columns, PairLines, Pairs, read_pairs
 from nextword.text.registry import stored_tokenizer
-from nextword.text.source import Files, Source
+from nextword.text.source import Files, Source, record_batches
 from nextword.text.vocabulary import END, UNKNOWN
 
 if TYPE_CHECKING:

@@ -1,0 +1,64 @@
+"""Filling a blank: ranking words by the probability of the whole sentence."""
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nextword.core.arrays import Doubles
+from nextword.core.errors import NextwordError
+from nextword.core.parallel import slices
+from nextword.lm.completion import Completions, search_pieces
+from nextword.lm.sampling import largest
+from nextword.text.vocabulary import END, UNKNOWN
+
+if TYPE_CHECKING:
+    from nextword.lm.model import LanguageModel
+
+# Not inside a word, though Chinese has no spaces to set it apart.
+BLANK = re.compile(r"(?<![^\W\u2e80-\u9fff])_{3,}(?![^\W\u2e80-\u9fff])")
+
+_TOKENS_TO_SCORE = {False: 1 << 23, True: 1 << 13}  # by whether the model is a neural one
+_FEWEST_TRIED, _SPELLED_WORDS, _TOKENS_PER_BATCH = 200, 100, 1 << 20
+
+
+def fill(model: "LanguageModel", text: str, top: int) -> Completions:
+    """If there are too many words to try, those that best follow the text before the blank."""
+    before, after, *others = BLANK.split(" ".join(text.splitlines()))
+    if others:
+        raise NextwordError(f"The text has {len(others) + 1} blanks. Leave one at a time.")
+    if model.tokenizer.splits_words:
+        words = _spelled_candidates(model, before, after, max(top, _SPELLED_WORDS))
+        log_probs = model.log_probs([before + word + after for word in words])
+        return [(words[at], share) for at, share in _best(log_probs, top)]
+
+    left, right = map(model.ids_of, (before, after))
+    sentence = np.concatenate([left, [END], right, [END]]).astype(np.int32)
+    model.warn_if_mostly_unknown(int(np.count_nonzero(sentence == UNKNOWN)), len(sentence) - 2)
+    following = model.next_probabilities(model.state_after(before))[END + 1 :]
+    affordable = _TOKENS_TO_SCORE[model.reads_running_text] // len(sentence)
+    ids = END + 1 + largest(following, max(top, _FEWEST_TRIED, affordable))
+    log_probs = np.empty(len(ids))
+    for part in slices(len(ids), _TOKENS_PER_BATCH // len(sentence) + 1):
+        sentences = np.tile(sentence, (len(ids[part]), 1))
+        sentences[:, len(left)] = ids[part]
+        log_probs[part] = model.score_sentences(sentences.ravel()).reshape(sentences.shape).sum(1)
+    return [(model.vocabulary[ids[at]], share) for at, share in _best(log_probs, top)]
+
+
+def _spelled_candidates(model: "LanguageModel", before: str, after: str, count: int) -> list[str]:
+    """Whole words; or single tokens where nothing marks a word's end, as in Chinese."""
+    if not (before[-1:].isalnum() or after[:1].isalnum()):
+        return [word for word, _ in search_pieces(model, model.tokenizer.normalise(before), count)]
+    ids, _ = model.best_next(model.state_after(before), 10 * count, allow_unknown=False)
+    words = (
+        "".join(model.tokenizer.render([model.vocabulary[token]])) for token in ids if token > END
+    )
+    return list(dict.fromkeys(filter(str.isalnum, words)))
+
+
+def _best(log_probs: Doubles, top: int) -> list[tuple[int, float]]:
+    if not np.isfinite(log_probs).any():
+        return []
+    shares = np.exp(log_probs - np.logaddexp.reduce(log_probs))
+    return [(at, float(shares[at])) for at in largest(shares, top).tolist() if shares[at]]

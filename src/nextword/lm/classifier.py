@@ -1,0 +1,198 @@
+"""A classifier: one language model, or several, for each label."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from nextword.core.arrays import Array, Doubles, Ints
+from nextword.core.errors import NextwordError
+from nextword.core.model import Model
+from nextword.core.modelfile import StoredModel
+from nextword.core.parallel import slices
+from nextword.lm.mixture import common_tokenizer
+from nextword.lm.model import LanguageModel
+from nextword.lm.scores import Scores
+from nextword.text.options import ReadOptions
+from nextword.text.source import Block, Source, record_batches
+
+_LEAST_LOG_PROB = -100.0  # so that one impossible token does not rule out every label
+_EVIDENCE = 5
+_CHARACTERS_AT_ONCE = 1 << 23  # summed over the models
+
+
+@dataclass(frozen=True)
+class Verdict:
+    label: str
+    probabilities: dict[str, float]
+    """Of every label, likeliest first, if all were as common."""
+    evidence: list[tuple[str, float]]
+    """The tokens that most favour the label over the runner-up, each with its weight."""
+
+    @property
+    def probability(self) -> float:
+        return self.probabilities[self.label]
+
+    def to_dict(self) -> dict[str, Any]:
+        evidence = [{"token": token, "weight": weight} for token, weight in self.evidence]
+        return (
+            {"label": self.label, "probability": self.probability}
+            | vars(self)
+            | {"evidence": evidence}
+        )
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A label's logit is (its models' weighted log-probabilities + offset * tokens) / sqrt(tokens).
+
+    The offsets cancel the lead that a label has on all text, for having had more to learn from.
+    """
+
+    weights: list[float]
+    offsets: list[float]
+
+    def totals(self, log_probs: Array, tokens: Ints) -> Doubles:
+        """From [items, labels, models] and [items]."""
+        totals: Doubles = log_probs @ self.weights + tokens[:, None] * self.offsets
+        return totals
+
+    def logits(self, log_probs: Array, tokens: Ints) -> Doubles:
+        logits: Doubles = self.totals(log_probs, tokens) / np.sqrt(tokens)[:, None]
+        return logits
+
+
+class Classifier(Model):
+    kind = "classifier"
+    noun = "a classifier"
+
+    def __init__(
+        self,
+        models: Mapping[str, LanguageModel | Sequence[LanguageModel]],
+        calibration: Calibration | None = None,
+        history: dict[str, Any] | None = None,
+    ) -> None:
+        """Any language models will do, if they have the same tokenizer and each label as many."""
+        self.models = {
+            label: [own] if isinstance(own, LanguageModel) else list(own)
+            for label, own in models.items()
+        }
+        self.labels, sizes = list(models), set(map(len, self.models.values()))
+        if len(models) < 2 or len(sizes) > 1 or 0 in sizes:
+            raise NextwordError("A classifier needs two labels or more, each with as many models.")
+        self._all = list(chain.from_iterable(self.models.values()))
+        self._shape = len(models), sizes.pop()
+        self.tokenizer, self.history = common_tokenizer(self._all), history or {}
+        self.calibration = calibration or Calibration([1.0] * self._shape[1], [0.0] * len(models))
+        if (len(self.calibration.offsets), len(self.calibration.weights)) != self._shape:
+            raise NextwordError("The calibration does not fit these labels and models.")
+
+    def __str__(self) -> str:
+        return f"classifier with {len(self.labels)} labels, tokenizer {self.tokenizer}"
+
+    def use_device(self, name: str | None) -> None:
+        for model in self._all:
+            model.use_device(name)
+
+    def classify(self, texts: Iterable[str]) -> list[Verdict]:
+        """A verdict for each text. Line breaks inside one count as spaces."""
+        return list(
+            chain.from_iterable(self.stream(record_batches(Source(None, texts, ReadOptions()))))
+        )
+
+    def stream(self, batches: Iterable[list[str]]) -> Iterator[list[Verdict]]:
+        unknown = words = 0
+        for texts in chain.from_iterable(map(self._small_batches, batches)):
+            scores, by_token, is_unknown = self._read(texts)
+            bounds, spellings = scores.offsets.tolist(), scores.tokens.strings()
+            logits = self.calibration.logits(
+                np.add.reduceat(by_token, bounds[:-1]), np.diff(bounds)
+            )
+            shares = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+            margins = self.calibration.totals(by_token, np.ones(len(by_token), np.int64))
+            margins[is_unknown] = 0
+            yield [
+                self._verdict(own, spellings[start : stop - 1], margins[start : stop - 1].T)
+                for own, (start, stop) in zip(shares, pairwise(bounds), strict=True)
+            ]
+            unknown, words = unknown + is_unknown.sum(), words + len(spellings) - len(texts)
+        self._all[0].warn_if_mostly_unknown(int(unknown), words)
+
+    def log_probs(self, texts: list[str]) -> tuple[Array, Ints]:
+        """As [texts, labels, models]; and each text's number of tokens."""
+        parts = [
+            (np.add.reduceat(by_token, scores.offsets[:-1]), np.diff(scores.offsets))
+            for scores, by_token, _ in map(self._read, self._small_batches(texts))
+        ]
+        log_probs, tokens = map(np.concatenate, zip(*parts, strict=True))
+        return log_probs, tokens
+
+    def _small_batches(self, texts: list[str]) -> Iterator[list[str]]:
+        groups = np.cumsum(list(map(len, texts))) * len(self._all) // _CHARACTERS_AT_ONCE
+        edges = [*np.flatnonzero(np.diff(groups, prepend=-1)).tolist(), len(texts)]
+        return (texts[start:stop] for start, stop in pairwise(edges))
+
+    def _read(self, texts: list[str]) -> tuple[Scores, Array, Array]:
+        """Also the tokens' scores, as [tokens, labels, models], and which no model knows."""
+        block = Block("".join(map("{}\n".format, map(as_one_line, texts))))
+        tokens = self.tokenizer.split(block, keep_blank=True)
+        by_token, is_unknown = np.empty((len(self._all), len(tokens))), np.ones(len(tokens), bool)
+        for row, model in zip(by_token, self._all, strict=True):
+            ids = model.vocabulary.encode(tokens)
+            scores = Scores(block, tokens, ids, model.score_sentences(ids))
+            spelling = scores.spelling_log_probs()
+            row[:] = np.maximum(scores.token_log_probs, _LEAST_LOG_PROB) + spelling
+            is_unknown &= spelling < 0
+        return scores, by_token.T.reshape(-1, *self._shape), is_unknown
+
+    def _verdict(self, shares: Doubles, tokens: Sequence[str], by_token: Array) -> Verdict:
+        ranking = np.argsort(-shares, kind="stable").tolist()
+        margins: defaultdict[str, float] = defaultdict(float)
+        differences = (by_token[ranking[0]] - by_token[ranking[1]]).tolist()
+        for token, margin in zip(tokens, differences, strict=True):
+            margins[token] += margin
+        evidence = sorted(margins.items(), key=lambda item: -item[1])[:_EVIDENCE]
+        probabilities = {self.labels[at]: float(shares[at]) for at in ranking}
+        return Verdict(
+            self.labels[ranking[0]], probabilities, [each for each in evidence if each[1] > 0]
+        )
+
+    def info(self) -> dict[str, Any]:
+        text = self.tokenizer.settings()
+        return {
+            "kind": self.kind,
+            "labels": self.labels,
+            **text,
+            **vars(self.calibration),
+            **self.history,
+        }
+
+    def to_stored(self) -> StoredModel:
+        settings = {
+            "labels": self.labels,
+            "calibration": vars(self.calibration),
+            "history": self.history,
+        }
+        return StoredModel(self.kind, settings, {}, [model.to_stored() for model in self._all])
+
+    @classmethod
+    def from_parts(cls, stored: StoredModel, parts: list[Model]) -> Self:
+        settings, models = (
+            stored.settings,
+            [part for part in parts if isinstance(part, LanguageModel)],
+        )
+        calibration = Calibration(**settings["calibration"])
+        groups = (models[part] for part in slices(len(models), len(calibration.weights)))
+        by_label = dict(zip(settings["labels"], groups, strict=True))
+        return cls(by_label, calibration, settings["history"])
+
+    def _copy_recipe(self) -> tuple[Any, ...]:
+        return Classifier, (self.models, self.calibration, self.history)
+
+
+def as_one_line(text: str) -> str:
+    """Where a document was wrapped says nothing about its label."""
+    return " ".join(text.replace("\0", " ").split())

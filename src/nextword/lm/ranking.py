@@ -1,0 +1,54 @@
+"""Scores for ranking texts, in which an unknown word also pays for its spelling.
+
+Without that, `<unk>` is a common token, and gibberish would look likely.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from nextword.core.arrays import Doubles, Ints
+from nextword.lm.model import LanguageModel
+from nextword.lm.scores import Scores
+from nextword.text.source import Lines
+from nextword.text.vocabulary import UNKNOWN
+
+
+class Judged(NamedTuple):
+    """For each text."""
+
+    log_probs: Doubles
+    unknown: Doubles
+    """The part of that which its unknown words have, as `<unk>`."""
+    spelling: Doubles
+    """The log-probability of its unknown words' letters."""
+    tokens: Ints
+    oov: Ints
+
+    @classmethod
+    def of(cls, scores: Scores) -> "Judged":
+        columns = scores.columns()
+        spelling = scores.by_record(scores.spelling_log_probs())
+        unknown = scores.by_record(np.where(scores.ids == UNKNOWN, scores.token_log_probs, 0))
+        return cls(columns["log_prob"], unknown, spelling, columns["tokens"], columns["oov"])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Judged"]) -> "Judged":
+        nothing = cls(np.empty(0), np.empty(0), np.empty(0), *np.empty((2, 0), np.int64))
+        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+
+    @property
+    def whole(self) -> Doubles:
+        return self.log_probs + self.spelling
+
+    @property
+    def words(self) -> int:
+        """In all the texts, without their ends."""
+        return int(self.tokens.sum()) - len(self.tokens)
+
+
+def judge(model: LanguageModel, lines: Lines, threads: int | None) -> Judged:
+    judged = Judged.joined(map(Judged.of, model.score(lines=lines, threads=threads)))
+    model.warn_if_mostly_unknown(int(judged.oov.sum()), judged.words)
+    return judged

@@ -1,0 +1,184 @@
+"""Training a classifier, and measuring one."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Array, Ints
+from nextword.core.errors import NextwordError
+from nextword.core.files import PathLike
+from nextword.core.progress import log, track, warnings_only
+from nextword.lm.classifier import Calibration, Classifier, as_one_line
+from nextword.lm.model import LanguageModel
+from nextword.ngram.train import train_ngram
+from nextword.tasks.labelled import LabelledLines, read_labelled
+from nextword.tasks.options import ClassifierOptions, LabelledOptions
+from nextword.text.vocabulary import END
+
+_FOLDS, _MOST_LABELS, _MOST_HELD_OUT = 5, 500, 2000
+_PRIOR = 0.02  # keeps the probabilities from certainty when held-out texts are few
+
+Texts = dict[str, list[str]]
+
+
+def train_classifier(
+    data: PathLike | None = None, *, lines: LabelledLines | None = None, **options: Any
+) -> Classifier:
+    """Train language models for each label, and calibrate them by cross-validation.
+
+    `data` is a folder, or a CSV or JSON Lines file. `lines` is `[(text, label), ...]`, or a
+    mapping from each label to its texts. `ClassifierOptions` lists the options.
+    """
+    settings = ClassifierOptions.from_keywords(options)
+    given = read_labelled(data, lines, settings)
+    if not 2 <= len(given) <= _MOST_LABELS:
+        raise NextwordError(
+            f"A classifier takes from 2 to {_MOST_LABELS} labels, and this data has "
+            f"{len(given):,}. Check --columns TEXT LABEL; in a folder, each subfolder is a label."
+        )
+    log.info("Texts: " + ", ".join(f"{label} {len(texts):,}" for label, texts in given.items()))
+    by_label = {label: list(map(as_one_line, texts)) for label, texts in given.items()}
+    with warnings_only():
+        models = _models(by_label, settings)
+        held_out = _cross_validate(by_label, settings)
+    history: dict[str, Any] = {
+        "options": settings.record(),
+        "texts": list(map(len, given.values())),
+    }
+    if held_out is None:
+        log.warning("There is too little text to hold any out, so the probabilities are rough.")
+        return Classifier(models, None, history)
+    log_probs, tokens, labels = held_out
+    calibration = _calibrate(log_probs, tokens, labels)
+    is_right = calibration.logits(log_probs, tokens).argmax(1) == labels
+    accuracy = float(np.mean(np.bincount(labels, is_right) / np.bincount(labels)))
+    log.info(f"Cross-validated accuracy, as a mean over the labels: {accuracy:.1%}")
+    return Classifier(models, calibration, history | {"cross_validated_accuracy": accuracy})
+
+
+def _models(by_label: Texts, options: ClassifierOptions) -> dict[str, list[LanguageModel]]:
+    """Over one vocabulary. Heavy smoothing suits a topic or a sentiment, which a few words give
+    away, and light smoothing suits a style. Calibration finds which of them to trust."""
+    common = {name: getattr(options, name) for name in ("tokenizer", "lowercase", "threads")}
+    everything = chain.from_iterable(by_label.values())
+    words = list(train_ngram(lines=everything, order=1, smoothing="none", **common).vocabulary)
+    words = words[END + 1 :]
+    train = partial(train_ngram, vocab=words, **common)
+    order = options.order or (5 if options.tokenizer == "chars" else 2)
+    # With every word seen as a context, no label gains by backing off where another cannot.
+    contexts = words if options.tokenizer == "chars" else [*words, "<unk>"]
+    return {
+        label: [
+            train(lines=texts, order=1, smoothing="additive"),
+            train(lines=[*texts, *contexts], order=min(order, 2), smoothing="additive"),
+            train(lines=texts, order=order, smoothing="witten-bell"),
+        ]
+        for label, texts in by_label.items()
+    }
+
+
+def _cross_validate(by_label: Texts, options: ClassifierOptions) -> tuple[Array, Ints, Ints] | None:
+    """For held-out texts: their log-probabilities under each label, their lengths, their labels."""
+    pieces = {label: _several(texts) for label, texts in by_label.items()}
+    if small := [label for label, texts in pieces.items() if len(texts) < _FOLDS]:
+        if max(map(len, by_label.values())) <= _FOLDS:
+            return None
+        raise NextwordError(
+            f"The label {small[0]!r} has only a few words, too few to weigh against the others. "
+            "Give it more text, or mend its spelling if it is meant to be another."
+        )
+    results = []
+    for fold in track(range(_FOLDS), "Calibrating", _FOLDS):
+        rest, held_out = {}, []
+        for label, texts in pieces.items():  # in runs, since neighbours tend to share a subject
+            start, stop = (len(texts) * edge // _FOLDS for edge in (fold, fold + 1))
+            rest[label] = texts[:start] + texts[stop:]
+            held_out.append(texts[start : stop : (stop - start) // _MOST_HELD_OUT + 1])
+        scored = Classifier(_models(rest, options)).log_probs(list(chain.from_iterable(held_out)))
+        results.append((*scored, np.repeat(np.arange(len(held_out)), list(map(len, held_out)))))
+    log_probs, tokens, labels = map(np.concatenate, zip(*results, strict=True))
+    return log_probs, tokens, labels
+
+
+def _several(texts: list[str]) -> list[str]:
+    """Too few texts to fold are each cut up, at spaces if they have them."""
+    if len(texts) >= _FOLDS:
+        return texts
+    pieces = []
+    for text in texts:
+        units, glue = (text.split(), " ") if text.count(" ") * 20 > len(text) else (list(text), "")
+        edges = [len(units) * edge // _FOLDS for edge in range(_FOLDS + 1)]
+        pieces += [glue.join(units[start:stop]) for start, stop in pairwise(edges)]
+    return list(filter(str.strip, pieces))
+
+
+def _calibrate(log_probs: Array, tokens: Ints, labels: Ints) -> Calibration:
+    """Logistic regression, in which every label weighs the same."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    _, label_count, model_count = log_probs.shape
+    roots, rows = np.sqrt(tokens)[:, None], np.arange(len(labels))
+    evidence = (log_probs - log_probs.mean(1, keepdims=True)) / roots[:, :, None]
+    spreads, typical = np.maximum(evidence.std((0, 1)), 1e-9), roots.mean()
+    evidence, roots = evidence / spreads, roots / typical
+    importance = len(labels) / label_count / np.bincount(labels)[labels]
+
+    def loss(parameters: Array) -> tuple[float, Array]:
+        weights, offsets = np.split(parameters, [model_count])
+        log_shares = log_softmax(evidence @ weights + offsets * roots, axis=1)
+        errors = np.exp(log_shares)
+        errors[rows, labels] -= 1
+        errors *= importance[:, None]
+        by_weight = np.tensordot(errors, evidence, 2) + 2 * _PRIOR * weights
+        value = _PRIOR * weights @ weights - importance @ log_shares[rows, labels]
+        return value, np.concatenate([by_weight, (errors * roots).sum(0)])
+
+    start = np.concatenate([np.ones(model_count), np.zeros(label_count)])
+    bounds = [(1e-3, None)] * model_count + [(None, None)] * label_count
+    weights, offsets = np.split(minimize(loss, start, jac=True, bounds=bounds).x, [model_count])
+    return Calibration((weights / spreads).tolist(), (offsets / typical).tolist())
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    accuracy: float
+    texts: int
+    confusion: dict[str, dict[str, int]]
+    """For each true label, how often each label was given."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __str__(self) -> str:
+        rows = (
+            f"\n  {label}: " + ", ".join(f"{given} {count:,}" for given, count in counts.items())
+            for label, counts in self.confusion.items()
+        )
+        return f"accuracy {self.accuracy:.2%} on {self.texts:,} texts, taken for:{''.join(rows)}"
+
+
+def evaluate_classifier(
+    classifier: Classifier,
+    data: PathLike | None = None,
+    *,
+    lines: LabelledLines | None = None,
+    **options: Any,
+) -> Accuracy:
+    """Its accuracy on labelled texts, given as to `train_classifier`."""
+    by_label = read_labelled(data, lines, LabelledOptions.from_keywords(options))
+    if not by_label:
+        raise NextwordError(f"There is no labelled text in {data or 'the lines given'}.")
+    if strangers := by_label.keys() - set(classifier.labels):
+        log.warning(f"The classifier never gives these labels: {', '.join(sorted(strangers))}")
+    confusion = {
+        label: dict(Counter(verdict.label for verdict in classifier.classify(texts)).most_common())
+        for label, texts in by_label.items()
+    }
+    total = sum(map(len, by_label.values()))
+    right = sum(counts.get(label, 0) for label, counts in confusion.items())
+    return Accuracy(right / total, total, confusion)

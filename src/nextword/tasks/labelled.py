@@ -1,0 +1,100 @@
+"""Labelled texts, from a folder, from a file with columns, or from Python."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.tasks.options import LabelledOptions
+from nextword.text.columns import read_sheet
+from nextword.text.options import PairOptions, ReadOptions
+from nextword.text.pairs import PairLines, Pairs, read_pairs
+from nextword.text.source import Source, record_batches
+
+LabelledLines = PairLines | Mapping[str, Iterable[str]]
+
+_USUAL_COLUMNS = "text", "label"
+
+
+def read_labelled(
+    path: files.PathLike | None, lines: LabelledLines | None, options: LabelledOptions
+) -> dict[str, list[str]]:
+    """Each label's texts."""
+    if (path is None) == (lines is None):
+        raise NextwordError("Give either a folder or a file, or lines=[(text, label), ...].")
+    pairs: Iterable[tuple[str, str]]
+    if isinstance(lines, Mapping):
+        pairs = ((text, str(label)) for label, texts in lines.items() for text in _listed(texts))
+    elif path is not None and Path(path).is_dir():
+        pairs = _from_folder(Path(path), options)
+    elif path is not None:
+        reading = PairOptions(columns=options.columns or _USUAL_COLUMNS, encoding=options.encoding)
+        pairs = _from_table(read_pairs(path, None, None, reading))
+    else:
+        pairs = _from_table(read_pairs(None, None, map(_label_as_text, lines or ()), PairOptions()))
+    by_label, blank = defaultdict(list), 0
+    for text, label in pairs:
+        if text.strip():
+            by_label[label.strip()].append(text)
+        else:
+            blank += bool(label.strip())
+    if blank:
+        log.warning(f"Left out {blank:,} blank texts.")
+    return dict(sorted(by_label.items()))
+
+
+def _label_as_text(pair: Any) -> Any:
+    match pair:
+        case [text, Integral() | np.bool_() as label]:
+            return text, str(label)
+    return pair
+
+
+def _from_table(table: Pairs) -> Iterator[tuple[str, str]]:
+    for line, text, label in zip(table.lines, table.sources, table.targets, strict=True):
+        if text.strip() and not label.strip():
+            raise NextwordError(f"{table.name}, line {line}: the label is missing. Mend the line.")
+        yield text, label
+
+
+def _listed(texts: Iterable[str]) -> Iterator[str]:
+    for batch in record_batches(Source(None, texts, ReadOptions())):
+        yield from batch
+
+
+def _from_folder(folder: Path, options: LabelledOptions) -> Iterator[tuple[str, str]]:
+    """A subfolder's name labels each file in it. If there is none, a file's labels its lines."""
+    reading = ReadOptions(encoding=options.encoding)
+    paths = Source(folder, None, reading).paths
+    if inner := [path for path in paths if path.parent != folder]:
+        if len(inner) < len(paths):
+            log.warning(f"Left out {len(paths) - len(inner):,} files that are in no subfolder.")
+        yield from ((_whole(path, reading), path.relative_to(folder).parts[0]) for path in inner)
+        return
+    for path in paths:
+        label = (path.with_suffix("") if files.is_compressed(path) else path).stem
+        yield from ((line, label) for line in _whole(path, reading).split("\n") if line.strip())
+
+
+def _whole(path: Path, options: ReadOptions) -> str:
+    return "\n".join(chain.from_iterable(record_batches(Source(path, None, options))))
+
+
+def texts_to_classify(paths: list[Path], options: ReadOptions, whole: bool) -> Iterator[list[str]]:
+    """In batches: each file whole; or each line, JSON record or row of a table."""
+    for path in paths:
+        if whole:
+            yield [_whole(path, options)]
+        elif files.format_suffix(path) in (".csv", ".tsv"):
+            sheet = read_sheet(path, options.encoding).without_blank_rows()
+            way_out = "Give --field the text's name, or its number from 1 if there are no names."
+            yield sheet.named_texts(options.field or _USUAL_COLUMNS[0], way_out)
+        else:
+            yield from record_batches(Source(path, None, options))

@@ -1,0 +1,64 @@
+import pytest
+
+import nextword
+from nextword import NextwordError
+from nextword.tasks.misspelling import slip_cost
+
+TEXT = [
+    "We ate a piece of cake.",
+    "They hope for peace and quiet.",
+    "It is better than that, and then we left.",
+    "Don't read the letter.",
+] * 200
+
+
+@pytest.fixture(scope="module")
+def english():
+    return nextword.train_ngram(lines=TEXT, order=3)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("  We ate a peice  of\tcake!\r\n", "  We ate a piece  of\tcake!\r\n"),
+        ("They hope for peice and quiet.", "They hope for peace and quiet."),
+        ("It is better then that, and then we left.", "It is better than that, and then we left."),
+        ("Dont read teh (leter).", "Don't read the (letter)."),
+        ("Tehy hope", "They hope"),
+    ],
+)
+def test_context_decides_and_the_rest_is_kept(english, written, meant):
+    assert nextword.correct(english, ["", written, meant]) == ["", meant, meant]
+
+
+def test_what_is_not_prose_is_left_alone(english):
+    lines = [
+        "read teh@leter.org, http://teh/leter, teh_leter and 3teh",
+        "the letter的 你好 😀",
+        "Zzyzx!",
+    ]
+    assert nextword.correct(english, lines) == lines
+
+
+def test_options(english, caplog):
+    line = ["It is better then taht"]
+    assert nextword.correct(english, line, real_words=False) == ["It is better then that"]
+    assert nextword.correct(english, line, caution=99) == line
+    assert nextword.Corrector(english).changes(["read teh letter"]) == [[(5, 8, "teh", "the")]]
+    nextword.correct(english, ["ganz andere Wörter"])
+    assert "Most of these words are unknown" in caplog.text
+
+
+def test_likely_slips_cost_less():
+    assert slip_cost("word", "word") == 0
+    assert (
+        slip_cost("leter", "letter") < slip_cost("lettr", "letter") < slip_cost("etter", "letter")
+    )
+    assert slip_cost("teh", "the") < slip_cost("txe", "the")
+
+
+def test_mistakes_are_refused(english):
+    with pytest.raises(NextwordError, match="in a list"):
+        nextword.correct(english, "a line")
+    with pytest.raises(NextwordError, match="list of words"):
+        nextword.correct(nextword.train_ngram(lines=TEXT, tokenizer="chars"), ["a"])
