@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.harness import Table, run
 
 LABELS = ["", " ", "'", *"abcdefghijklmnopqrstuvwxyz"]
-SENTENCES = 60
+SENTENCES = 200
 
 
 def simulated_logits(sentence: str, random: np.random.Generator) -> np.ndarray:

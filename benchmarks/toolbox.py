@@ -11,7 +11,7 @@ import nextword
 from benchmarks.harness import NEXTWORD, Table, fresh, run, run_python
 from nextword.ngram.options import Smoothing
 
-# nltk's Kneser-Ney takes about a second for each token, so this is its quicker Witten-Bell.
+# nltk's Kneser-Ney takes some 50 ms for each token, so this is its quicker Witten-Bell.
 NLTK = """
 import sys, time
 from nltk.lm import WittenBellInterpolated

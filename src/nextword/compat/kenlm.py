@@ -92,6 +92,8 @@ class Model:
         self.path, self.order = os.fsencode(os.path.normpath(file)), self._model.order
         self._tables = self._model.trie.records, self._model.trie.layout, self._model.miss_rule
         self._no_context = self._model.empty_state()
+        # Loading the kernel now spares a decoder's first call, in each worker that it forks.
+        score_word(*self._tables, self._model.empty_state(), UNKNOWN)
 
     @functools.cached_property
     def _ids(self) -> dict[str, int]:

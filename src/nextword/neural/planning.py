@@ -37,16 +37,22 @@ class Workload:
 
 @dataclass(frozen=True)
 class Plan:
+    """What every kind of training settles beforehand."""
+
     seconds: float | None
     most_epochs: int
     batch: int
-    steps: int
     rate: float
     dropout: float
     weight_decay: float
-    valid_tokens: int
     validations: int
     validation_cost: float
+
+
+@dataclass(frozen=True)
+class TextPlan(Plan):
+    steps: int
+    valid_tokens: int
 
 
 def budget_seconds(options: TrainerOptions, work: Workload) -> float | None:
@@ -103,7 +109,9 @@ def shape_options(options: TrainerOptions, kind: type[Any], base: object | None)
     return given
 
 
-def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretrained: bool) -> Plan:
+def make_plan(
+    options: NeuralOptions, work: Workload, shape: Shape, is_pretrained: bool
+) -> TextPlan:
     steps = options.steps or min(48 if work.is_characters else 32, max(2, work.tokens))
     batch = options.batch or max(1, min(32, work.tokens // (64 * steps)))
     is_exact = options.softmax == "exact" or work.vocabulary <= LARGEST_EXACT
@@ -116,7 +124,7 @@ def make_plan(options: NeuralOptions, work: Workload, shape: Shape, is_pretraine
     valid_tokens, validations = validation_size(
         epochs * work.tokens / valid_token_cost, work.valid_tokens, 5000, 1 << 18
     )
-    return Plan(
+    return TextPlan(
         seconds=seconds,
         most_epochs=most_epochs,
         batch=batch,

@@ -15,7 +15,7 @@ from nextword.core.parallel import slices
 from nextword.neural.candidates import Candidates
 from nextword.neural.devices import training_dtype
 from nextword.neural.network import Network
-from nextword.neural.planning import Plan
+from nextword.neural.planning import TextPlan
 from nextword.neural.texts import STAND_IN_SHARE, Texts
 from nextword.neural.trainer import Validation
 from nextword.text.vocabulary import END, UNKNOWN
@@ -29,7 +29,7 @@ class RunningText:
 
     network: Network
     texts: Texts
-    plan: Plan
+    plan: TextPlan
     seed: int
     is_exact: bool
     model: Callable[[dict[str, Tensor], dict[str, Any]], Model]

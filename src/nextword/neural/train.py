@@ -13,11 +13,9 @@ from nextword.core.errors import NextwordError
 from nextword.core.modelfile import array_checksum
 from nextword.core.progress import log
 from nextword.neural import planning
-from nextword.neural.budget import Budget
 from nextword.neural.devices import choose_device, likely_speed, training_session
 from nextword.neural.model import NeuralModel
 from nextword.neural.network import Network, Shape
-from nextword.neural.optimizer import Optimizer
 from nextword.neural.options import NeuralOptions, RnnOptions
 from nextword.neural.running_text import RunningText
 from nextword.neural.texts import Texts, read_texts
@@ -61,7 +59,7 @@ def train(
     )
     if resumed:  # as first planned, though this machine may be another
         shape = Shape(**resumed.settings["shape"])
-        plan = planning.Plan(**resumed.settings["history"]["plan"])
+        plan = planning.TextPlan(**resumed.settings["history"]["plan"])
     else:
         work = planning.Workload(
             tokens=len(texts.train),
@@ -87,10 +85,8 @@ def train(
     with training_session(device, options.threads, options.seed):
         network = _starting_network(shape, texts, base, vectors).to(device)
         task = RunningText(network, texts, plan, options.seed, options.softmax == "exact", finish)
-        optimizer = Optimizer(network, options.optimizer, plan.weight_decay, options.clip)
-        budget = Budget(plan.most_epochs * task.steps_per_epoch, plan.seconds, started)
-        trainer = Trainer(task, optimizer, budget, plan.rate, options.seed, checkpoints)
-        model = cast(NeuralModel, trainer.run(plan.validations, resumed, base is not None))
+        trainer = Trainer(task, plan, options, checkpoints, started)
+        model = cast(NeuralModel, trainer.run(resumed, base is not None))
     model.use_device(options.device)
     return model
 

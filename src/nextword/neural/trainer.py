@@ -19,6 +19,8 @@ from nextword.lm.scores import perplexity_of
 from nextword.neural.budget import Budget, rate_factor
 from nextword.neural.devices import reseed
 from nextword.neural.optimizer import Optimizer
+from nextword.neural.options import TrainerOptions
+from nextword.neural.planning import Plan
 from nextword.neural.weights import Weights
 
 _MOST_SKIPS_IN_A_ROW = 20
@@ -118,23 +120,30 @@ class Trainer:
     def __init__(
         self,
         task: Task,
-        optimizer: Optimizer,
-        budget: Budget,
-        rate: float,
-        seed: int,
+        plan: Plan,
+        options: TrainerOptions,
         checkpoints: Checkpoints,
+        started: float,
     ) -> None:
-        self._task, self._optimizer, self._budget = task, optimizer, budget
-        self._rate, self._seed, self._checkpoints = rate, seed, checkpoints
+        self._task, self._plan, self._seed, self._checkpoints = (
+            task,
+            plan,
+            options.seed,
+            checkpoints,
+        )
+        self._optimizer = Optimizer(
+            task.network, options.optimizer, plan.weight_decay, options.clip
+        )
+        self._budget = Budget(plan.most_epochs * task.steps_per_epoch, plan.seconds, started)
         self._progress, self._stretch = _Progress(), _Stretch()
         self._best = self._weights()
         self._saving_seconds = sum(w.nbytes for w in self._best.values()) / _SAVED_BYTES_PER_SECOND
         self._quickest_step = math.inf
         self._device = next(task.network.parameters()).device
 
-    def run(self, validations: int, resumed: StoredModel | None, is_pretrained: bool) -> Model:
-        """Validate that many times, evenly through the budget, and return the best model."""
-        budget = self._budget
+    def run(self, resumed: StoredModel | None, is_pretrained: bool) -> Model:
+        """Validate evenly through the budget, and return the best model."""
+        budget, validations = self._budget, self._plan.validations
         if resumed:
             self._restore(resumed)
         else:
@@ -164,7 +173,7 @@ class Trainer:
         loss, tokens = self._task.loss(progress.step, random)
         value = float(loss.detach())
         self._keep_if_sound(value)
-        norm = self._optimizer.step(loss, self._rate * rate_factor(self._budget.done))
+        norm = self._optimizer.step(loss, self._plan.rate * rate_factor(self._budget.done))
         progress.step += 1
         if math.isnan(norm):
             if not stretch.skipped:
@@ -294,7 +303,7 @@ class Trainer:
             )
         error = DivergedError(
             f"Training stopped at step {self._progress.step:,}, because the loss or gradient is "
-            f"not finite. Try a lower --rate than {self._rate:g}, and a --clip such as 1.{kept}"
+            f"not finite. Try a lower --rate than {self._plan.rate:g}, and a --clip such as 1.{kept}"
         )
         error.model = self._model()
         return error

@@ -18,16 +18,8 @@ _TOKENS_PER_STEP, _MOST_PAIRS_PER_STEP = 2000, 64
 
 
 @dataclass(frozen=True)
-class Plan:
-    seconds: float | None
-    most_epochs: int
-    batch: int
-    rate: float
-    dropout: float
-    weight_decay: float
+class PairPlan(planning.Plan):
     valid_pairs: int
-    validations: int
-    validation_cost: float
 
 
 def choose_shape(options: Seq2seqOptions, work: Workload, given: dict[str, Any]) -> Shape:
@@ -52,7 +44,7 @@ def choose_shape(options: Seq2seqOptions, work: Workload, given: dict[str, Any])
 
 def make_plan(
     options: Seq2seqOptions, work: Workload, data: Data, shape: Shape, is_pretrained: bool
-) -> Plan:
+) -> PairPlan:
     pairs, valid_pairs = len(data.train.sources), len(data.valid.sources)
     wanted = min(_TOKENS_PER_STEP * pairs / work.tokens, 4 + pairs / 100, _MOST_PAIRS_PER_STEP)
     batch = options.batch or 1 << max(0, round(math.log2(wanted)))
@@ -77,7 +69,7 @@ def make_plan(
     valid_pairs, validations = planning.validation_size(
         epochs * pairs / valid_cost, valid_pairs, 300, 5000
     )
-    return Plan(
+    return PairPlan(
         seconds=seconds,
         most_epochs=most_epochs,
         batch=batch,

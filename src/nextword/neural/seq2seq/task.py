@@ -15,7 +15,7 @@ from nextword.neural.devices import training_dtype
 from nextword.neural.layers import LARGEST_ALPHABET
 from nextword.neural.seq2seq.data import Data
 from nextword.neural.seq2seq.network import Network
-from nextword.neural.seq2seq.planning import Plan
+from nextword.neural.seq2seq.planning import PairPlan
 from nextword.neural.seq2seq.scoring import decoder_inputs, force
 from nextword.neural.seq2seq.sequences import batches_by_length
 from nextword.neural.trainer import Validation
@@ -32,7 +32,7 @@ class Translating:
 
     network: Network
     data: Data
-    plan: Plan
+    plan: PairPlan
     seed: int
     label_smoothing: float
     model: Callable[[Weights, dict[str, Any]], Model]

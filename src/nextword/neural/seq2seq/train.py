@@ -10,9 +10,7 @@ import torch
 from nextword.core.checkpoints import Checkpoints
 from nextword.core.modelfile import array_checksum
 from nextword.core.progress import log
-from nextword.neural.budget import Budget
 from nextword.neural.devices import choose_device, likely_speed, training_session
-from nextword.neural.optimizer import Optimizer
 from nextword.neural.planning import Workload, shape_options
 from nextword.neural.seq2seq import planning
 from nextword.neural.seq2seq.data import Data, prepare
@@ -52,7 +50,7 @@ def train(
     )
     if resumed:  # as first planned, though this machine may be another
         shape = Shape(**resumed.settings["shape"])
-        plan = planning.Plan(**resumed.settings["history"]["plan"])
+        plan = planning.PairPlan(**resumed.settings["history"]["plan"])
     else:
         work = Workload(
             tokens=sum(len(side.ids) for side in data.train),
@@ -89,10 +87,8 @@ def train(
     with training_session(device, options.threads, options.seed):
         network = _starting_network(shape, data, base).to(device)
         task = Translating(network, data, plan, options.seed, options.label_smoothing, finish)
-        optimizer = Optimizer(network, options.optimizer, plan.weight_decay, options.clip)
-        budget = Budget(plan.most_epochs * task.steps_per_epoch, plan.seconds, started)
-        trainer = Trainer(task, optimizer, budget, plan.rate, options.seed, checkpoints)
-        model = cast(Translator, trainer.run(plan.validations, resumed, base is not None))
+        trainer = Trainer(task, plan, options, checkpoints, started)
+        model = cast(Translator, trainer.run(resumed, base is not None))
     model.use_device(options.device)
     return model
 
