@@ -92,7 +92,8 @@ def test_authorship_and_sentiment(data):
     [
         ("text,label\na,x\nb,x\n", "this data has 1"),
         ("text,label\na,x\nb,\n", "line 3: the label is missing"),
-        ("text,label\n" + "a,x\n" * 9 + "b,X\n", "label 'X' has only"),
+        ("text,label\n" + "a,x\n" * 9 + "b,y\n", "label 'y' has only"),
+        ("text,label\na,good\nb,GOOD\n", "look like one"),
         ("review,stars\na,1\n", "'review', 'stars'"),
     ],
 )

@@ -71,6 +71,11 @@ def test_line_breaks_inside_a_field_survive(write):
     assert read(write("code.csv", f'input,output\nOne.,"{code}"')) == [("One.", code)]
 
 
+def test_long_cells_do_not_hide_the_delimiter(write):
+    essay = "first; second\n" * 20_000
+    assert read(write("a.csv", f'text,summary\n"{essay}",short\n')) == [(essay, "short")]
+
+
 def test_a_later_file_is_read_by_the_same_names(write):
     path = write("other.jsonl", '{"de": "Ja", "en": "Yes"}\n')
     assert read(path, usual=Columns("en", "de", 3)) == [("Yes", "Ja")]

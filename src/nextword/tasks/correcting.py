@@ -32,7 +32,8 @@ _WORDS_PER_SEARCH, _LINES_PER_BATCH, _SLOTS_PER_BATCH = 256, 500, 4096
 
 # In nats. An unknown word may be right: it is taken for a rare one, which must also be spelled.
 _RARE_WORD, _EACH_LETTER = 9.0, 2.0
-_TRUST_IN_KNOWN_WORDS, _TRUST_IN_NAMES = 2.5, 6.0
+_CHARGED_LETTERS = 6  # past that, a new word is mostly made of familiar parts
+_TRUST_IN_KNOWN_WORDS, _TRUST_IN_NAMES = 2.5, 9.0
 _LEAST_LOG_PROB = -50.0
 
 _CHUNK = re.compile(r"\S+")
@@ -169,10 +170,15 @@ class Corrector:
 
     def _enter_rivals(self, slot: _Slot, word: str, ids: Ids) -> None:
         folded = _folded(word)
-        token = ids[slot.place] = self._ids.get(folded, UNKNOWN)
+        owner = self._ids.get(folded.removesuffix("'s"), UNKNOWN)  # it stands in for a possessive
+        token = ids[slot.place] = self._ids.get(folded, owner)
         self._words, self._unknown = self._words + 1, self._unknown + (token == UNKNOWN)
         if token == UNKNOWN:
-            cost = self._log_priors[UNKNOWN] + _RARE_WORD + _EACH_LETTER * len(word)
+            cost = (
+                self._log_priors[UNKNOWN]
+                + _RARE_WORD
+                + _EACH_LETTER * min(len(word), _CHARGED_LETTERS)
+            )
         elif self._options.real_words:
             cost = -_TRUST_IN_KNOWN_WORDS
         else:

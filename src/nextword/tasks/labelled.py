@@ -1,5 +1,6 @@
 """Labelled texts, from a folder, from a file with columns, or from Python."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -42,12 +43,24 @@ def read_labelled(
     by_label, blank = defaultdict(list), 0
     for text, label in pairs:
         if text.strip():
-            by_label[label.strip()].append(text)
+            by_label[unicodedata.normalize("NFC", label.strip())].append(text)
         else:
             blank += bool(label.strip())
     if blank:
         log.warning(f"Left out {blank:,} blank texts.")
+    _refuse_near_twins(by_label)
     return dict(sorted(by_label.items()))
+
+
+def _refuse_near_twins(labels: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for label in labels:
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if (twin := spellings.setdefault(plain, label)) != label:
+            raise NextwordError(
+                f"The labels {twin!r} and {label!r} look like one. Spell them alike, or tell them "
+                "apart by more than case."
+            )
 
 
 def _label_as_text(pair: Any) -> Any:

@@ -5,7 +5,7 @@ import io
 import json
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import compress, dropwhile
+from itertools import compress, dropwhile, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from nextword.text.decoding import read_text
 
 _MISSING = object()
 _DELIMITERS = ",;\t"
-_HEAD_CHARACTERS = 1 << 16
+_ROWS_TO_JUDGE_BY = 50
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
 
@@ -113,7 +113,7 @@ def _even(
 
 def _csv_rows(text: str, name: str) -> list[tuple[int, list[str]]]:
     """From the first row with two cells, if there is one, since a title may come before it."""
-    delimiter = max(_DELIMITERS, key=lambda each: _regular_rows(text[:_HEAD_CHARACTERS], each))
+    delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     rows: list[tuple[int, list[str]]] = []
     number = 1
@@ -130,10 +130,11 @@ def _csv_rows(text: str, name: str) -> list[tuple[int, list[str]]]:
     return list(dropwhile(lambda row: sum(map(bool, map(str.strip, row[1]))) < 2, rows)) or rows
 
 
-def _regular_rows(head: str, delimiter: str) -> int:
-    """How many rows have the commonest width above one, were this the delimiter."""
-    widths = Counter(map(len, csv.reader(io.StringIO(head), delimiter=delimiter)))
-    return max((count for width, count in widths.items() if width > 1), default=0)
+def _regularity(text: str, delimiter: str) -> float:
+    """The share of the first rows that have one width above one, were this the delimiter."""
+    rows = filter(None, csv.reader(io.StringIO(text), delimiter=delimiter))
+    widths = Counter(map(len, islice(rows, _ROWS_TO_JUDGE_BY)))
+    return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)
 
 
 def _json_sheet(name: str, lines: list[tuple[int, str]]) -> Sheet:
