@@ -3,7 +3,7 @@
 import contextlib
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nextword.core import files, modelfile
 from nextword.core.errors import NextwordError
@@ -12,6 +12,10 @@ from nextword.core.formats import VECTOR_SUFFIXES, Format, identify_model
 from nextword.core.model import Model, Origin
 from nextword.text.options import LoadOptions, OpenOptions, TokenizerOptions
 
+if TYPE_CHECKING:
+    from nextword.lm.model import LanguageModel
+
+ModelOrPath = Model | files.PathLike
 Kind = TypeVar("Kind", bound=Model)
 
 # By name, so that opening one kind of model does not import what the others need.
@@ -56,7 +60,7 @@ def stored_kind(path: Path) -> str | None:
 
 def load_as(
     kind: type[Kind],
-    source: files.PathLike | Model,
+    source: ModelOrPath,
     options: TokenizerOptions,
     *,
     only_if_imported: bool = False,
@@ -74,6 +78,12 @@ def load_as(
     model = checked_kind(kind, model, source)
     _check_tokenizer(model, "The model", options)
     return model
+
+
+def language_model(source: ModelOrPath) -> "LanguageModel":
+    from nextword.lm.model import LanguageModel
+
+    return load_as(LanguageModel, source, OpenOptions())
 
 
 def checked_kind(kind: type[Kind], model: Model, source: object) -> Kind:
@@ -119,8 +129,8 @@ def _why_unreadable(path: Path, head: bytes, file_format: Format | None) -> str:
             "vector. Mend that line; if the file is UTF-16, save it as UTF-8."
         )
     return (
-        "is not a model (.nw, ARPA, word2vec or GloVe). The model comes first in a command; "
-        f"to make one from text, run: nextword train ngram {path} -o model.nw"
+        "is not a model (.nw, ARPA, word2vec or GloVe). Models come first in a command, "
+        f"and text last; to make one from text, run: nextword train ngram {path} -o model.nw"
     )
 
 

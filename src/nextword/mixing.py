@@ -1,6 +1,5 @@
 """Mixing language models, which may be of any families."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,7 +29,7 @@ def mix(
     """
     settings = MixOptions.from_keywords(options)
     has_text = valid is not None or valid_lines is not None
-    if isinstance(models, str | os.PathLike):
+    if isinstance(models, str) or not isinstance(models, Sequence):
         raise NextwordError("Give two models or more to mix, in a list.")
     loaded = [load_as(LanguageModel, model, settings) for model in models]
     if len(loaded) == 1 and isinstance(given := loaded[0], Mixture):  # to be merged or refitted

@@ -26,7 +26,7 @@ def test_a_verdict(classifier, tmp_path):
     assert (verdict.label, verdict.evidence[0][0]) == ("en", "the")
     assert "novel" not in dict(verdict.evidence)
     assert sum(verdict.probabilities.values()) == pytest.approx(1)
-    assert blank.evidence == []
+    assert (blank.evidence, blank.probability) == ([], pytest.approx(0.5))
     classifier.save(tmp_path / "model.nw")
     for copy in (nextword.load(tmp_path / "model.nw"), pickle.loads(pickle.dumps(classifier))):
         assert copy.classify(["The novel the Frau"]) == [verdict]
@@ -58,6 +58,13 @@ def test_more_text_does_not_win():
     model = nextword.train_classifier(lines={"much": texts[:900], "little": texts[900:1000]})
     shares = [verdict.probabilities["much"] for verdict in model.classify(texts[1000:])]
     assert sum(shares) / len(shares) == pytest.approx(0.5, abs=0.05)
+
+
+def test_unknown_words_favour_no_label():
+    model = nextword.train_classifier(
+        lines={"de": TEXTS["de"], "en": [*TEXTS["en"], "<unk> " * 50]}
+    )
+    assert model.classify(["ganz unbekannte neue Wörter, der Hund"])[0].label == "de"
 
 
 def test_one_text_for_each_label_and_characters():

@@ -36,6 +36,7 @@ def test_what_is_not_prose_is_left_alone(english):
         "read teh@leter.org, http://teh/leter, teh_leter and 3teh",
         "the letter的 你好 😀",
         "Zzyzx!",
+        "we're the lEter",
     ]
     assert nextword.correct(english, lines) == lines
 

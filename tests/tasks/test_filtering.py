@@ -49,7 +49,7 @@ def test_a_percentile_is_exact_despite_ties(model, write, percentile, monkeypatc
     monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 200)
     lines = LINES[:20] * 5
     best = np.argsort(perplexities(model, lines), kind="stable")[:percentile]
-    _, text = kept(model, write("in.txt", "\n".join([*lines, ""])), percentile=percentile)
+    _, text = kept(model, write("in.txt", "\n\n".join(lines) + "\n"), percentile=percentile)
     assert text.decode().splitlines() == [lines[at] for at in sorted(best)]
 
 
@@ -80,7 +80,7 @@ def test_json_records(model, write, tmp_path):
     nextword.filter_corpus(model, path, output, field="text", skip_errors=True, annotate=True)
     first, second = map(json.loads, output.read_text().splitlines())
     assert first["perplexity"] == pytest.approx(math.exp(-model.log_prob("w0 w1\nw2") / 5), 1e-5)
-    assert second["perplexity"] > 1000
+    assert second["perplexity_"] > 1000 * second["perplexity"]
 
 
 def test_the_difference_picks_out_the_domain(data, write):

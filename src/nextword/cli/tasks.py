@@ -200,7 +200,7 @@ def correct(
                 texts = [to_json(record) + "\n" for record in records]
             yield "".join(texts)
         corrector.warn_if_mostly_unknown()
-        log.info(f"Changed {count:,} words.")
+        log.info(f"Words changed: {count:,}")
 
     _write(output, mended(), "utf-8" if json else reading.encoding)
 

@@ -8,6 +8,7 @@ import numpy as np
 from nextword.core.arrays import Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
+from nextword.core.progress import log
 from nextword.lm.completion import Completions, search_pieces
 from nextword.lm.sampling import largest
 from nextword.text.vocabulary import END, UNKNOWN
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from nextword.lm.model import LanguageModel
 
 # Not inside a word, though Chinese has no spaces to set it apart.
-BLANK = re.compile(r"(?<![^\W\u2e80-\u9fff])_{3,}(?![^\W\u2e80-\u9fff])")
+BLANK = re.compile(r"(?<![^\W\u2e80-\u9fff])[_＿]{3,}(?![^\W\u2e80-\u9fff])")
 
 _TOKENS_TO_SCORE = {False: 1 << 23, True: 1 << 13}  # by whether the model is a neural one
 _FEWEST_TRIED, _SPELLED_WORDS, _TOKENS_PER_BATCH = 200, 100, 1 << 20
@@ -59,6 +60,7 @@ def _spelled_candidates(model: "LanguageModel", before: str, after: str, count: 
 
 def _best(log_probs: Doubles, top: int) -> list[tuple[int, float]]:
     if not np.isfinite(log_probs).any():
+        log.warning("The model gives this sentence no probability, whatever the word.")
         return []
     shares = np.exp(log_probs - np.logaddexp.reduce(log_probs))
     return [(at, float(shares[at])) for at in largest(shares, top).tolist() if shares[at]]

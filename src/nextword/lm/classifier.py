@@ -1,10 +1,11 @@
 """A classifier: one language model, or several, for each label."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from nextword.lm.model import LanguageModel
 from nextword.lm.scores import Scores
 from nextword.text.options import ReadOptions
 from nextword.text.source import Block, Source, record_batches
+from nextword.text.tokens import Tokens
 
 _LEAST_LOG_PROB = -100.0  # so that one impossible token does not rule out every label
 _EVIDENCE = 5
@@ -65,6 +67,21 @@ class Calibration:
         return logits
 
 
+class _Reading(NamedTuple):
+    """A token that no model knows says nothing about the label, and is left out of all sums."""
+
+    tokens: Tokens
+    offsets: Ints
+    by_token: Array
+    """[tokens, labels, models]."""
+    is_known: Array
+
+    def by_text(self) -> tuple[Array, Ints]:
+        starts = self.offsets[:-1]
+        known = np.add.reduceat(self.is_known, starts, dtype=np.int64)
+        return np.add.reduceat(self.by_token, starts), known
+
+
 class Classifier(Model):
     kind = "classifier"
     noun = "a classifier"
@@ -76,6 +93,8 @@ class Classifier(Model):
         history: dict[str, Any] | None = None,
     ) -> None:
         """Any language models will do, if they have the same tokenizer and each label as many."""
+        if any(isinstance(own, str | os.PathLike) for own in models.values()):
+            raise NextwordError("Give each label a model, not a path: nextword.load(path).")
         self.models = {
             label: [own] if isinstance(own, LanguageModel) else list(own)
             for label, own in models.items()
@@ -106,27 +125,24 @@ class Classifier(Model):
     def stream(self, batches: Iterable[list[str]]) -> Iterator[list[Verdict]]:
         unknown = words = 0
         for texts in chain.from_iterable(map(self._small_batches, batches)):
-            scores, by_token, is_unknown = self._read(texts)
-            bounds, spellings = scores.offsets.tolist(), scores.tokens.strings()
-            logits = self.calibration.logits(
-                np.add.reduceat(by_token, bounds[:-1]), np.diff(bounds)
-            )
+            reading = self._read(texts)
+            log_probs, known = reading.by_text()
+            logits = self.calibration.logits(log_probs, known)
+            logits[known == 1] = 0  # with nothing but its end to go by, no label is likelier
             shares = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
-            margins = self.calibration.totals(by_token, np.ones(len(by_token), np.int64))
-            margins[is_unknown] = 0
+            margins = self.calibration.totals(reading.by_token, reading.is_known.astype(np.int64))
+            spellings = reading.tokens.strings()
             yield [
                 self._verdict(own, spellings[start : stop - 1], margins[start : stop - 1].T)
-                for own, (start, stop) in zip(shares, pairwise(bounds), strict=True)
+                for own, (start, stop) in zip(shares, pairwise(reading.offsets), strict=True)
             ]
-            unknown, words = unknown + is_unknown.sum(), words + len(spellings) - len(texts)
-        self._all[0].warn_if_mostly_unknown(int(unknown), words)
+            unknown += len(spellings) - int(known.sum())
+            words += len(spellings) - len(texts)
+        self._all[0].warn_if_mostly_unknown(unknown, words)
 
     def log_probs(self, texts: list[str]) -> tuple[Array, Ints]:
-        """As [texts, labels, models]; and each text's number of tokens."""
-        parts = [
-            (np.add.reduceat(by_token, scores.offsets[:-1]), np.diff(scores.offsets))
-            for scores, by_token, _ in map(self._read, self._small_batches(texts))
-        ]
+        """As [texts, labels, models]; and each text's number of known tokens."""
+        parts = [self._read(batch).by_text() for batch in self._small_batches(texts)]
         log_probs, tokens = map(np.concatenate, zip(*parts, strict=True))
         return log_probs, tokens
 
@@ -135,8 +151,7 @@ class Classifier(Model):
         edges = [*np.flatnonzero(np.diff(groups, prepend=-1)).tolist(), len(texts)]
         return (texts[start:stop] for start, stop in pairwise(edges))
 
-    def _read(self, texts: list[str]) -> tuple[Scores, Array, Array]:
-        """Also the tokens' scores, as [tokens, labels, models], and which no model knows."""
+    def _read(self, texts: list[str]) -> _Reading:
         block = Block("".join(map("{}\n".format, map(as_one_line, texts))))
         tokens = self.tokenizer.split(block, keep_blank=True)
         by_token, is_unknown = np.empty((len(self._all), len(tokens))), np.ones(len(tokens), bool)
@@ -146,7 +161,8 @@ class Classifier(Model):
             spelling = scores.spelling_log_probs()
             row[:] = np.maximum(scores.token_log_probs, _LEAST_LOG_PROB) + spelling
             is_unknown &= spelling < 0
-        return scores, by_token.T.reshape(-1, *self._shape), is_unknown
+        by_token[:, is_unknown] = 0
+        return _Reading(tokens, scores.offsets, by_token.T.reshape(-1, *self._shape), ~is_unknown)
 
     def _verdict(self, shares: Doubles, tokens: Sequence[str], by_token: Array) -> Verdict:
         ranking = np.argsort(-shares, kind="stable").tolist()

@@ -303,7 +303,8 @@ class Trainer:
             )
         error = DivergedError(
             f"Training stopped at step {self._progress.step:,}, because the loss or gradient is "
-            f"not finite. Try a lower --rate than {self._plan.rate:g}, and a --clip such as 1.{kept}"
+            f"not finite. Try a lower --rate than {self._plan.rate:g}, "
+            f"and a --clip such as 1.{kept}"
         )
         error.model = self._model()
         return error

@@ -20,7 +20,7 @@ from nextword.tasks.options import ClassifierOptions, LabelledOptions
 from nextword.text.vocabulary import END
 
 _FOLDS, _MOST_LABELS, _MOST_HELD_OUT = 5, 500, 2000
-_PRIOR = 0.02  # keeps the probabilities from certainty when held-out texts are few
+_PRIOR = 0.02  # where held-out texts are few or easy, it keeps weights and offsets small
 
 Texts = dict[str, list[str]]
 
@@ -134,9 +134,9 @@ def _calibrate(log_probs: Array, tokens: Ints, labels: Ints) -> Calibration:
         errors = np.exp(log_shares)
         errors[rows, labels] -= 1
         errors *= importance[:, None]
-        by_weight = np.tensordot(errors, evidence, 2) + 2 * _PRIOR * weights
-        value = _PRIOR * weights @ weights - importance @ log_shares[rows, labels]
-        return value, np.concatenate([by_weight, (errors * roots).sum(0)])
+        gradient = np.concatenate([np.tensordot(errors, evidence, 2), (errors * roots).sum(0)])
+        value = _PRIOR * parameters @ parameters - importance @ log_shares[rows, labels]
+        return value, gradient + 2 * _PRIOR * parameters
 
     start = np.concatenate([np.ones(model_count), np.zeros(label_count)])
     bounds = [(1e-3, None)] * model_count + [(None, None)] * label_count

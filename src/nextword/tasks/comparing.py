@@ -1,7 +1,6 @@
 """Comparing language models on one text."""
 
 import math
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +44,7 @@ def compare(
 ) -> list[Standing]:
     """Measure models, or their files, on one text. The result is in the order given."""
     settings = CompareOptions.from_keywords(options)
-    if isinstance(models, str | os.PathLike) or not models:
+    if isinstance(models, str) or not isinstance(models, Sequence) or not models:
         raise NextwordError("Give the models to compare in a list, and then the text.")
     source = Source(corpus, lines, settings)
     if not all(map(files.can_be_reread, source.paths)):
@@ -83,6 +82,8 @@ def compare(
     if len(outlooks) > 1:
         cause = "tokenizers" if len({each[:2] for each in outlooks}) > 1 else "vocabularies"
         log.warning(f"The {cause} differ, so perplexities cannot be compared. Go by bits per byte.")
+    if any(math.isnan(each.perplexity) for each in standings):
+        log.warning("Stupid backoff's scores are not probabilities, so it has no figures here.")
     if len(cases) > 1:
         log.warning("A lower-case model is not charged for case, which flatters it on cased text.")
     return [replace(each, perplexity_is_comparable=len(outlooks) == 1) for each in standings]

@@ -19,8 +19,8 @@ from rapidfuzz.distance import OSA
 from nextword.core.arrays import Array, Doubles, Ids
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
-from nextword.lm.model import LanguageModel
 from nextword.lm.sampling import largest
+from nextword.loading import ModelOrPath, language_model
 from nextword.tasks.misspelling import slip_cost
 from nextword.tasks.options import CorrectOptions
 from nextword.text.vocabulary import END, UNKNOWN
@@ -73,7 +73,8 @@ class _Slot:
 class Corrector:
     """Keeps what it has learned about each word, so reuse one for many texts."""
 
-    def __init__(self, model: LanguageModel, **options: Any) -> None:
+    def __init__(self, model: ModelOrPath, **options: Any) -> None:
+        model = language_model(model)
         if model.tokenizer.splits_words:
             raise NextwordError(
                 f"Correction needs a list of words, which a {model.tokenizer.name} model lacks. "
@@ -173,6 +174,9 @@ class Corrector:
         owner = self._ids.get(folded.removesuffix("'s"), UNKNOWN)  # it stands in for a possessive
         token = ids[slot.place] = self._ids.get(folded, owner)
         self._words, self._unknown = self._words + 1, self._unknown + (token == UNKNOWN)
+        is_marked = folded not in self._ids and "'" in folded  # doesn't must not become does
+        if is_marked or not (word[1:].islower() or word.isupper() or len(word) == 1):  # iPhone
+            return
         if token == UNKNOWN:
             cost = (
                 self._log_priors[UNKNOWN]
@@ -218,7 +222,7 @@ class Corrector:
         return sums
 
 
-def correct(model: LanguageModel, lines: Iterable[str], **options: Any) -> list[str]:
+def correct(model: ModelOrPath, lines: Iterable[str], **options: Any) -> list[str]:
     """Each line with its spelling mended. `CorrectOptions` lists the options."""
     corrector = Corrector(model, **options)
     corrected = corrector.correct(lines)

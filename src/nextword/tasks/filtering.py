@@ -22,6 +22,7 @@ from nextword.core.parallel import slices
 from nextword.core.progress import log, track
 from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import Judged
+from nextword.loading import ModelOrPath, language_model
 from nextword.tasks.options import FilterOptions
 from nextword.text import jsonlines
 from nextword.text.decoding import verbatim_lines
@@ -31,6 +32,7 @@ from nextword.text.source import Block, Files, Source, record_block
 @dataclass
 class FilterReport:
     records: int = 0
+    """Blank ones count only when all are annotated."""
     kept: int = 0
     skipped: int = 0
     """Broken records, which are not among the others."""
@@ -38,7 +40,8 @@ class FilterReport:
     """The highest perplexity, or difference, that could be kept."""
 
     def __str__(self) -> str:
-        limit = "" if self.threshold is None else f", at up to {self.threshold:.6g}"
+        has_limit = self.threshold is not None and math.isfinite(self.threshold)
+        limit = f", at up to {self.threshold:.6g}" if has_limit else ""
         skipped = f" Skipped {self.skipped:,} broken records." * bool(self.skipped)
         share = self.kept / max(self.records, 1)
         return f"Kept {self.kept:,} of {self.records:,} ({share:.1%}){limit}.{skipped}"
@@ -52,11 +55,11 @@ class _Chunk(NamedTuple):
 
 
 def filter_corpus(
-    model: LanguageModel,
+    model: ModelOrPath,
     corpus: Files,
     output: files.PathLike | IO[bytes],
     *,
-    against: LanguageModel | None = None,
+    against: ModelOrPath | None = None,
     **options: Any,
 ) -> FilterReport:
     """Write the records that the model finds likely, in order, to a path or a binary stream.
@@ -65,7 +68,8 @@ def filter_corpus(
     one does. `FilterOptions` lists the options.
     """
     settings = FilterOptions.from_keywords(options)
-    job = _Job(model, against, Source(corpus, None, settings).paths, settings)
+    general = None if against is None else language_model(against)
+    job = _Job(language_model(model), general, Source(corpus, None, settings).paths, settings)
     if isinstance(output, str | os.PathLike):
         files.check_output(Path(output), job.paths)
     files.write_to(output, codecs.iterencode(job.kept_text(), settings.encoding))
@@ -85,6 +89,13 @@ class _Job:
         self.paths, self._options = paths, options
         self._name = "perplexity" if against is None else "cross_entropy_difference"
         self.report = FilterReport(threshold=_threshold(options, against is not None))
+        self._selects = self.report.threshold is not None or options.percentile is not None
+        for path in paths:
+            if files.format_suffix(path) == ".csv":
+                raise NextwordError(
+                    f"{path} is CSV, whose header and quoted cells would be cut apart. "
+                    "Give plain text, or JSON Lines with --field."
+                )
         if not all(each.is_normalised for each in self._models):
             raise NextwordError("Stupid backoff has no perplexity. Use another --smoothing.")
         if options.percentile is not None and not all(map(files.can_be_reread, paths)):
@@ -97,6 +108,8 @@ class _Job:
             measured, report.threshold, ties = self._by_percentile(self._options.percentile)
         for lines, values in measured:  # NaN marks a line that is no record
             is_kept = values <= (math.inf if report.threshold is None else report.threshold)
+            if self._selects:
+                is_kept &= values < math.inf
             if ties < math.inf:  # as many as the percentile needs, and the first of them
                 tied = np.flatnonzero(values == report.threshold)
                 is_kept[tied[int(ties) :]], ties = False, max(ties - len(tied), 0)
@@ -148,7 +161,10 @@ class _Job:
             general = sum(other.whole - other.unknown for other in others)
             nats = (general - first.whole) / first.tokens
             own = nats if others else np.exp(nats)
-        values[is_record] = np.where(np.isnan(own), np.inf, own)
+        own[np.isnan(own)] = np.inf
+        if self._selects:  # a blank is likely enough to fill the quota, but it is no text
+            own[first.tokens == 1] = np.nan
+        values[is_record] = own
         return chunk.lines, values, first, skipped
 
     def _fields(self, chunk: _Chunk, field: str) -> tuple[dict[int, str], int]:
@@ -197,10 +213,10 @@ class _Job:
         if not self._options.field:
             return f"{value:.6g}\t{line}"
         text, number = line.rstrip(), float(f"{value:.6g}") if math.isfinite(value) else None
-        end = line[len(text) :]
-        if f'"{self._name}"' in text:  # it may be there from an earlier run
-            return json.dumps(json.loads(text) | {self._name: number}, ensure_ascii=False) + end
-        return f'{text[:-1]}, "{self._name}": {json.dumps(number)}}}{end}'
+        name = self._name
+        while f'"{name}":' in text:  # a field that is there already stays
+            name += "_"
+        return f'{text[:-1]}, "{name}": {json.dumps(number)}}}{line[len(text) :]}'
 
 
 def _threshold(options: FilterOptions, has_two_models: bool) -> float | None:

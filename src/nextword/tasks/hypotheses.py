@@ -51,7 +51,8 @@ def read_lists(given: NBest, encoding: str) -> Lists:
     for number, key, score, text in rows:
         if not key.strip():
             raise NextwordError(f"{name}, line {number}: the id is missing. Mend the line.")
-        by_id.setdefault(key.strip(), []).append((text.strip(), _score(score, name, number)))
+        value = _score(score, name, number)
+        by_id.setdefault(key.strip(), []).append((str(text).strip(), value))
     if not by_id:
         raise NextwordError(f"There are no hypotheses in {name}.")
     texts, scores = zip(*(each for own in by_id.values() for each in own), strict=True)

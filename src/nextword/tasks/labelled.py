@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from nextword.core import files
-from nextword.core.errors import NextwordError
+from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
 from nextword.tasks.options import LabelledOptions
 from nextword.text.columns import read_sheet
@@ -63,11 +62,11 @@ def _refuse_near_twins(labels: Iterable[str]) -> None:
             )
 
 
-def _label_as_text(pair: Any) -> Any:
-    match pair:
-        case [text, Integral() | np.bool_() as label]:
+def _label_as_text(pair: object) -> tuple[str, str]:
+    match pair.tolist() if isinstance(pair, np.ndarray) else pair:
+        case [str(text), str() | Integral() | np.bool_() as label]:
             return text, str(label)
-    return pair
+    raise NextwordError(f"Each of the lines must be (text, label), not {excerpt(pair)}.")
 
 
 def _from_table(table: Pairs) -> Iterator[tuple[str, str]]:

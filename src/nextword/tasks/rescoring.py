@@ -12,6 +12,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import judge
+from nextword.loading import ModelOrPath, language_model
 from nextword.tasks.hypotheses import Lists, NBest, References, read_lists, read_references
 from nextword.tasks.options import RescoreOptions
 from nextword.text.chinese import space_characters
@@ -59,7 +60,7 @@ class Rescored:
 
 
 def rescore(
-    model: LanguageModel,
+    model: ModelOrPath,
     nbest: NBest,
     references: References | None = None,
     *,
@@ -78,6 +79,7 @@ def rescore(
             "Give either --dev LISTS REFERENCES, to fit the weights on, or the weights: "
             "--weight, and if you like --length-bonus and --spelling-weight."
         )
+    model = language_model(model)
     lists = read_lists(nbest, settings.encoding)
     marks = None if references is None else _Marks(lists, references, settings.encoding)
     dev_wer = None

@@ -66,6 +66,8 @@ class Decoder:
 
     def translate(self, texts: list[str], lines: Sequence[int]) -> list[list[Translation]]:
         sources = self.codec.encode_sources(texts)
+        if 2 * self.codec.is_foreign[sources.ids].sum() > len(sources.ids):
+            log.warning("Most of this text is unknown to the model. Check its language.")
         groups = [
             list(self.lengths.pieces(sources[index], self.codec.spellings)) if text.strip() else []
             for index, text in enumerate(texts)

@@ -95,6 +95,11 @@ class Codec:
         spellings[LINE_BREAK] = "\n"
         return spellings
 
+    @cached_property
+    def is_foreign(self) -> Array:
+        """Which ids stand for what the tokenizer never saw: `<unk>`, and bytes."""
+        return np.array([token.startswith(("<unk>", "<0x")) for token in self.spellings])
+
     def decode(self, ids: Sequence[int]) -> str:
         lines: list[list[str]] = [[]]
         for token in ids:
