@@ -42,7 +42,7 @@ def by_count(discounts: list[float]) -> Doubles:
 
 
 def _absolute(tally: Ints) -> Estimate:
-    """Equation 22."""
+    """Ney's estimate."""
     return [tally[1] / (tally[1] + 2 * tally[2])] if tally[1:3].all() else None
 
 
@@ -57,7 +57,7 @@ def _modified_kneser_ney(tally: Ints) -> Estimate:
 
 
 def _good_turing(tally: Ints) -> Estimate:
-    """Katz's ratios, section 2.4. A count whose ratio is out of range is kept whole."""
+    """Katz's ratios. A count whose ratio is out of range is kept whole."""
     if not tally[1:].all():
         return None
     counts = np.arange(1, _KATZ_TRUSTS)
