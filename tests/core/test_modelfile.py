@@ -30,7 +30,7 @@ def test_round_trip(name, tmp_path):
 
 def test_it_is_a_safetensors_file(model, saved):
     with safe_open(saved, "numpy") as file:
-        assert json.loads(file.metadata()["nextword"])["format_version"] == 1
+        assert json.loads(file.metadata()["nextword"])["format_version"] == 2
         assert np.array_equal(file.get_tensor("records"), model.trie.records)
 
 
@@ -65,9 +65,9 @@ def test_nonsense_with_a_good_checksum_cannot_crash(model, sentences, tmp_path):
 
 def test_a_newer_version_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT_VERSION", 2)
+        patch.setattr(modelfile, "FORMAT_VERSION", 3)
         model.save(tmp_path / "new.nw")
-    with pytest.raises(nextword.NextwordError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(nextword.NextwordError, match=r"format version 3.*Upgrade"):
         nextword.load(tmp_path / "new.nw")
 
 
@@ -100,3 +100,13 @@ def test_a_loaded_model_pickles_by_path(model, saved):
     nextword.train_ngram(lines=["other"]).save(saved)
     with pytest.raises(nextword.NextwordError, match="has changed"):
         pickle.loads(pickled)
+
+
+def test_a_version_1_ngram_model_opens(model, sentences, tmp_path, monkeypatch):
+    stored = model.to_stored()
+    del stored.settings["bits"], stored.settings["miss_rule"]
+    with monkeypatch.context() as patch:
+        patch.setattr(modelfile, "FORMAT_VERSION", 1)
+        modelfile.write(tmp_path / "old.nw", stored)
+    opened = nextword.load(tmp_path / "old.nw")
+    assert opened.log_probs(sentences).tolist() == model.log_probs(sentences).tolist()

@@ -23,7 +23,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.formats import Format, identify
 from nextword.core.parallel import ordered_map, slices
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PIECE_BYTES = 1 << 24  # part of the format: checksums are taken piece by piece, on all cores
 _ALIGNMENT = 64
 _DTYPES = {"U8": "|u1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
