@@ -124,10 +124,8 @@ class Mixture(LanguageModel):
         threads: int | None,
         read_ahead: bool,
     ) -> Iterator[Result]:
-        slowest = max(
-            (part.model for part in self.parts), key=lambda model: model.reads_running_text
-        )
-        return slowest.map_blocks(function, blocks, threads, read_ahead)
+        models = [part.model for part in self.parts]
+        return slowest(models).map_blocks(function, blocks, threads, read_ahead)
 
     def fitted(self, source: Source, threads: int | None) -> "Mixture":
         """The same parts, with the weights under which a text is likeliest, found by EM."""
@@ -202,6 +200,11 @@ class Mixture(LanguageModel):
 
     def _copy_recipe(self) -> tuple[Any, ...]:
         return Mixture, ([part.model for part in self.parts], self.weights.tolist(), self.history)
+
+
+def slowest(models: Sequence[LanguageModel]) -> LanguageModel:
+    """Of models that score together, the one to share out the work: a neural one, if any."""
+    return max(models, key=lambda model: model.reads_running_text)
 
 
 def _checked_weights(weights: Sequence[float] | None, count: int) -> Doubles:

@@ -125,12 +125,8 @@ class Trainer:
         checkpoints: Checkpoints,
         started: float,
     ) -> None:
-        self._task, self._plan, self._seed, self._checkpoints = (
-            task,
-            plan,
-            options.seed,
-            checkpoints,
-        )
+        self._task, self._plan = task, plan
+        self._seed, self._checkpoints = options.seed, checkpoints
         self._optimizer = Optimizer(
             task.network, options.optimizer, plan.weight_decay, options.clip
         )

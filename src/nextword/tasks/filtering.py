@@ -20,6 +20,7 @@ from nextword.core.arrays import Array, Doubles, MappedArray
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
 from nextword.core.progress import log, track
+from nextword.lm.mixture import slowest
 from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import Judged
 from nextword.loading import ModelOrPath, language_model
@@ -132,10 +133,11 @@ class _Job:
                 first_line += len(lines)
 
     def _measured(self) -> Iterator[tuple[list[str], Doubles]]:
-        slowest = max(self._models, key=lambda model: model.reads_running_text)
         threads, unknown, words = self._options.threads, 0, 0
         is_awaited = self._options.annotate and any(map(files.is_streamed, self.paths))
-        results = slowest.map_blocks(self._measure, self._chunks(), threads, not is_awaited)
+        results = slowest(self._models).map_blocks(
+            self._measure, self._chunks(), threads, not is_awaited
+        )
         for lines, values, judged, skipped in track(results, "Filtering"):
             unknown, words = unknown + int(judged.oov.sum()), words + judged.words
             self.report.skipped += skipped

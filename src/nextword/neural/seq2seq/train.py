@@ -68,10 +68,8 @@ def train(
     )
     lengths, has_lines = Lengths.of(data.train), LINE_BREAK in data.train.targets.ids
     if base:
-        lengths, has_lines = (
-            lengths.widened(base.lengths),
-            has_lines or base.layout.multiline_targets,
-        )
+        lengths = lengths.widened(base.lengths)
+        has_lines |= base.layout.multiline_targets
         if base.layout.swap and not options.swap:
             log.warning("--init was trained with --swap, and this run is not. Check the direction.")
     if has_lines:
