@@ -1,11 +1,14 @@
 """Timing whole processes in turn, and printing the ratios."""
 
+import contextlib
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +20,8 @@ class Run:
     seconds: float
     peak_megabytes: float
     output: str
+    private_megabytes: float
+    """The peak without mapped files, sampled every 10 ms. Only Linux tells it."""
 
 
 def run(*command: object, stdin: Path | None = None) -> Run:
@@ -33,14 +38,25 @@ def run(*command: object, stdin: Path | None = None) -> Run:
     ):
         started = time.perf_counter()
         process = subprocess.Popen(map(str, command), stdin=source, stdout=output, stderr=notes)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
+        with ThreadPoolExecutor(1) as pool:
+            private = pool.submit(_peak_private_kilobytes, process.pid)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0), notes.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{notes.read()}")
         kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-        return Run(seconds, kilobytes * 1024 / 1e6, output.read())
+        return Run(seconds, kilobytes * 1024 / 1e6, output.read(), private.result() * 1024 / 1e6)
+
+
+def _peak_private_kilobytes(pid: int) -> int:
+    peak = 0
+    with contextlib.suppress(OSError):
+        while found := re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peak = max(peak, int(found[1]))
+            time.sleep(0.01)
+    return peak
 
 
 def run_python(code: str, *arguments: object) -> Run:

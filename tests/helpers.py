@@ -1,4 +1,5 @@
 import random
+import socket
 import subprocess
 import sys
 
@@ -37,6 +38,12 @@ def command(*arguments, stdin="", **keywords):
         timeout=200,
         **keywords,
     )
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def reversal_pairs(seed, count, letters):

@@ -15,8 +15,8 @@ from nextword import NextwordError
 
 @pytest.mark.parametrize("prune", [[0, 1], [0, 0, 1, 3], [2]])
 def test_count_pruning_matches_the_reference(sentences, prune, tmp_path, monkeypatch):
-    monkeypatch.setattr("nextword.ngram.train.rows_per_shard", lambda _: 300)
-    monkeypatch.setattr("nextword.ngram.subset._NODES_PER_PART", 37)
+    monkeypatch.setattr("nextword.ngram.counting.rows_per_shard", lambda _: 300)
+    monkeypatch.setattr("nextword.ngram.subset._NODES_PER_RUN", 37)
     model = nextword.train_ngram(lines=sentences, order=4, prune=prune)
     expected = reference.kneser_ney(
         [line.split() for line in sentences], 4, lambda gram, n: n > prune[: len(gram)][-1]

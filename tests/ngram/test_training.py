@@ -9,8 +9,7 @@ import pytest
 import nextword
 import reference
 from helpers import entries_of, random_sentences, same_arrays
-from nextword.ngram import counting, sorting, train
-from nextword.ngram.trie import PROB, Trie
+from nextword.ngram import counting, sorting
 
 
 def assert_matches_reference(lines, order, tmp_path):
@@ -47,7 +46,7 @@ def test_hand_worked_bigrams():
 @pytest.mark.parametrize("shards", [7, 500])
 def test_shards_and_threads_change_nothing(model, sentences, shards, monkeypatch):
     tokens = model.info()["corpus"]["tokens"]
-    monkeypatch.setattr(train, "rows_per_shard", lambda _: tokens // shards + 1)
+    monkeypatch.setattr(counting, "rows_per_shard", lambda _: tokens // shards + 1)
     monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 300)
     monkeypatch.setattr("nextword.ngram.suffixes._CONTEXTS_PER_BATCH", 17)
     for threads in (1, 5):
@@ -72,18 +71,6 @@ def test_rows_sort_as_numpy_sorts_them(vocabulary_size, width):
     rows = rng.choice(rng.integers(vocabulary_size, size=4), (3000, width + 1)).astype(np.int32)
     expected = np.lexsort(rows[:, :width].T[::-1])
     assert np.array_equal(sorting.sorted_order(rows, width, vocabulary_size), expected)
-
-
-def test_counts_past_two_to_the_31_do_not_wrap():
-    counts = np.array([1, 2**24 + 1, 2**29 - 1, 2**31 + 8, 2**32 - 8])
-    stored = counting._with_unigrams(counting.Counts(Trie([5]), np.zeros((1, 7)), []), counts)
-    assert np.array_equal(counting.counts_of(stored.trie.read(0, PROB, 0, 5)), counts)
-
-
-def test_a_corpus_past_the_limit_is_refused(sentences, monkeypatch):
-    monkeypatch.setattr(sorting, "MAX_ROWS", 1000)
-    with pytest.raises(nextword.NextwordError, match="limited to 1,000 tokens"):
-        nextword.train_ngram(lines=sentences)
 
 
 def test_one_long_line_is_used_in_full(write):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -36,6 +37,10 @@ Output = Annotated[
 TargetPath = Annotated[
     Path | None, Parameter(help="For seq2seq: the targets, unless the first file holds pairs.")
 ]
+Scheduler = Annotated[
+    str | None,
+    Parameter(help="Work on the Dask cluster at this address, such as tcp://10.0.0.5:8786."),
+]
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
 
 
@@ -61,6 +66,12 @@ def save_model(
     log.info(f"Wrote {output}{took}: {model}")
     if json:
         print(to_json(model.info()))
+
+
+def scratch_for(output: Path | None, given: Path | None, scheduler: str | None) -> Path | None:
+    """The system's own folder is often held in memory, and is never shared with workers."""
+    is_set = given or (os.environ.get("TMPDIR") and scheduler is None)
+    return given if is_set else (output or Path("output")).parent
 
 
 def refuse_options(noun: str, **options: object) -> None:

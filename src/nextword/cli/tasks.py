@@ -3,6 +3,7 @@
 import codecs
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +16,10 @@ from nextword.cli.common import (
     Json,
     ModelPath,
     Output,
+    Scheduler,
     open_model,
     save_model,
+    scratch_for,
     to_json,
     visible,
 )
@@ -49,6 +52,7 @@ def filter_corpus(
         Path | None, Parameter(help="A general model: keep what MODEL likes better than it does.")
     ] = None,
     options: Flags[FilterOptions] = FilterOptions(),
+    scheduler: Scheduler = None,
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Annotated[bool, Parameter(help="Print the report as JSON. It needs -o.")] = False,
 ) -> None:
@@ -64,9 +68,16 @@ def filter_corpus(
         load_as(nextword.LanguageModel, path, opening, only_if_imported=bool(against))
         for path in paths
     )
+    if output or scheduler is not None:
+        options = replace(options, scratch=scratch_for(output, options.scratch, scheduler))
     stream = output or sys.stdout.buffer
     report = nextword.filter_corpus(
-        first, corpus, stream, against=general[0] if general else None, **options.keywords()
+        first,
+        corpus,
+        stream,
+        against=general[0] if general else None,
+        scheduler=scheduler,
+        **options.keywords(),
     )
     if json:
         print(to_json(vars(report)))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import CorpusPaths, Flags, Json, Output, save_model
+from nextword.cli.common import CorpusPaths, Flags, Json, Output, Scheduler, save_model, scratch_for
 from nextword.core import files
 from nextword.core.errors import NextwordError
 from nextword.neural.options import RnnOptions, WindowOptions
@@ -32,6 +33,7 @@ def ngram(
     *,
     output: Output,
     options: Flags[NgramOptions] = NgramOptions(),
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Train an n-gram model, and write it as .nw or .arpa."""
@@ -45,7 +47,8 @@ def ngram(
             "punctuation apart and segments Chinese."
         )
     _check_output(nextword.NgramModel, corpus, output, options)
-    _train(nextword.train_ngram, corpus, output, options, json)
+    options = replace(options, scratch=scratch_for(output, options.scratch, scheduler))
+    _train(partial(nextword.train_ngram, scheduler=scheduler), corpus, output, options, json)
 
 
 def vectors(

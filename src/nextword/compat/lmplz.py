@@ -5,25 +5,26 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-from nextword.core import files
+from nextword.core import files, memory
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.ngram.arpa.writer import arpa_text
+from nextword.ngram.budget import least_memory
 from nextword.ngram.discounts import USUAL_FALLBACK
 from nextword.ngram.options import NgramOptions
 from nextword.ngram.train import estimate
-from nextword.text.corpus import Corpus, encode_corpus
 from nextword.text.decoding import read_text
 from nextword.text.options import Unit
 from nextword.text.source import Block, Source
 from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import Vocabulary
 
-_SIZE = re.compile(r"\d+\.?\d*[%bKMGTPEZY]?", re.IGNORECASE)
+_SIZE = re.compile(r"(\d+\.?\d*)([%bKMGTPEZY]?)", re.IGNORECASE)
 _SYMBOL = re.compile(r"<(?<!\S<)(?:/?s|unk)>(?!\S)", re.ASCII)
 _MAY_BE_EMPTY = "--limit_vocab_file", "-T", "--temp_prefix"
 
@@ -32,22 +33,19 @@ def run(arguments: Sequence[str]) -> None:
     # NeMo passes an empty argument in place of each flag that it leaves out.
     kept = [each for before, each in pairwise(["", *arguments]) if each or before in _MAY_BE_EMPTY]
     given = _parser().parse_args(kept)
-    options = NgramOptions(order=given.order, prune=given.prune)
+    options = NgramOptions(order=given.order, prune=given.prune, encoding=given.encoding)
+    options = replace(
+        options, memory=_memory(given.memory, options), scratch=_folder(given.temp_prefix)
+    )
     fallback = _fallback(given.discount_fallback or USUAL_FALLBACK)
     listed = [Path(given.limit_vocab_file)] if given.limit_vocab_file else []
     is_standard = str(given.arpa) in ("-", "/dev/stdout")
     is_stream = is_standard or files.is_streamed(given.arpa)
     if not is_stream:
         files.check_output(given.arpa, [given.text, *listed])
-    if given.memory:
-        log.info("-S is not a limit here: training works in memory.")
     allowed = _word_list(listed[0], given.encoding) if listed else None
-
-    def read() -> Corpus:
-        source = _Lines(given.text, given.skip_symbols, NgramOptions(encoding=given.encoding))
-        return encode_corpus(source, options, known=(_BlankLineKeeper(), Vocabulary.of([])))
-
-    model = estimate(read, options, allowed, fallback)
+    source = _Lines(given.text, given.skip_symbols, options)
+    model = estimate(source, options, _BlankLineKeeper(), allowed, fallback)
     text = arpa_text(model.trie, model.vocabulary, model.tokenizer, None)
     if is_stream:
         with nullcontext(sys.stdout.buffer) if is_standard else given.arpa.open("wb") as stream:
@@ -73,17 +71,34 @@ def _parser() -> _Parser:
     add("--skip_symbols", action="store_true", help="take <s>, </s> and <unk> for white space")
     add("--discount_fallback", type=float, nargs="*", help="for small corpora; default: 0.5 1 1.5")
     add("--interpolate_unigrams", nargs="?", choices=["1", "true"], help="always so")
-    add("-S", "--memory", type=_size, help="accepted, but not a limit: training works in memory")
-    add("-T", "--temp_prefix", help="accepted; no temporary files are needed")
+    add("-S", "--memory", type=_size, help="the most memory to use, such as 4G or 80%%")
+    add("-T", "--temp_prefix", help="where scratch files go, if they are needed")
     add("--vocab_estimate", type=int, help="accepted; the vocabulary grows as needed")
     add("--encoding", default="utf-8", help="of the text; the ARPA file is in UTF-8")
     return parser
 
 
-def _size(text: str) -> str:
-    if not _SIZE.fullmatch(text):
+def _size(text: str) -> float:
+    """As GNU sort reads it: with no unit, it is in kilobytes."""
+    if not (size := _SIZE.fullmatch(text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 80% or 4G")
-    return text
+    if size[2] == "%":
+        return memory.bytes_of(text)
+    return float(size[1]) * (1 << 10 * "BKMGTPEZY".index(size[2].upper() or "K"))
+
+
+def _memory(given: float | None, options: NgramOptions) -> float | None:
+    """Scripts give KenLM sizes that Python could not start in. Those get the least that serves."""
+    least = 2 * least_memory(options)
+    if given is not None and given < least:
+        log.info(f"-S is raised to {memory.spelled(least)}.")
+    return None if given is None else max(given, least)
+
+
+def _folder(prefix: str | None) -> Path | None:
+    """A prefix may be a folder, or the start of the files' names."""
+    paths = [Path(prefix), *Path(prefix).parents] if prefix else []
+    return next(filter(Path.is_dir, paths), None)
 
 
 def _fallback(given: Sequence[float]) -> list[float]:

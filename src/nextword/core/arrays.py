@@ -1,8 +1,11 @@
 """The array types that pass between modules, and ways to make room for arrays."""
 
+import math
 import mmap
+import os
 import tempfile
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -17,6 +20,13 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
 _Array = TypeVar("_Array", bound=Array)
+
+NARROW_INDEX: type[np.unsignedinteger[Any]] = np.uint32
+
+
+def index_type(largest: int) -> type[np.integer[Any]]:
+    """For arrays of positions, which are half the size where 32 bits will do."""
+    return NARROW_INDEX if largest <= np.iinfo(NARROW_INDEX).max else np.int64
 
 
 def read_only(array: _Array) -> _Array:
@@ -40,36 +50,54 @@ def aligned_zeros(size: int) -> Floats:
 
 
 class GrowingArray:
-    """A flat array that is filled from the front. Room that stays unused costs no memory."""
+    """A flat array that is filled from the front. Room that stays unused costs no memory.
 
-    def __init__(self, dtype: DTypeLike, likely_size: int) -> None:
-        self.size = 0
-        self._room: Array = np.empty(min(likely_size, 1 << 28), dtype)
+    Past `most_bytes`, it moves to a nameless file in `folder`, so it may be larger than memory.
+    """
+
+    def __init__(
+        self,
+        dtype: DTypeLike,
+        likely_size: int = 0,
+        most_bytes: float = math.inf,
+        folder: Path | None = None,
+    ) -> None:
+        self.size, self._most_bytes, self._folder = 0, most_bytes, folder
+        self._room: Array = np.empty(int(min(likely_size, 1 << 28, most_bytes)), dtype)
+        self._file: IO[bytes] | None = None
 
     def extend(self, values: Array) -> None:
-        stop = self.size + values.size
-        if stop > len(self._room):
-            filled, self._room = self.array(), np.empty(2 * stop, self._room.dtype)
-            self._room[: self.size] = filled
-        self._room[self.size : stop] = values.reshape(-1)
+        stop, dtype = self.size + values.size, self._room.dtype
+        if stop * dtype.itemsize > self._most_bytes:
+            with files.using_scratch(self._folder):
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+                    self._file.write(self._room[: self.size].data)
+                    self._room = np.empty(0, dtype)
+                self._file.write(np.ascontiguousarray(values, dtype).data)
+                self._file.flush()
+        else:
+            if stop > len(self._room):
+                filled, self._room = self.array(), np.empty(2 * stop, dtype)
+                self._room[: self.size] = filled
+            self._room[self.size : stop] = values.reshape(-1)
         self.size = stop
 
     def array(self) -> Array:
-        return self._room[: self.size]
-
-
-class MappedArray:
-    """The same in a temporary file, so that it may be larger than memory."""
-
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype = dtype
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the mapping outlives any block)
-
-    def extend(self, values: Array) -> None:
-        with files.using_scratch():
-            self._file.write(values.astype(self._dtype, copy=False).data)
-            self._file.flush()
-
-    def array(self) -> Array:
+        if self._file is None:
+            return self._room[: self.size]
         with self._file:
-            return np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._dtype)
+            return np.frombuffer(_ScratchMap(self._file.fileno(), 0), self._room.dtype)
+
+
+class _ScratchMap(mmap.mmap):
+    pass
+
+
+def let_go(array: Array) -> None:
+    """If an array is in a scratch file, stop holding the pages that were read. They stay there."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(mapping := getattr(owner, "obj", None), _ScratchMap) and os.name == "posix":
+        mapping.madvise(mmap.MADV_DONTNEED)

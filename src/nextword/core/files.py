@@ -6,6 +6,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
 from typing import IO, AnyStr, cast
@@ -18,6 +19,16 @@ STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 19  # a block, its token spans and its ids fit a core's cache together
 CHECKPOINT_SUFFIX = ".checkpoint.nw"
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file, or the whole lines that lie between two of its bytes."""
+
+    path: Path
+    start: int = 0
+    stop: int | None = None
+    first_line: int = 1
 
 
 def name_of(path: Path) -> str:
@@ -44,7 +55,13 @@ def can_be_reread(path: Path) -> bool:
     return path != STANDARD_INPUT and not is_streamed(path)
 
 
-def read_chunks(path: Path) -> Generator[bytes, None, None]:
+def is_readable(path: Path, size: int) -> bool:
+    return os.access(path, os.R_OK) and path.stat().st_size == size
+
+
+def read_chunks(
+    path: Path, start: int = 0, stop: int | None = None
+) -> Generator[bytes, None, None]:
     """A file's bytes, decompressed. From a pipe or a terminal, they come as they arrive."""
     from xopen import xopen
 
@@ -56,7 +73,9 @@ def read_chunks(path: Path) -> Generator[bytes, None, None]:
                 return
             stream = cast(BufferedReader, stack.enter_context(xopen(file, "rb", threads=0)))
             read = stream.read if file.seekable() else stream.read1
-            while chunk := read(BLOCK_BYTES):
+            position = stream.seek(start) if start else 0
+            while chunk := read(BLOCK_BYTES if stop is None else min(BLOCK_BYTES, stop - position)):
+                position += len(chunk)
                 yield chunk
     except MemoryError:
         raise
@@ -149,10 +168,10 @@ def write_to(output: PathLike | IO[bytes], pieces: Iterable[bytes | memoryview])
         output.flush()
 
 
-def using_scratch() -> contextlib.AbstractContextManager[None]:
+def using_scratch(place: PathLike | None) -> contextlib.AbstractContextManager[None]:
     return _explaining_failure(
-        f"Cannot keep a working copy of the corpus in {tempfile.gettempdir()}",
-        "Set TMPDIR to a folder with more room.",
+        f"Cannot keep scratch files in {place or tempfile.gettempdir()}",
+        "Name a folder that exists and has room, with TMPDIR, or --scratch where there is one.",
     )
 
 

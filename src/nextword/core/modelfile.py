@@ -18,7 +18,7 @@ import numpy as np
 import xxhash
 
 from nextword.core import files
-from nextword.core.arrays import Array, Bytes
+from nextword.core.arrays import Array, Bytes, let_go
 from nextword.core.errors import NextwordError
 from nextword.core.formats import Format, identify
 from nextword.core.parallel import ordered_map, slices
@@ -153,7 +153,9 @@ def _arrays(tensors: dict[str, Any], body: memoryview) -> dict[str, Array]:
 
 def _pieces(array: Array) -> Iterator[Bytes]:
     content = array.reshape(-1).view(np.uint8)
-    return (content[piece] for piece in slices(len(content), _PIECE_BYTES))
+    for piece in slices(len(content), _PIECE_BYTES):
+        yield content[piece]
+        let_go(array)
 
 
 def array_checksum(array: Array, threads: int | None = None) -> str:

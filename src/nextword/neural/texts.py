@@ -10,7 +10,7 @@ from nextword.core.options import flag
 from nextword.core.progress import log
 from nextword.lm.model import LanguageModel
 from nextword.neural.options import NeuralOptions
-from nextword.text.corpus import Corpus, encode_corpus, encode_known
+from nextword.text.corpus import ON_DISK, Corpus, encode_corpus, encode_known
 from nextword.text.source import Source
 from nextword.text.vocabulary import END, UNKNOWN
 
@@ -40,7 +40,7 @@ def read_texts(
     source: Source, valid_source: Source | None, options: NeuralOptions, base: LanguageModel | None
 ) -> Texts:
     if base is None:
-        corpus = encode_corpus(source, options, on_disk=True)
+        corpus = encode_corpus(source, options, room=ON_DISK)
     else:
         for name in ("min_count", "max_vocab", "vocab"):
             if getattr(options, name) != getattr(NeuralOptions, name):

@@ -15,7 +15,8 @@ import numpy as np
 from nextword.core.arrays import Ids, Ints, offsets_of
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import track
-from nextword.ngram.sorting import MAX_ROWS, rows_per_shard, sorted_order, split_into_shards
+from nextword.ngram.codes import LARGEST_COUNT
+from nextword.ngram.sorting import rows_per_shard, sorted_order, split_into_shards
 from nextword.ngram.suffixes import Batch, visit_ngrams
 from nextword.ngram.trie import ABSENT, BACKOFF, CHILD, NEVER, PROB, WORD, Trie
 
@@ -44,7 +45,7 @@ def build_trie(
     the levels are read again.
     """
     with contextlib.suppress(_IrregularError, MemoryError):
-        if max(likely_sizes) <= MAX_ROWS:
+        if max(likely_sizes) <= LARGEST_COUNT:
             return _build(iter(read_levels()), likely_sizes, threads)
     levels = _regularised(list(read_levels()), threads)
     return _build(iter(levels), list(map(len, levels)), threads)

@@ -14,11 +14,11 @@ from nextword.core.kernels import kernel
 from nextword.core.options import require_count
 from nextword.core.parallel import ordered_map
 from nextword.lm.sampling import largest
-from nextword.ngram import counting
+from nextword.ngram.codes import counts_of
+from nextword.ngram.counting import count_into_trie, in_trie_order
 from nextword.ngram.listing import Spellings, put_words, runs_of, words_of
 from nextword.ngram.options import CountOptions
-from nextword.ngram.sorting import rows_per_shard
-from nextword.ngram.trie import ABSENT, PROB, Trie, scattered_order
+from nextword.ngram.trie import ABSENT, PROB, Trie
 from nextword.text.corpus import encode_corpus
 from nextword.text.numbers import put_whole
 from nextword.text.source import Files, Lines, Source
@@ -103,7 +103,7 @@ class NgramCounts:
         return ordered_map(lines, pieces, threads)
 
     def _counts(self, level: int, start: int, stop: int) -> Ints:
-        return counting.counts_of(self._trie.read(level, PROB, start, stop))
+        return counts_of(self._trie.read(level, PROB, start, stop))
 
 
 def count_ngrams(
@@ -111,10 +111,9 @@ def count_ngrams(
 ) -> NgramCounts:
     """Count the n-grams of every order up to `order`. The input is as for `train_ngram`."""
     settings = CountOptions.from_keywords(options)
-    encoded = encode_corpus(Source(corpus, lines, settings), settings)
-    encoded = encoded.renumbered(scattered_order(encoded.vocabulary), settings.threads)
-    shard_rows = rows_per_shard(len(encoded.vocabulary))
-    trie = counting.count_into_trie(encoded, settings.order, shard_rows, settings.threads).trie
+    source = Source(corpus, lines, settings)
+    encoded = in_trie_order(encode_corpus(source, settings), settings.threads)
+    trie = count_into_trie(encoded, settings.order, settings.threads).trie
     trie.write(0, PROB, START, trie.read(0, PROB, END, END + 1))
     return NgramCounts(encoded.tokenizer, encoded.vocabulary, trie)
 

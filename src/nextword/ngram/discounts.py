@@ -9,7 +9,7 @@ import numpy as np
 
 from nextword.core.arrays import Doubles, Ints
 from nextword.core.progress import log
-from nextword.ngram.counting import TALLIED
+from nextword.ngram.codes import TALLIED
 from nextword.ngram.options import NgramOptions
 
 USUAL_FALLBACK = (0.5, 1.0, 1.5)

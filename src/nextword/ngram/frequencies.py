@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextword.core.arrays import Array, Floats
+from nextword.core.arrays import Array, Floats, index_type
 from nextword.core.intrinsics import prefetch_to_write, signed, unsigned
 from nextword.core.kernels import kernel
 from nextword.core.parallel import slices
@@ -72,7 +72,7 @@ def _first_guess(trie: Trie, threads: int | None) -> list[Level]:
     levels = []
     for level, size in enumerate(trie.sizes):
         contexts = size * (level + 1 < trie.order)
-        links, excess = np.empty((2, size), np.uint32), np.empty(size, np.float32)
+        links, excess = np.empty((2, size), index_type(max(trie.sizes))), np.empty(size, np.float32)
         probs, weights, arrivals = np.empty((3, contexts), np.float32)
         sums = np.empty((contexts, 2), np.float64 if level < 2 else np.float32)  # of many terms
         levels.append(Level(links[0], links[1], excess, probs, weights, arrivals, sums))

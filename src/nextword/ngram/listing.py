@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nextword.core.arrays import Bytes, Ids, Ints
+from nextword.core.arrays import Bytes, Ids, Ints, let_go
 from nextword.core.intrinsics import load_eight, prefetch, signed, store_eight, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import slices
@@ -42,6 +42,7 @@ def words_of(trie: Trie, level: int, nodes: slice) -> Ids:
     """A column of ids for each node."""
     words = np.empty((level + 1, nodes.stop - nodes.start), np.int32)
     _list_words(trie.records, trie.layout, nodes.start, words)
+    let_go(trie.records)
     return words
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nextword.core.errors import NextwordError
+from nextword.core.memory import bytes_of
 from nextword.core.options import flag, option
-from nextword.text.options import CorpusOptions, ThreadOptions
+from nextword.text.options import CorpusOptions, ScratchOptions, ThreadOptions
 
 MAX_ORDER = 255
 Smoothing = Literal[
@@ -34,7 +35,7 @@ class CountOptions(CorpusOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NgramOptions(CountOptions):
+class NgramOptions(ScratchOptions, CountOptions):
     """How to train an n-gram model."""
 
     smoothing: Smoothing = option("kneser-ney", "How to leave probability for what was not seen.")
@@ -49,9 +50,17 @@ class NgramOptions(CountOptions):
         "For each order, drop the n-grams seen at most so often, as in 0 1 1. The last repeats.",
         least=0,
     )
+    memory: str | float | None = option(
+        None,
+        "The most to use, such as 400M, 2G or 50%; on a cluster, in each worker. Larger work goes "
+        "through --scratch. Default: 75% of what the process may use.",
+        stored=False,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.memory is not None:
+            bytes_of(self.memory)
         for name, smoothing in {"delta": "additive", "discount": "absolute"}.items():
             if getattr(self, name) is not None and self.smoothing != smoothing:
                 raise NextwordError(f"{flag(name)} is for --smoothing {smoothing}. Add that.")

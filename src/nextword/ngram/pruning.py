@@ -10,6 +10,7 @@ import numpy as np
 from nextword.core.arrays import Array, Floats
 from nextword.core.errors import NextwordError
 from nextword.core.kernels import kernel
+from nextword.core.parallel import Threads
 from nextword.ngram.frequencies import stationary
 from nextword.ngram.normalising import leftovers, renormalise
 from nextword.ngram.options import PruneOptions
@@ -39,7 +40,7 @@ def pruned(trie: Trie, options: PruneOptions) -> Trie:
             + ("Lower --threshold, or raise --size." if worths else "The model has no others.")
         )
     del worths
-    result = subset(trie, [np.ones(words, bool), *kept], options.threads)
+    result = subset(trie, [np.ones(words, bool), *kept], Threads(options.threads))
     renormalise(result, options.threads)
     return result
 

@@ -1,7 +1,7 @@
 """Smoothing (Chen and Goodman 1998).
 
-In: a trie of counts. Out: the same trie with probabilities and backoffs, level by level. With h'
-for h less its first word, and S(h) for the sum of the counts c(hw):
+In: counts. Out: probabilities and backoffs, level by level. With h' for h
+less its first word, and S(h) for the sum of the counts c(hw):
 
     interpolated    P(w | h) = (c(hw) - D(c(hw))) / S(h) + weight(h) P(w | h')
     Katz            the first term alone if hw was seen, and else the second alone
@@ -12,8 +12,6 @@ Witten-Bell has no D, but adds one to S(h) for each distinct w. The count of a p
 whole to the weight, as in KenLM.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +19,8 @@ import numpy as np
 from nextword.core.arrays import Array, Doubles, Floats, Ids
 from nextword.core.intrinsics import choose, clamp, unsigned
 from nextword.core.kernels import helper, kernel
-from nextword.ngram.counting import TALLIED, Counts, count_of, counts_of
+from nextword.ngram.codes import TALLIED, count_of, counts_of
+from nextword.ngram.counting import Counts
 from nextword.ngram.discounts import by_count
 from nextword.ngram.options import NgramOptions
 from nextword.ngram.suffixes import Batch, visit_ngrams
@@ -44,51 +43,66 @@ class _Group(NamedTuple):
     """For each context, to be filled in."""
 
 
-def smooth(counts: Counts, discounts: list[list[float]], options: NgramOptions) -> None:
-    """Turn the trie's counts into a model."""
-    trie, is_word = counts.trie, counts.is_kept(0, slice(0, counts.trie.sizes[0]))
-    words = int(is_word.sum()) - 1  # every token but <s>
-    rules = [_rule(options, by_count(own), words) for own in discounts]
+class Smoother:
+    """Turns counts into costs. It needs no more than a context's n-grams and their suffixes."""
 
-    unigrams = trie.read(0, PROB, 0, len(is_word))
-    takes_share = is_word & (np.arange(len(is_word)) != START)
-    if options.smoothing == "katz" and (is_unseen := takes_share & (unigrams == 0)).any():
-        takes_share = is_unseen  # the same result, without the rounding in 1 - (V - 1) / V
-    probs = (takes_share / np.count_nonzero(takes_share)).astype(np.float32)
-    rules[0](
-        _Group(unigrams, is_word, np.zeros(len(probs), np.int32), probs, np.empty(1, np.float32))
-    )
-    probs[START] = 1
-    trie.write(0, PROB, 0, costs_of(probs))
+    def __init__(self, options: NgramOptions, discounts: list[list[float]], is_word: Array) -> None:
+        self._smoothing, self._delta = options.smoothing, options.delta or 1
+        self._discounts = list(map(by_count, discounts))
+        self._words = int(is_word.sum()) - 1  # every token but <s>
+
+    def unigrams(self, counts: Ids, is_word: Array) -> Ids:
+        takes_share = is_word & (np.arange(len(is_word)) != START)
+        if self._smoothing == "katz" and (is_unseen := takes_share & (counts == 0)).any():
+            takes_share = is_unseen  # the same result, without the rounding in 1 - (V - 1) / V
+        probs = (takes_share / np.count_nonzero(takes_share)).astype(np.float32)
+        owners = np.zeros(len(probs), np.int32)
+        self._apply(0, _Group(counts, is_word, owners, probs, np.empty(1, np.float32)))
+        probs[START] = 1
+        return costs_of(probs)
+
+    def ngrams(
+        self, level: int, contexts: int, counts: Ids, is_kept: Array, owners: Ids, suffix_costs: Ids
+    ) -> tuple[Ids, Ids]:
+        """The costs of the n-grams that extend so many contexts, and those contexts' backoffs."""
+        probs, weights = probabilities_of(suffix_costs), np.empty(contexts, np.float32)
+        self._apply(level, _Group(counts, is_kept, owners, probs, weights))
+        return costs_of(probs), costs_of(weights, is_weight=True)
+
+    def _apply(self, level: int, group: _Group) -> None:
+        discounts, contexts = self._discounts[level], len(group.weights)
+        match self._smoothing:
+            case "additive":
+                _add_delta(self._delta, self._words, group)
+            case "stupid-backoff":
+                _relative_frequencies(group)
+            case "katz":
+                _back_off(*group, discounts, np.zeros((contexts, 3)))
+            case other:
+                per_word = float(other == "witten-bell")
+                _interpolate(*group, discounts, per_word, np.zeros((contexts, 2)))
+
+
+def smooth(counts: Counts, smoother: Smoother, threads: int | None) -> None:
+    """Turn a trie of counts into a model, where it lies."""
+    trie, words = counts.trie, counts.trie.sizes[0]
+    is_word = counts.is_kept(0, slice(0, words))
+    trie.write(0, PROB, 0, smoother.unigrams(trie.read(0, PROB, 0, words), is_word))
 
     def visit(batch: Batch) -> None:
         level, contexts, nodes = batch.level, batch.contexts, batch.nodes
-        group = _Group(
-            counts=trie.read(level, PROB, nodes.start, nodes.stop),
-            is_kept=counts.is_kept(level, nodes),
-            owners=batch.owners,
-            probs=probabilities_of(trie.gather(level - 1, PROB, batch.suffixes)),
-            weights=np.empty(contexts.stop - contexts.start, np.float32),
+        costs, backoffs = smoother.ngrams(
+            level,
+            contexts.stop - contexts.start,
+            trie.read(level, PROB, nodes.start, nodes.stop),
+            counts.is_kept(level, nodes),
+            batch.owners,
+            trie.gather(level - 1, PROB, batch.suffixes),
         )
-        rules[level](group)
-        trie.write(level, PROB, nodes.start, costs_of(group.probs))
-        trie.write(level - 1, BACKOFF, contexts.start, costs_of(group.weights, is_weight=True))
+        trie.write(level, PROB, nodes.start, costs)
+        trie.write(level - 1, BACKOFF, contexts.start, backoffs)
 
-    visit_ngrams(trie, visit, "Smoothing", options.threads)
-
-
-def _rule(options: NgramOptions, discounts: Doubles, words: int) -> Callable[[_Group], None]:
-    match options.smoothing:
-        case "additive":
-            return partial(_add_delta, options.delta or 1, words)
-        case "stupid-backoff":
-            return _relative_frequencies
-        case "katz":
-            return lambda group: _back_off(*group, discounts, np.zeros((len(group.weights), 3)))
-    per_word = float(options.smoothing == "witten-bell")
-    return lambda group: _interpolate(
-        *group, discounts, per_word, np.zeros((len(group.weights), 2))
-    )
+    visit_ngrams(trie, visit, "Smoothing", threads)
 
 
 def _add_delta(delta: float, words: int, group: _Group) -> None:

@@ -8,13 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from nextword.core.arrays import Array, Ids, Ints, offsets_of
-from nextword.core.errors import NextwordError
+from nextword.core.arrays import Array, Ids, Ints, index_type, offsets_of
 from nextword.core.intrinsics import prefetch, signed, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import for_each, ordered_map, slices
 
-MAX_ROWS = (1 << 32) - 1
 _SLICE_ROWS = 1 << 20
 
 
@@ -29,11 +27,6 @@ def split_into_shards(
     """The numbers of each shard's rows, in rising order. Row `r` starts at `ids[r * stride]`."""
     word_starts = offsets_of(first_word_counts)
     row_count = int(word_starts[-1])
-    if row_count > MAX_ROWS:
-        raise NextwordError(
-            f"An n-gram model is limited to {MAX_ROWS:,} tokens or n-grams of one order, and "
-            f"this one has {row_count:,}. Use less text."
-        )
     shard_count = row_count // shard_rows + 1
     parts = list(slices(row_count, max(_SLICE_ROWS, 64 * shard_count)))
     shard_of = np.empty(row_count, np.uint16 if shard_count <= 1 << 16 else np.uint32)
@@ -46,7 +39,7 @@ def split_into_shards(
     sizes = np.array(list(ordered_map(assign, parts, threads)), np.int64).reshape(-1, shard_count)
     shard_starts = offsets_of(sizes.sum(axis=0))
     cursors = shard_starts[:-1] + sizes.cumsum(axis=0) - sizes
-    rows = np.empty(row_count, np.uint32)
+    rows = np.empty(row_count, index_type(row_count))
 
     def deal(index: int) -> None:
         _deal(parts[index].start, shard_of[parts[index]], cursors[index].copy(), rows)
@@ -65,7 +58,7 @@ def _assign(
         word_start = word_starts[first]
         word_rows = word_starts[first + unsigned(1)] - word_start
         # Ids are scattered evenly, so this is about where the row will be when all are sorted.
-        place = word_start + (word_rows * second * per_word >> 30)
+        place = word_start + (word_rows * (second * per_word >> 7) >> 23)
         shard_of[row] = signed(place * per_row)
     for row in range(len(shard_of)):
         sizes[shard_of[row]] += 1
@@ -75,7 +68,7 @@ def _assign(
 def _deal(first_row: int, shard_of: Array, cursors: Ints, rows: Array) -> None:
     for row in range(len(shard_of)):
         place = cursors[shard_of[row]]
-        prefetch(rows, 4 * place + 64)
+        prefetch(rows, rows.itemsize * place + 64)
         rows[unsigned(place)] = first_row + row
         cursors[shard_of[row]] = place + 1
 

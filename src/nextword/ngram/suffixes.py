@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from nextword.core.arrays import Array, Ids, Ints
+from nextword.core.arrays import Array, Ids, Ints, index_type
 from nextword.core.intrinsics import choose, unsigned
 from nextword.core.kernels import kernel
 from nextword.core.parallel import ordered_map, slices
@@ -37,10 +37,7 @@ def visit_ngrams(
     def run(level: int, below: Array, links: Array, contexts: slice) -> None:
         bounds = trie.read(level - 1, CHILD, contexts.start, contexts.stop + 1)
         nodes = slice(int(bounds[0]), int(bounds[-1]))
-        owners = np.zeros(nodes.stop - nodes.start + 1, np.int32)
-        _find_owners(bounds, owners)
-        owners = owners[:-1]
-        words = trie.read(level, WORD, nodes.start, nodes.stop)
+        owners, words = owners_of(bounds), trie.read(level, WORD, nodes.start, nodes.stop)
         if level == 1:
             suffixes = words.astype(np.int64)
         else:  # an n-gram's suffix extends its context's suffix
@@ -50,15 +47,22 @@ def visit_ngrams(
             links[nodes] = suffixes
 
     def batches() -> Iterator[None]:
-        links = np.empty(0, np.uint32)
+        links = np.empty(0, index_type(max(trie.sizes)))
         for level in range(1, trie.order):
             size = trie.sizes[level] if level + 1 < trie.order else 0
-            below, links = links, np.empty(size, np.uint32)
+            below, links = links, np.empty(size, links.dtype)
             yield from ordered_map(partial(run, level, below, links), plans[level - 1], threads)
 
     plans = [list(_context_batches(trie, level)) for level in range(1, trie.order)]
     for _ in track(batches(), description, sum(map(len, plans))):
         pass
+
+
+def owners_of(bounds: Ints) -> Ids:
+    """For each child between these bounds, its parent, counted from the first."""
+    owners = np.zeros(bounds[-1] - bounds[0] + 1, np.int32)
+    _find_owners(bounds, owners)
+    return owners[:-1]
 
 
 def _context_batches(trie: Trie, level: int) -> Iterator[slice]:

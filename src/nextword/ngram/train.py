@@ -1,72 +1,175 @@
-"""Training an n-gram model: encode, count, smooth, and drop what is pruned."""
+"""Training an n-gram model: encode, count, smooth, and drop what is pruned.
 
-from collections.abc import Callable, Sequence
-from typing import Any
+It works in memory if that surely fits, and else through a scratch folder. The model is the same.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nextword.core.arrays import GrowingArray, Ints
 from nextword.core.errors import NextwordError
-from nextword.ngram.counting import Pruning, count_into_trie
+from nextword.core.memory import spelled
+from nextword.core.parallel import Threads, thread_count
+from nextword.core.progress import log
+from nextword.core.scratch import Column, scratch_in
+from nextword.ngram.budget import Budget
+from nextword.ngram.codes import LARGEST_COUNT
+from nextword.ngram.counting import count_into_trie, in_trie_order
 from nextword.ngram.discounts import USUAL_FALLBACK, discounts_by_order
 from nextword.ngram.model import NgramModel
 from nextword.ngram.options import NgramOptions
-from nextword.ngram.smoothing import smooth
-from nextword.ngram.sorting import rows_per_shard
+from nextword.ngram.rows import Pruning
+from nextword.ngram.smoothing import Smoother, smooth
+from nextword.ngram.spilled.counting import count_into_files
+from nextword.ngram.spilled.site import Site
+from nextword.ngram.spilled.smoothing import smooth_files
 from nextword.ngram.subset import subset
-from nextword.ngram.trie import scattered_order
-from nextword.text.corpus import Corpus, encode_corpus
+from nextword.ngram.trie import Trie
+from nextword.text.corpus import Corpus, Room, encode_corpus
 from nextword.text.source import Files, Lines, Source
+from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import END, Vocabulary
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_PACKING_BYTES = 320  # for each record, since several runs wait to be written
 
 
 def train_ngram(
-    corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
+    corpus: Files | None = None,
+    *,
+    lines: Lines | None = None,
+    scheduler: "str | Client | None" = None,
+    **options: Any,
 ) -> NgramModel:
     """Train an n-gram model, by default with interpolated modified Kneser-Ney smoothing.
 
     Give files and folders as `corpus`, or an iterable of strings or of token lists as `lines`.
-    The options are those of `nextword train ngram`, such as `order=3` or `smoothing="katz"`;
-    `NgramOptions` lists them.
+    With a `scheduler`, a Dask client or an address, that cluster does the work. The options are
+    those of `nextword train ngram`, such as `order=3` or `memory="2G"`; `NgramOptions` lists them.
     """
     settings = NgramOptions.from_keywords(options)
-    return estimate(lambda: encode_corpus(Source(corpus, lines, settings), settings), settings)
+    source = Source(corpus, lines, settings)
+    if scheduler is None:
+        return estimate(source, settings)
+    if lines is not None:
+        raise NextwordError("Workers read the corpus themselves, so give files, not lines=.")
+    return _estimate_on(scheduler, source, settings)
 
 
 def estimate(
-    read: Callable[[], Corpus],
+    source: Source,
     options: NgramOptions,
+    tokenizer: Tokenizer | None = None,
     allowed: Vocabulary | None = None,
     fallback: Sequence[float] = USUAL_FALLBACK,
 ) -> NgramModel:
-    """The corpus is read here, so that it can be freed. Words that are not `allowed` are pruned."""
-    corpus = read()
-    corpus = corpus.renumbered(scattered_order(corpus.vocabulary), options.threads)
-    tokenizer, vocabulary, summary = corpus.tokenizer, corpus.vocabulary, corpus.summary()
-    counts = count_into_trie(
-        corpus,
-        options.order,
-        rows_per_shard(len(vocabulary)),
-        options.threads,
-        is_adjusted=options.smoothing == "kneser-ney",
-        pruning=_pruning(corpus, options, allowed),
-    )
-    if counts.kept[1:] and not counts.kept[1].any():
-        raise NextwordError("Pruning would leave no n-gram but single words. Lower --prune.")
-    del corpus  # smoothing needs the room
-    discounts = discounts_by_order(counts.tallies, counts.trie.sizes, options, fallback)
-    smooth(counts, discounts, options)
-    trie = counts.trie
-    if counts.kept:
-        trie = subset(trie, counts.kept, options.threads)
-        vocabulary = vocabulary.select(np.flatnonzero(counts.kept[0]))
-    history: dict[str, Any] = {
-        "smoothing": options.smoothing,
-        "options": options.record(),
-        "corpus": summary,
-    }
-    if any(map(any, discounts)):
-        history["discounts"] = [[round(each, 6) for each in own] for own in discounts]
-    return NgramModel(tokenizer, vocabulary, trie, history, options.miss_rule)
+    """On this machine. Words that are not `allowed` are pruned."""
+    budget, wanted = Budget.of(options), thread_count(options.threads)
+    options, room = replace(options, threads=budget.threads(wanted)), _room(options, budget)
+    known = (tokenizer, Vocabulary.of([])) if tokenizer else None
+    corpus = in_trie_order(encode_corpus(source, options, known, room), options.threads)
+    job, words = _Job(corpus, options, allowed, fallback), len(corpus.vocabulary)
+    del corpus  # the job frees it once it is counted
+    threads = budget.threads(wanted, words)
+    if options.order == 1 or budget.holds(job.counts, options.order, threads):
+        return job.in_memory(threads)
+    with scratch_in(room.folder) as scratch:
+        log.info(f"To stay within {spelled(budget.cap)}, working in {scratch.folder.parent}")
+        site = Site(Threads(threads), threads, scratch, budget.task_bytes(threads, words))
+        return job.in_files(site, room)
+
+
+def _estimate_on(scheduler: "str | Client", source: Source, options: NgramOptions) -> NgramModel:
+    from nextword.core.cluster import joined
+    from nextword.text.shared_corpus import encode_on
+
+    room = _room(options, Budget.of(options))
+    with (
+        scratch_in(room.folder) as scratch,
+        joined(scheduler, source.paths, scratch.folder) as cluster,
+    ):
+        budget = Budget.of(options, cluster.least_memory)
+        corpus, text = encode_on(cluster, scratch, source, options, room)
+        corpus = in_trie_order(corpus, options.threads)
+        job = _Job(corpus, options, None, USUAL_FALLBACK)
+        if options.order == 1:  # the counts are all that it takes
+            return job.in_memory(options.threads)
+        task_bytes = budget.task_bytes(cluster.most_threads, len(corpus.vocabulary))
+        site = Site(cluster, cluster.threads, scratch, task_bytes)
+        return job.in_files(site, room, text.stream(corpus))
+
+
+def _room(options: NgramOptions, budget: Budget) -> Room:
+    return Room(budget.id_bytes, options.scratch_folder(), budget.check_words)
+
+
+class _Job:
+    def __init__(
+        self,
+        corpus: Corpus,
+        options: NgramOptions,
+        allowed: Vocabulary | None,
+        fallback: Sequence[float],
+    ) -> None:
+        if corpus.counts.sum() > LARGEST_COUNT:
+            raise NextwordError(f"A corpus may have up to {LARGEST_COUNT:,} tokens. Use less text.")
+        self._corpus, self._options, self._fallback = corpus, options, fallback
+        self.counts, self._is_adjusted = corpus.counts, options.smoothing == "kneser-ney"
+        self._pruning = _pruning(corpus, options, allowed)
+        self._is_word = self._pruning.is_word if self._pruning else np.ones(len(self.counts), bool)
+        self._history: dict[str, Any] = {
+            "smoothing": options.smoothing,
+            "options": options.record(),
+            "corpus": corpus.summary(),
+        }
+
+    def in_memory(self, threads: int | None) -> NgramModel:
+        order = self._options.order
+        counts = count_into_trie(self._corpus, order, threads, self._is_adjusted, self._pruning)
+        smooth(counts, self._smoother(counts.tallies, counts.trie.sizes), threads)
+        return self._model(
+            subset(counts.trie, counts.kept, Threads(threads)) if counts.kept else counts.trie
+        )
+
+    def in_files(self, site: Site, room: Room, stream: Column | None = None) -> NgramModel:
+        trie = count_into_files(
+            self._corpus.stream if stream is None else stream,
+            self.counts,
+            self._options.order,
+            self._is_adjusted,
+            self._pruning,
+            site,
+        )
+        smooth_files(trie, self._smoother(trie.tallies, trie.sizes), site)
+        records = GrowingArray(np.uint8, most_bytes=0, folder=room.folder)
+        run_size = site.task_size(max(trie.sizes), _PACKING_BYTES)
+        return self._model(subset(trie, trie.kept, site.workers, records, run_size))
+
+    def _smoother(self, tallies: Ints, sizes: list[int]) -> Smoother:
+        self._corpus = replace(
+            self._corpus, stream=np.empty(0, np.int32)
+        )  # smoothing needs the room
+        discounts = discounts_by_order(tallies, sizes, self._options, self._fallback)
+        if any(map(any, discounts)):
+            self._history["discounts"] = [[round(each, 6) for each in own] for own in discounts]
+        return Smoother(self._options, discounts, self._is_word)
+
+    def _model(self, trie: Trie) -> NgramModel:
+        vocabulary = self._corpus.vocabulary
+        if self._pruning:
+            if trie.sizes[1:2] == [0]:
+                raise NextwordError(
+                    "Pruning would leave no n-gram but single words. Lower --prune."
+                )
+            vocabulary = vocabulary.select(np.flatnonzero(self._is_word))
+        return NgramModel(
+            self._corpus.tokenizer, vocabulary, trie, self._history, self._options.miss_rule
+        )
 
 
 def _pruning(corpus: Corpus, options: NgramOptions, allowed: Vocabulary | None) -> Pruning | None:

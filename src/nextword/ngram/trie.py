@@ -42,11 +42,12 @@ UNITS_PER_LOG10 = 10**7
 NEVER = (1 << 30) - 1
 """The cost of a zero probability. The smallest other probability is about 1e-107."""
 QUANTIZED_BITS = range(4, 17)
+MARGIN = 32
+"""Bytes of zeros around the records, more than one of them takes."""
 LANES = 232
 """Searches that advance together, so that their cache misses overlap."""
 
 _PROB_BITS, _BACKOFF_BITS = 30, 31
-_MARGIN = 32  # bytes around the records, more than one of them takes
 _SIGN = 1 << _BACKOFF_BITS - 1
 _NATS_PER_UNIT = math.log(10) / UNITS_PER_LOG10
 _FIRST_BIT, _STRIDE, _MASK, _CODEBOOK, _SIZE = range(5)
@@ -87,8 +88,7 @@ class Trie:
         """Threads may write different records at once, and read other fields of any record."""
         if not 0 <= start <= self.sizes[level] + 1 - len(values):
             raise IndexError("write outside the level")
-        values = np.ascontiguousarray(values, np.int64 if field == CHILD else np.int32)
-        _write_run(self._writable, self.layout, level, field, start, values)
+        _write_run(self._writable, self.layout, level, field, start, _as_field(field, values))
 
     def quantized_fields(self, level: int) -> list[int]:
         return [field for field in (PROB, BACKOFF) if self.layout[level, field, _CODEBOOK]]
@@ -102,6 +102,20 @@ class Trie:
         nodes = np.empty(len(parents), np.int64)
         find_children(self.records, self.layout, level, parents, words, nodes)
         return nodes
+
+
+def packed(sizes: list[int], level: int, fields: dict[int, Array], count: int) -> Bytes:
+    """A run of records of a trie that is not quantised, apart from the rest. Other fields are 0."""
+    layout = _lay_out(sizes, None)[0]
+    layout[level, :, _FIRST_BIT] -= layout[level, WORD, _FIRST_BIT]
+    records = np.zeros(count * layout[level, WORD, _STRIDE] // 8 + MARGIN, np.uint8)
+    for field, values in fields.items():
+        _write_run(records, layout, level, field, 0, _as_field(field, values))
+    return records[:-MARGIN]
+
+
+def _as_field(field: int, values: Array) -> Array:
+    return np.ascontiguousarray(values, np.int64 if field == CHILD else np.int32)
 
 
 def scattered_order(vocabulary: Vocabulary) -> Ints:
@@ -134,7 +148,7 @@ def _lay_out(sizes: list[int], bits: int | None) -> tuple[Ints, int]:
     if min(sizes) < 0 or (bits is not None and bits not in QUANTIZED_BITS):
         raise ValueError("an n-gram count or the number of bits is out of range")
     layout = np.zeros((len(sizes), 4, 5), np.int64)
-    byte = _MARGIN  # so that node -1, `ABSENT`, can be read in any level
+    byte = MARGIN  # so that node -1, `ABSENT`, can be read in any level
     for level, size in enumerate(sizes):
         value_bits = [bits, bits] if bits and level else [_PROB_BITS, _BACKOFF_BITS]
         widths = [(sizes[0] - 1).bit_length(), value_bits[0], 0, 0]
@@ -148,7 +162,7 @@ def _lay_out(sizes: list[int], bits: int | None) -> tuple[Ints, int]:
         if bits and layout[level, field, _MASK]:
             layout[level, field, _CODEBOOK] = byte
             byte += 4 << bits
-    return layout, byte + _MARGIN
+    return layout, byte + MARGIN
 
 
 @helper

@@ -4,30 +4,35 @@ Records are lines, or JSON objects on lines. Those that are kept leave exactly a
 """
 
 import codecs
-import json
+import contextlib
 import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from nextword.core import files
-from nextword.core.arrays import Array, Doubles, MappedArray
+from nextword.core.arrays import Doubles, GrowingArray
+from nextword.core.cluster import Cluster, joined
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
 from nextword.core.progress import log, track
-from nextword.lm.mixture import slowest
-from nextword.lm.model import LanguageModel
-from nextword.lm.ranking import Judged
+from nextword.core.scratch import Filed, Scratch, scratch_in
 from nextword.loading import ModelOrPath, language_model
 from nextword.tasks.options import FilterOptions
-from nextword.text import jsonlines
-from nextword.text.decoding import verbatim_lines
-from nextword.text.source import Block, Files, Source, record_block
+from nextword.tasks.sieve import Limit, Sieve, Tally
+from nextword.text.parts import Share, shares_of, with_true_lines
+from nextword.text.source import Files, Source
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_VALUES_AT_ONCE = 1 << 20
 
 
 @dataclass
@@ -48,177 +53,149 @@ class FilterReport:
         return f"Kept {self.kept:,} of {self.records:,} ({share:.1%}){limit}.{skipped}"
 
 
-class _Chunk(NamedTuple):
-    name: str
-    first_line: int
-    lines: list[str]
-    """With their line ends."""
-
-
 def filter_corpus(
     model: ModelOrPath,
     corpus: Files,
     output: files.PathLike | IO[bytes],
     *,
     against: ModelOrPath | None = None,
+    scheduler: "str | Client | None" = None,
     **options: Any,
 ) -> FilterReport:
     """Write the records that the model finds likely, in order, to a path or a binary stream.
 
     With a general model to go `against`, it is those that the first model likes better than that
-    one does. `FilterOptions` lists the options.
+    one does. With a `scheduler`, a Dask client or an address, that cluster does the work.
+    `FilterOptions` lists the options.
     """
     settings = FilterOptions.from_keywords(options)
-    general = None if against is None else language_model(against)
-    job = _Job(language_model(model), general, Source(corpus, None, settings).paths, settings)
+    models = [language_model(each) for each in (model, against) if each is not None]
+    source, limit = Source(corpus, None, settings), Limit(_threshold(settings, len(models) > 1))
+    sieve = Sieve(models, settings, limit.threshold is not None or settings.percentile is not None)
+    _check(sieve, source.paths)
     if isinstance(output, str | os.PathLike):
-        files.check_output(Path(output), job.paths)
-    files.write_to(output, codecs.iterencode(job.kept_text(), settings.encoding))
-    log.info(job.report)
-    return job.report
-
-
-class _Job:
-    def __init__(
-        self,
-        model: LanguageModel,
-        against: LanguageModel | None,
-        paths: list[Path],
-        options: FilterOptions,
-    ) -> None:
-        self._models = [model] if against is None else [model, against]
-        self.paths, self._options = paths, options
-        self._name = "perplexity" if against is None else "cross_entropy_difference"
-        self.report = FilterReport(threshold=_threshold(options, against is not None))
-        self._selects = self.report.threshold is not None or options.percentile is not None
-        for path in paths:
-            if files.format_suffix(path) == ".csv":
-                raise NextwordError(
-                    f"{path} is CSV, whose header and quoted cells would be cut apart. "
-                    "Give plain text, or JSON Lines with --field."
-                )
-        if not all(each.is_normalised for each in self._models):
-            raise NextwordError("Stupid backoff has no perplexity. Use another --smoothing.")
-        if options.percentile is not None and not all(map(files.can_be_reread, paths)):
-            raise NextwordError("--percentile reads the input twice, so name its file.")
-
-    def kept_text(self) -> Iterator[str]:
-        report, ties, is_open = self.report, math.inf, False
-        measured = self._measured()
-        if self._options.percentile is not None:
-            measured, report.threshold, ties = self._by_percentile(self._options.percentile)
-        for lines, values in measured:  # NaN marks a line that is no record
-            is_kept = values <= (math.inf if report.threshold is None else report.threshold)
-            if self._selects:
-                is_kept &= values < math.inf
-            if ties < math.inf:  # as many as the percentile needs, and the first of them
-                tied = np.flatnonzero(values == report.threshold)
-                is_kept[tied[int(ties) :]], ties = False, max(ties - len(tied), 0)
-            report.records += int(np.count_nonzero(~np.isnan(values)))
-            report.kept += int(np.count_nonzero(is_kept))
-            kept: Iterator[str] = compress(lines, is_kept.tolist())
-            if self._options.annotate:
-                kept = map(self._annotated, kept, values[is_kept].tolist())
-            if text := "".join(kept):
-                yield "\n" * is_open + text  # a file's last line may have had no end
-                is_open = text[-1] not in "\r\n"
-
-    def _chunks(self) -> Iterator[_Chunk]:
-        for path in self.paths:
-            name, first_line = files.name_of(path), 1
-            for lines in verbatim_lines(path, self._options.encoding):
-                if first_line == 1 and self._options.field is None:
-                    jsonlines.refuse_records("".join(lines[:9]), name)
-                yield _Chunk(name, first_line, lines)
-                first_line += len(lines)
-
-    def _measured(self) -> Iterator[tuple[list[str], Doubles]]:
-        threads, unknown, words = self._options.threads, 0, 0
-        is_awaited = self._options.annotate and any(map(files.is_streamed, self.paths))
-        results = slowest(self._models).map_blocks(
-            self._measure, self._chunks(), threads, not is_awaited
-        )
-        for lines, values, judged, skipped in track(results, "Filtering"):
-            unknown, words = unknown + int(judged.oov.sum()), words + judged.words
-            self.report.skipped += skipped
-            yield lines, values
-        self._models[0].warn_if_mostly_unknown(unknown, words)
-
-    def _measure(self, chunk: _Chunk) -> tuple[list[str], Doubles, Judged, int]:
-        is_record: slice | list[int] = slice(None)
-        skipped, tokenizer = 0, self._models[0].tokenizer
-        if self._options.field:
-            texts, skipped = self._fields(chunk, self._options.field)
-            is_record = list(texts)
-            block = record_block(list(texts.values()), tokenizer.unit, tokenizer.keeps_text_whole)
+        files.check_output(Path(output), source.paths)
+    tally, folder = Tally(), settings.scratch_folder()
+    with contextlib.ExitStack() as stack:
+        if scheduler is None:
+            limit, texts = _sifted_here(sieve, source.parts, limit, tally)
         else:
-            block = Block.of_text(
-                "".join(chunk.lines).removesuffix("\n").removesuffix("\r"), "line"
+            scratch = stack.enter_context(scratch_in(folder))
+            mapped = [each.origin.path for each in models if each.origin]
+            cluster = stack.enter_context(
+                joined(scheduler, [*source.paths, *mapped], scratch.folder)
             )
-        first, *others = (Judged.of(model.score_block(block)) for model in self._models)
-        values = np.full(len(chunk.lines), np.nan)
-        with np.errstate(invalid="ignore", over="ignore"):
-            # The general model is spared its `<unk>`. Else a word that neither knows would count
-            # for the domain, whose smaller corpus makes unknown words less of a surprise.
-            general = sum(other.whole - other.unknown for other in others)
-            nats = (general - first.whole) / first.tokens
-            own = nats if others else np.exp(nats)
-        own[np.isnan(own)] = np.inf
-        if self._selects:  # a blank is likely enough to fill the quota, but it is no text
-            own[first.tokens == 1] = np.nan
-        values[is_record] = own
-        return chunk.lines, values, first, skipped
+            shares = shares_of(source.paths, settings.encoding, "line", cluster.threads)
+            limit, texts = _sifted_on(cluster, scratch, sieve, shares, limit, tally)
+        files.write_to(output, codecs.iterencode(_whole_lines(texts), settings.encoding))
+    models[0].warn_if_mostly_unknown(tally.unknown, tally.words)
+    report = FilterReport(tally.records, tally.kept, tally.skipped, limit.threshold)
+    log.info(report)
+    return report
 
-    def _fields(self, chunk: _Chunk, field: str) -> tuple[dict[int, str], int]:
-        texts, skipped = {}, 0
-        for index, line in enumerate(chunk.lines):
-            try:
-                if line.strip():
-                    texts[index] = jsonlines.value_of(
-                        line, field, chunk.name, chunk.first_line + index
-                    )
-            except NextwordError as error:
-                if not self._options.skip_errors:
-                    raise NextwordError(f"{error} Or add --skip-errors.") from None
-                skipped += 1
-        return texts, skipped
 
-    def _by_percentile(
-        self, percentile: float
-    ) -> tuple[Iterator[tuple[list[str], Doubles]], float | None, float]:
-        """The second pass, the threshold, and how many records that equal it may stay.
+def _sifted_here(
+    sieve: Sieve, share: Share, limit: Limit, tally: Tally
+) -> tuple[Limit, Iterator[str]]:
+    measured = track(sieve.measured(share, tally), "Filtering")
+    if sieve.options.percentile is not None:  # the values wait in a file, so none is scored twice
+        spool = GrowingArray(np.float64, most_bytes=0, folder=sieve.options.scratch_folder())
+        for _, values in measured:
+            spool.extend(values)
+        in_order = spool.array()
+        limit, measured = _ranked_limit([in_order], sieve.options), sieve.again(share, in_order)
+    return limit, sieve.kept(measured, limit, tally)
 
-        The values wait in temporary files, so that nothing is scored twice.
-        """
-        in_order, to_rank = MappedArray(np.float64), MappedArray(np.float64)
-        for spool in (in_order, to_rank):
-            spool.extend(np.array([-np.inf]))  # an empty file cannot be mapped
-        for _, values in self._measured():
-            in_order.extend(values)
-            to_rank.extend(values[~np.isnan(values)])
-        ranked = to_rank.array()
-        count = round((len(ranked) - 1) * percentile / 100)
-        ranked.partition(count)
-        threshold = float(ranked[count])
-        ties = sum(
-            np.count_nonzero(ranked[part] == threshold) for part in slices(count + 1, 1 << 20)
-        )
 
-        def again(values: Array) -> Iterator[tuple[list[str], Doubles]]:
-            for chunk in self._chunks():
-                yield chunk.lines, values[: len(chunk.lines)]
-                values = values[len(chunk.lines) :]
+def _sifted_on(
+    cluster: Cluster,
+    scratch: Scratch,
+    sieve: Sieve,
+    shares: list[Share],
+    limit: Limit,
+    tally: Tally,
+) -> tuple[Limit, Iterator[str]]:
+    sieve = replace(sieve, options=replace(sieve.options, threads=1))
+    orders: list[tuple[Share, Limit, Filed | None]] = [(share, limit, None) for share in shares]
+    if sieve.options.percentile is not None:
+        task, all_values = partial(with_true_lines, partial(_measure_share, sieve, scratch)), []
+        for values, own in track(cluster.map(task, shares), "Measuring", len(shares)):
+            all_values.append(values)
+            tally.add(own)
+        limit, orders = _ranked_limit(all_values, sieve.options), []
+        ties = limit.ties
+        for share, values in zip(shares, all_values, strict=True):
+            orders.append((share, Limit(limit.threshold, ties), values))
+            ties = max(ties - _count(limit.threshold, values), 0)
 
-        return again(in_order.array()[1:]), threshold, float(ties - (threshold == -np.inf))
+    def texts() -> Iterator[str]:
+        sifted = cluster.map(partial(_sift_share, sieve, scratch), orders)
+        for text, own in track(sifted, "Filtering", len(orders)):
+            tally.add(own)
+            chunks = (text[part].tobytes() for part in slices(len(text), files.BLOCK_BYTES))
+            yield from map(bytes.decode, files.whole_units(chunks, b"\n", closes_last=False))
+            text.delete()
 
-    def _annotated(self, line: str, value: float) -> str:
-        if not self._options.field:
-            return f"{value:.6g}\t{line}"
-        text, number = line.rstrip(), float(f"{value:.6g}") if math.isfinite(value) else None
-        name = self._name
-        while f'"{name}":' in text:  # a field that is there already stays
-            name += "_"
-        return f'{text[:-1]}, "{name}": {json.dumps(number)}}}{line[len(text) :]}'
+    return limit, texts()
+
+
+def _measure_share(sieve: Sieve, scratch: Scratch, share: Share) -> tuple[Filed, Tally]:
+    tally = Tally()
+    values = (values for _, values in sieve.measured(share, tally))
+    return scratch.put_all(chain([np.empty(0)], values)), tally
+
+
+def _sift_share(
+    sieve: Sieve, scratch: Scratch, order: tuple[Share, Limit, Filed | None]
+) -> tuple[Filed, Tally]:
+    whole_share, limit, values = order
+
+    def sift(share: Share) -> tuple[Filed, Tally]:
+        tally = Tally()
+        measured = sieve.measured(share, tally) if values is None else sieve.again(share, values)
+        texts = chain([""], _whole_lines(sieve.kept(measured, limit, tally)))
+        return scratch.put_all(np.frombuffer(text.encode(), np.uint8) for text in texts), tally
+
+    return with_true_lines(sift, whole_share)
+
+
+def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
+    """A file's last line may have had no end. It gets one if more follows."""
+    is_open = False
+    for text in filter(None, texts):
+        yield "\n" * is_open + text
+        is_open = text[-1] not in "\r\n"
+
+
+def _ranked_limit(all_values: Iterable[Doubles | Filed], options: FilterOptions) -> Limit:
+    spool = GrowingArray(np.float64, most_bytes=0, folder=options.scratch_folder())
+    spool.extend(np.array([-np.inf]))  # the threshold that keeps nothing
+    for values in all_values:
+        for part in slices(len(values), _VALUES_AT_ONCE):
+            spool.extend((some := values[part])[~np.isnan(some)])
+    ranked = spool.array()
+    count = round((len(ranked) - 1) * (options.percentile or 0) / 100)
+    ranked.partition(count)
+    threshold = float(ranked[count])
+    return Limit(threshold, _count(threshold, ranked[: count + 1]) - (threshold == -np.inf))
+
+
+def _count(wanted: float | None, values: Doubles | Filed) -> int:
+    parts = slices(len(values), _VALUES_AT_ONCE)
+    return sum(int(np.count_nonzero(values[part] == wanted)) for part in parts)
+
+
+def _check(sieve: Sieve, paths: list[Path]) -> None:
+    for path in paths:
+        if files.format_suffix(path) == ".csv":
+            raise NextwordError(
+                f"{path} is CSV, whose header and quoted cells would be cut apart. "
+                "Give plain text, or JSON Lines with --field."
+            )
+    if not all(each.is_normalised for each in sieve.models):
+        raise NextwordError("Stupid backoff has no perplexity. Use another --smoothing.")
+    if sieve.options.percentile is not None and not all(map(files.can_be_reread, paths)):
+        raise NextwordError("--percentile reads the input twice, so name its file.")
 
 
 def _threshold(options: FilterOptions, has_two_models: bool) -> float | None:

@@ -8,13 +8,14 @@ from nextword.text.options import (
     EncodingOptions,
     OpenOptions,
     ReadOptions,
+    ScratchOptions,
     ThreadOptions,
     TokenizerName,
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterOptions(ReadOptions):
+class FilterOptions(ScratchOptions, ReadOptions):
     """Which lines or JSON records to keep."""
 
     max_perplexity: float | None = option(

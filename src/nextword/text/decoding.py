@@ -8,25 +8,27 @@ from pathlib import Path
 
 from nextword.core import files
 from nextword.core.errors import NextwordError
+from nextword.core.files import Part
 from nextword.core.formats import identify
 
 
-def read_text(path: Path, encoding: str, *, is_verbatim: bool = False) -> Iterator[str]:
+def read_text(file: Path | Part, encoding: str, *, is_verbatim: bool = False) -> Iterator[str]:
     """If it `is_verbatim`, each CR stays, and a last line without an end gets none."""
-    chunks = files.read_chunks(path)
+    part = file if isinstance(file, Part) else Part(file)
+    chunks = files.read_chunks(part.path, part.start, part.stop)
     head = next(chunks, b"")
-    if model_format := identify(head):
+    if not part.start and (model_format := identify(head)):
         raise NextwordError(
-            f"{files.name_of(path)} is {model_format.value}, but text is needed here. "
+            f"{files.name_of(part.path)} is {model_format.value}, but text is needed here. "
             "Check the order of the arguments, and that no folder given holds a model."
         )
-    texts = _decode(chain([head], chunks), files.name_of(path), encoding, not is_verbatim)
+    texts = _decode(chain([head], chunks), part, encoding, not is_verbatim)
     return files.whole_units(texts, "\n", closes_last=not is_verbatim)
 
 
-def verbatim_lines(path: Path, encoding: str) -> Iterator[list[str]]:
+def verbatim_lines(file: Path | Part, encoding: str) -> Iterator[list[str]]:
     """Batches of lines, each with the line end that it has."""
-    for text in read_text(path, encoding, is_verbatim=True):
+    for text in read_text(file, encoding, is_verbatim=True):
         yield io.StringIO(text, newline="").readlines()
 
 
@@ -60,17 +62,18 @@ def _bad_byte(name: str, line: int, error: UnicodeDecodeError, encoding: str) ->
     )
 
 
-def _decode(chunks: Iterable[bytes], name: str, encoding: str, translate: bool) -> Iterator[str]:
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+def _decode(chunks: Iterable[bytes], part: Part, encoding: str, translate: bool) -> Iterator[str]:
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    codec = "utf-8-sig" if is_utf8 and not part.start else encoding
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate)
-    line = 1
+    name, line = files.name_of(part.path), part.first_line
     for chunk in chain(chunks, [b""]):
         try:
             text = decoder.decode(chunk, final=not chunk)
         except UnicodeDecodeError as error:
             before = error.object[: error.start].decode(codec, "ignore")
             line += io.StringIO(before, newline=None).read().count("\n")
-            if codec == "utf-8-sig" and b"\0" in chunk:
+            if is_utf8 and b"\0" in chunk:
                 raise _binary(name, line) from None
             raise NextwordError(
                 f"{_bad_byte(name, line, error, encoding)} Name the file's encoding with "

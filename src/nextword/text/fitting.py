@@ -1,7 +1,6 @@
 """Setting up the tokenizer for a new corpus."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from nextword.core import files
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.core.scratch import scratch_in
 from nextword.text.options import CorpusOptions
 from nextword.text.registry import TOKENIZERS
 from nextword.text.source import Block, Source
@@ -17,7 +17,7 @@ from nextword.text.tokenizers import Tokenizer
 
 
 def new_tokenizer(
-    source: Source, options: CorpusOptions, stack: contextlib.ExitStack
+    source: Source, options: CorpusOptions, stack: contextlib.ExitStack, folder: Path | None
 ) -> tuple[Tokenizer, Iterator[Block]]:
     """The tokenizer, and the corpus's blocks, which can be read as long as `stack` is open."""
     kind = TOKENIZERS[options.tokenizer or options.default_tokenizer]
@@ -37,7 +37,7 @@ def new_tokenizer(
         )
     tokenizer = kind(options.lowercase, options.unit)
     if isinstance(tokenizer, SubwordTokenizer):
-        spool = Path(stack.enter_context(tempfile.TemporaryDirectory()), "corpus.txt")
+        spool = stack.enter_context(scratch_in(folder)).folder / "corpus.txt"
         return _fit_subwords(tokenizer, chain([first], blocks), spool, options)
     return tokenizer, chain([first], blocks)
 
@@ -53,7 +53,7 @@ def _fit_subwords(
                 yield "".join(lines)
 
     with (
-        files.using_scratch(),
+        files.using_scratch(spool.parent),
         spool.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
     ):
         size = sum(file.write(block.text) for block in blocks if block.text.strip())

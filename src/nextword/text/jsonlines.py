@@ -7,9 +7,10 @@ from typing import Any
 from nextword.core.errors import NextwordError
 
 
-def field_values(blocks: Iterable[str], field: str, name: str) -> Iterator[list[str]]:
+def field_values(
+    blocks: Iterable[str], field: str, name: str, first_line: int = 1
+) -> Iterator[list[str]]:
     """For each block of lines, the field's text in each record. A blank line is no record."""
-    first_line = 1
     for block in blocks:
         lines = block.split("\n")[:-1]
         numbered = enumerate(lines, first_line)

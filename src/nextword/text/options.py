@@ -34,6 +34,23 @@ class ThreadOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ScratchOptions(Options):
+    scratch: Path | None = option(
+        None,
+        "A folder for work in progress. A cluster's workers must share it. Default: TMPDIR, if "
+        "that is set and there is no cluster; or else the output's folder.",
+        stored=False,
+    )
+
+    def scratch_folder(self) -> Path | None:
+        if self.scratch is not None and not Path(self.scratch).is_dir():
+            raise NextwordError(
+                f"--scratch {self.scratch} is not a folder. Make it first, or name another."
+            )
+        return None if self.scratch is None else Path(self.scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions(ThreadOptions, EncodingOptions):
     """How to read input files."""
 

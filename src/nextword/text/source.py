@@ -13,6 +13,7 @@ import numpy as np
 
 from nextword.core import files
 from nextword.core.errors import FileAccessError, NextwordError, excerpt
+from nextword.core.files import Part
 from nextword.text import jsonlines
 from nextword.text.decoding import read_text
 from nextword.text.options import ReadOptions, Unit
@@ -60,6 +61,13 @@ class Source:
         self._lines = lines
         self._given = [] if corpus is None else _as_paths(corpus)
         self.paths = [file for path in self._given for file in _files_under(path)]
+        self.parts = list(map(Part, self.paths))
+
+    @classmethod
+    def of_parts(cls, parts: list[Part], options: ReadOptions) -> "Source":
+        source = cls([part.path for part in parts], None, options)
+        source.parts = parts
+        return source
 
     def __str__(self) -> str:
         return ", ".join(map(files.name_of, self._given)) or "the lines given"
@@ -85,16 +93,15 @@ class Source:
                 yield from _paragraph_blocks(record_block(b, "line", True).text for b in group)
             else:
                 yield from (record_block(batch, unit, keep_blank) for batch in group)
-        for path in self.paths:
-            texts = read_text(path, self._options.encoding)
-            if self._options.field:
-                for values in jsonlines.field_values(
-                    texts, self._options.field, files.name_of(path)
-                ):
+        field = self._options.field
+        for part in self.parts:
+            texts, name = read_text(part, self._options.encoding), files.name_of(part.path)
+            if field:
+                for values in jsonlines.field_values(texts, field, name, part.first_line):
                     yield record_block(values, unit, keep_blank)
             elif head := next(texts, ""):
-                if self._options.field is None:
-                    jsonlines.refuse_records(head, files.name_of(path))
+                if field is None and not part.start:
+                    jsonlines.refuse_records(head, name)
                 texts = chain([head], texts)
                 yield from _paragraph_blocks(texts) if join_lines else map(Block, texts)
 

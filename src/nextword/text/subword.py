@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nextword.core.arrays import Array
-from nextword.core.parallel import interruptibly, thread_count
+from nextword.core.parallel import interruptibly
 from nextword.text import splitting
 from nextword.text.options import CorpusOptions
 from nextword.text.tokenizers import RawTextTokenizer
@@ -50,7 +50,7 @@ class SubwordTokenizer(RawTextTokenizer):
         model = io.BytesIO()
         train = partial(
             sentencepiece.SentencePieceTrainer.train,
-            num_threads=thread_count(options.threads),
+            num_threads=1,  # the model records it, and merging uses only one
             sentence_iterator=iter(sample),
             model_writer=model,
             model_type="bpe",

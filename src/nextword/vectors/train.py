@@ -13,7 +13,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.modelfile import StoredModel, array_checksum
 from nextword.core.parallel import ordered_map
 from nextword.core.progress import log, track
-from nextword.text.corpus import Corpus, encode_corpus
+from nextword.text.corpus import ON_DISK, Corpus, encode_corpus
 from nextword.text.source import Source
 from nextword.vectors import tables, word2vec
 from nextword.vectors.defaults import with_corpus_defaults, with_model_defaults
@@ -38,7 +38,7 @@ def train(
 ) -> WordVectors:
     options = with_model_defaults(options, base)
     known = None if base is None else (base.tokenizer, base.vocabulary)
-    corpus = encode_corpus(source, options, known, on_disk=True)
+    corpus = encode_corpus(source, options, known, ON_DISK)
     if np.count_nonzero(corpus.counts[FIRST_WORD:]) < 2:
         raise NextwordError(
             f"Fewer than two words reach --min-count {options.min_count}, and vectors need two. "

@@ -1,0 +1,194 @@
+"""Running tasks on the workers of a Dask cluster, which share storage with this machine."""
+
+import contextlib
+import operator
+import pickle
+import pkgutil
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from nextword.core import files
+from nextword.core.errors import FileAccessError, NextwordError
+from nextword.core.extras import require_extra
+from nextword.core.progress import log
+
+if TYPE_CHECKING:
+    from distributed import Client, Future, Worker
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECTING_SECONDS = 10.0
+SECONDS_WITHOUT_WORKERS = 30.0
+_VERSION = "nextword:__version__"
+
+
+class Cluster:
+    """Every task sees the same files under the same names, or it stops and says so."""
+
+    def __init__(self, client: "Client", inputs: Iterable[Path], scratch: Path) -> None:
+        self._client, self._address = client, getattr(client.scheduler, "address", "of this client")
+        sizes = {path: path.stat().st_size for path in inputs}
+        self._needs = _Needs(pkgutil.resolve_name(_VERSION), sizes, scratch)
+        with self._in_touch():
+            workers = self._workers()
+            # By a function of Python's own, since a worker may not have ours.
+            versions = client.run(pkgutil.resolve_name, _VERSION, on_error="return")
+            for name, version in versions.items():
+                if not isinstance(version, OSError):  # one that has just left does no harm
+                    self._needs.check_version(name, version)
+            for outcome in client.run(self._needs.check, on_error="return").values():
+                if isinstance(outcome, NextwordError):
+                    raise outcome
+        self.threads = sum(worker["nthreads"] for worker in workers.values())
+        self.most_threads: int = max(worker["nthreads"] for worker in workers.values())
+        """Of any one worker."""
+        self.least_memory: int | None = min(
+            filter(None, (worker["memory_limit"] for worker in workers.values())), default=None
+        )
+        log.info(f"Working on {len(workers)} workers, with {self.threads} threads in all.")
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """In order. The function, which may be large, goes to each worker once."""
+        submit, pickled = self._client.submit, pickle.dumps(_Task(self._needs, function))
+        pending: deque[Future[Result]] = deque()
+        with self._in_touch(), contextlib.ExitStack() as stack:
+            task = submit(pickle.loads, pickled, pure=False)
+            stack.callback(lambda: [future.release() for future in (task, *pending)])
+            for item in items:
+                pending.append(submit(operator.call, task, pickle.dumps(item), pure=False))
+                if len(pending) > 4 * self.threads:
+                    yield self._result(pending.popleft())
+            while pending:
+                yield self._result(pending.popleft())
+
+    def _result(self, future: "Future[Result]") -> Result:
+        from distributed import wait
+
+        while not future.done():
+            try:
+                wait([future], timeout=2)
+            except TimeoutError:
+                self._workers()  # Dask itself would wait for new ones for ever
+        return future.result()
+
+    @contextlib.contextmanager
+    def _in_touch(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except KilledWorker as error:
+            raise NextwordError(
+                "One task has ended every worker that tried it, most likely for want of memory. "
+                "Give the workers more, or lower --memory."
+            ) from error
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError | OSError):
+                raise
+            raise NextwordError(
+                f"Lost touch with the scheduler {self._address} or its workers. Nothing was "
+                "written. Check that they run, and start again."
+            ) from error
+
+    def _workers(self) -> dict[str, Any]:
+        deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
+        while True:
+            if self._client.status != "running":
+                raise ConnectionError
+            if workers := self._client.scheduler_info(n_workers=-1)["workers"]:
+                return dict(workers)
+            if time.monotonic() > deadline:
+                raise NextwordError(
+                    f"The scheduler {self._address} has had no worker for "
+                    f"{SECONDS_WITHOUT_WORKERS:g} s. Start some with: dask worker {self._address}"
+                )
+            time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def joined(scheduler: "str | Client", inputs: list[Path], scratch: Path) -> Iterator[Cluster]:
+    """The cluster at an address, or that of a client, which is left open."""
+    for path in inputs:
+        if not files.can_be_reread(path):
+            raise NextwordError(
+                f"Workers read the corpus themselves, so it cannot be {files.name_of(path)}. "
+                "Save it as a file, on storage that they share."
+            )
+    require_extra("cluster", "distributed")
+    from distributed import Client
+
+    with (
+        contextlib.nullcontext(scheduler)
+        if isinstance(scheduler, Client)
+        else _client(scheduler) as client
+    ):
+        yield Cluster(client, [path.resolve() for path in inputs], scratch)
+
+
+def _client(address: str) -> "Client":
+    from distributed import Client
+
+    try:
+        if not (isinstance(address, str) and address):  # Dask would start a cluster of its own
+            raise ValueError
+        return Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise NextwordError(
+            f"Cannot reach a Dask scheduler at {address!r}. Start one with `dask scheduler`, and "
+            "give the address that it prints, such as tcp://10.0.0.5:8786."
+        ) from error
+
+
+@dataclass(frozen=True)
+class _Needs:
+    version: str
+    input_sizes: dict[Path, int]
+    scratch: Path
+
+    def check_version(self, worker: str, version: object) -> None:
+        if version != self.version:
+            found = f"nextword {version}" if isinstance(version, str) else "no nextword"
+            raise NextwordError(
+                f"The worker {worker} has {found}, and this machine has {self.version}. "
+                "Install the same version on every worker, and restart them."
+            )
+
+    def check(self, dask_worker: "Worker") -> None:
+        self.check_version(worker := dask_worker.address, pkgutil.resolve_name(_VERSION))
+        for path, size in self.input_sizes.items():
+            if not files.is_readable(path, size):
+                raise NextwordError(
+                    f"The worker {worker} cannot read {path}, or has another file of that name. "
+                    "Put the input on storage that every worker sees under the same path."
+                )
+        if not self.scratch.is_dir():
+            raise NextwordError(
+                f"The worker {worker} cannot use the scratch folder in {self.scratch.parent}. "
+                "Give --scratch a folder that every worker sees under the same path."
+            )
+
+
+@dataclass
+class _Task:
+    """It checks each worker before its first item there, since workers may join late."""
+
+    needs: _Needs
+    function: Callable[[Any], Any]
+    _checked: str | None = None
+
+    def __call__(self, item: bytes) -> Any:
+        from distributed import get_worker
+
+        if (worker := get_worker()).address != self._checked:
+            self.needs.check(worker)
+            self._checked = worker.address
+        try:
+            return self.function(pickle.loads(item))
+        except FileAccessError as error:  # an OSError would be taken for a lost connection
+            raise NextwordError(f"On the worker {worker.address}: {error}") from None

@@ -1,0 +1,105 @@
+"""Dealing a corpus's rows into sections: ranges of the sorted order, each of one task's size.
+
+The cuts are rows drawn from the corpus, and equal rows are told apart by their positions. So the
+sections are even whatever the text, be it one line many times over.
+"""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from nextword.core.arrays import Array, Ids, Ints, let_go
+from nextword.core.intrinsics import unsigned
+from nextword.core.kernels import helper, kernel
+from nextword.core.parallel import slices
+from nextword.core.scratch import Column, Dealt, Scratch
+from nextword.ngram.rows import rows_at
+from nextword.ngram.sorting import sorted_order
+from nextword.ngram.spilled.site import Site
+
+_SAMPLES_PER_SECTION = 128
+UNEVENNESS = 1.4
+"""No section is likely to be larger than the mean by more: four and a half standard deviations."""
+
+
+class Cuts(NamedTuple):
+    """The last row of each section but the last."""
+
+    rows: Ids
+    positions: Ints
+
+
+def deal_rows(
+    stream: Array | Column, order: int, vocabulary_size: int, section_rows: int, site: Site
+) -> tuple[Cuts, list[Dealt]]:
+    parts = list(slices(len(stream) - 1, section_rows))
+    samples = site.map("Sampling", partial(_sample, stream, order, section_rows), parts)
+    cuts = _even_cuts(samples, len(parts), vocabulary_size)
+    task = partial(_deal, stream, cuts, vocabulary_size, site.scratch)
+    return cuts, list(site.map("Dealing", task, parts))
+
+
+def _rows_in(stream: Array | Column, part: slice, places: Array, order: int) -> Ids:
+    """Of these places in a part. It reads one token before the part, and a row's length after."""
+    start = max(part.start - 1, 0)
+    ids = stream[start : part.stop + order]
+    rows = rows_at(ids, (places + (part.start - start)).astype(np.uint32), order)
+    let_go(ids)
+    return rows
+
+
+def _sample(stream: Array | Column, order: int, section_rows: int, part: slice) -> Cuts:
+    size = part.stop - part.start
+    count = min(size, -(-_SAMPLES_PER_SECTION * size // section_rows))
+    places = np.sort(np.random.default_rng(part.start).choice(size, count, replace=False))
+    return Cuts(_rows_in(stream, part, places, order), places + part.start)
+
+
+def _even_cuts(samples: Iterable[Cuts], sections: int, vocabulary_size: int) -> Cuts:
+    rows, positions = map(np.concatenate, zip(*samples, strict=True))
+    ranking = sorted_order(rows, rows.shape[1] - 1, vocabulary_size)
+    chosen = ranking[np.arange(1, sections) * len(rows) // sections - 1]
+    return Cuts(rows[chosen], positions[chosen])
+
+
+def _deal(
+    stream: Array | Column, cuts: Cuts, vocabulary_size: int, scratch: Scratch, part: slice
+) -> Dealt:
+    rows = _rows_in(stream, part, np.arange(part.stop - part.start), cuts.rows.shape[1] - 1)
+    ends = np.diff(cuts.rows[:, 0], prepend=-1, append=vocabulary_size)
+    cuts_before = np.repeat(np.arange(len(ends), dtype=np.int32), ends)  # by first word
+    sections = np.empty(len(rows), np.int32)
+    _find_sections(rows, part.start, *cuts, cuts_before, sections)
+    narrow = np.min_scalar_type(vocabulary_size) if vocabulary_size < 1 << 16 else np.int32
+    return scratch.deal(rows.astype(narrow, copy=False), sections, len(ends))
+
+
+@kernel
+def _find_sections(
+    rows: Ids,
+    first_position: int,
+    cut_rows: Ids,
+    cut_positions: Ints,
+    cuts_before: Ids,
+    sections: Ids,
+) -> None:
+    for row in range(len(rows)):
+        word = unsigned(rows[row, 0])
+        low, high = cuts_before[word], cuts_before[word + unsigned(1)]
+        while low < high:  # only for the few words that some cut starts with
+            middle = low + high >> 1
+            if _is_after(rows[row], cut_rows[middle], first_position + row > cut_positions[middle]):
+                low = middle + 1
+            else:
+                high = middle
+        sections[row] = low
+
+
+@helper
+def _is_after(row: Ids, cut: Ids, if_equal: bool) -> bool:
+    for column in range(1, len(row) - 1):
+        if row[column] != cut[column]:
+            return bool(row[column] > cut[column])
+    return if_equal

@@ -1,0 +1,166 @@
+"""Smoothing a trie in files, level by level, with no task reading much of any level.
+
+An n-gram needs the cost of its suffix, which may lie anywhere in the level below. So that level is
+cut into windows, and there are three stages:
+
+    ask       each run of contexts deals its n-grams' suffixes to the windows that hold them
+    answer    each window looks up all that it was asked
+    smooth    each run puts the answers back in order, and goes on as it would in memory
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from nextword.core.arrays import Array, Ids, Ints, index_type, offsets_of
+from nextword.core.scratch import Column, Dealt, Filed, Scratch, dealing_order
+from nextword.ngram.smoothing import Smoother
+from nextword.ngram.spilled.site import FiledTrie, Site
+from nextword.ngram.subset import families
+from nextword.ngram.suffixes import owners_of
+from nextword.ngram.trie import BACKOFF, CHILD, PROB, WORD, Trie
+
+_RUN_BYTES, _WINDOW_BYTES = 48, 40  # for each context and each n-gram
+
+
+def smooth_files(trie: FiledTrie, smoother: Smoother, site: Site) -> None:
+    lowest, words = trie.columns[0], trie.sizes[0]
+    is_word = trie.kept[0][:] if trie.kept else np.ones(words, bool)
+    lowest[PROB] = Column([site.scratch.put(smoother.unigrams(lowest[PROB][:], is_word))], np.int32)
+    links = trie.columns[1][WORD]  # each context's suffix; a bigram's is its last word
+    for level in range(1, len(trie.sizes)):
+        stage = _Stage(trie, level, links, site.scratch)
+        runs = families(
+            trie, level - 1, site.task_size(sum(trie.sizes[level - 1 : level + 1]), _RUN_BYTES)
+        )
+        answers = _look_up_suffixes(stage, runs, site) if level > 1 else []
+        name = f"Smoothing {level + 1}-grams"
+        results = list(
+            site.map(name, partial(stage.smooth, smoother, answers), list(enumerate(runs)))
+        )
+        trie.columns[level][PROB].delete()
+        for each in answers:
+            each.dealt.delete()
+        if level > 2:
+            links.delete()
+        trie.columns[level][PROB] = Column((result.costs for result in results), np.int32)
+        trie.columns[level - 1][BACKOFF] = Column((result.backoffs for result in results), np.int32)
+        if level > 1:
+            links = Column((result.links for result in results), np.int64)
+
+
+class _Answers(NamedTuple):
+    """One window's: rows of a suffix's place in the window and its cost, by the run that asked."""
+
+    first_parent: int
+    first_node: int
+    dealt: Dealt
+
+
+class _Smoothed(NamedTuple):
+    costs: Filed
+    backoffs: Filed
+    links: Filed
+
+
+def _look_up_suffixes(stage: "_Stage", runs: list[slice], site: Site) -> list[_Answers]:
+    trie, level = stage.trie, stage.level
+    size = site.task_size(sum(trie.sizes[level - 2 : level]), _WINDOW_BYTES)
+    windows = families(trie, level - 2, size)
+    starts = np.array([window.start for window in windows], np.int64)
+    questions = list(site.map("Asking for suffixes", partial(stage.ask, starts), runs))
+    task = partial(stage.answer, questions)
+    answers = list(site.map("Finding suffixes", task, list(enumerate(windows))))
+    for each in questions:
+        each.delete()
+    return answers
+
+
+@dataclass(frozen=True)
+class _Stage:
+    trie: FiledTrie
+    level: int
+    links: Column
+    scratch: Scratch
+
+    def ask(self, window_starts: Ints, contexts: slice) -> Dealt:
+        """A suffix extends its context's suffix: so a question is that parent, and a word."""
+        nodes, owners = self._children(contexts)
+        links = self.links[contexts].astype(np.int64, copy=False)
+        windows = _windows_of(links, window_starts)
+        questions = np.empty((len(owners), 2), np.int32)
+        questions[:, 0] = (links - window_starts.take(windows)).astype(np.int32).take(owners)
+        questions[:, 1] = self.trie.columns[self.level][WORD][nodes]
+        return self.scratch.deal(questions, windows.take(owners), len(window_starts))
+
+    def answer(self, questions: list[Dealt], numbered: tuple[int, slice]) -> _Answers:
+        (number, parents), read, level = numbered, self.trie.read, self.level
+        bounds = read(level - 2, CHILD, parents.start, parents.stop + 1)
+        start, stop = int(bounds[0]), int(bounds[-1])
+        window = Trie([self.trie.sizes[0], len(bounds) - 1, stop - start])  # its level 0 is unused
+        window.write(1, CHILD, 0, bounds - start)
+        for field in (WORD, PROB):
+            window.write(2, field, 0, read(level - 1, field, start, stop))
+        sizes = []
+
+        def look_up(asked: Dealt) -> Array:
+            hand = asked.hand(number)
+            nodes = window.find(2, hand[:, 0].astype(np.int64), hand[:, 1].copy())
+            hand[:, 0], hand[:, 1] = nodes, window.gather(2, PROB, nodes)
+            sizes.append(len(hand))
+            return hand
+
+        rows = (
+            self.scratch.put_all(map(look_up, questions))
+            if questions
+            else self.scratch.put(bounds[:0])
+        )
+        return _Answers(
+            parents.start, start, Dealt(rows, self.scratch.put(offsets_of(np.array(sizes, int))))
+        )
+
+    def smooth(
+        self, smoother: Smoother, answers: list[_Answers], numbered: tuple[int, slice]
+    ) -> _Smoothed:
+        (number, contexts), trie, level = numbered, self.trie, self.level
+        nodes, owners = self._children(contexts)
+        if level == 1:
+            suffix_costs = trie.columns[0][PROB][:].take(trie.columns[1][WORD][nodes])
+            links = np.empty(0, np.int64)
+        else:
+            suffix_costs, links = self._collect(answers, number, contexts, owners)
+        is_kept = trie.kept[level][nodes] if trie.kept else np.ones(len(owners), bool)
+        counts, size = trie.columns[level][PROB][nodes], contexts.stop - contexts.start
+        costs, backoffs = smoother.ngrams(level, size, counts, is_kept, owners, suffix_costs)
+        return _Smoothed(
+            self.scratch.put(costs), self.scratch.put(backoffs), self.scratch.put(links)
+        )
+
+    def _collect(
+        self, answers: list[_Answers], run: int, contexts: slice, owners: Ids
+    ) -> tuple[Ids, Array]:
+        """The cost of each n-gram's suffix and, if a level above needs it, its node."""
+        starts = np.array([each.first_parent for each in answers], np.int64)
+        order = dealing_order(_windows_of(self.links[contexts], starts).take(owners))
+        has_links = self.level + 1 < len(self.trie.sizes)
+        costs = np.empty(len(owners), np.int32)
+        links = np.empty(len(owners) * has_links, index_type(self.trie.sizes[self.level - 1]))
+        for each in answers:
+            hand = each.dealt.hand(run)
+            places, order = order[: len(hand)], order[len(hand) :]
+            costs[places] = hand[:, 1]
+            if has_links:
+                links[places] = hand[:, 0] + np.int64(each.first_node)
+        return costs, links
+
+    def _children(self, contexts: slice) -> tuple[slice, Ids]:
+        bounds = self.trie.read(self.level - 1, CHILD, contexts.start, contexts.stop + 1)
+        return slice(int(bounds[0]), int(bounds[-1])), owners_of(bounds)
+
+
+def _windows_of(parents: Array, window_starts: Ints) -> Array:
+    return np.searchsorted(window_starts[1:], parents, side="right").astype(
+        np.min_scalar_type(len(window_starts))
+    )
