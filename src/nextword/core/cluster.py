@@ -68,13 +68,10 @@ class Cluster:
                 yield self._result(pending.popleft())
 
     def _result(self, future: "Future[Result]") -> Result:
-        from distributed import wait
-
         while not future.done():
-            try:
-                wait([future], timeout=2)
-            except TimeoutError:
-                self._workers()  # Dask itself would wait for new ones for ever
+            with contextlib.suppress(TimeoutError):
+                return future.result(timeout=2)
+            self._workers()  # Dask itself would wait for new ones for ever
         return future.result()
 
     @contextlib.contextmanager
