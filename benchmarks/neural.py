@@ -14,13 +14,16 @@ from benchmarks.harness import NEXTWORD, Table, fresh, run
 from benchmarks.plain_lstm import PlainLSTM
 
 
-def time_to_baseline(table: Table, train: Path, valid: Path, test: Path, output: Path) -> None:
+def time_to_baseline(
+    table: Table, train: Path, valid: Path, test: Path, output: Path, device: str = "cpu"
+) -> None:
     """Try a small share of the baseline's time, then more, until the model is as good."""
-    baseline = run(sys.executable, "-m", "benchmarks.plain_lstm", train, valid, test)
+    baseline = run(sys.executable, "-m", "benchmarks.plain_lstm", train, valid, test, device)
     target, seconds = map(float, baseline.output.split())
     training = [*NEXTWORD, "train", "rnn", train, "--valid", valid, "--tokenizer", "whitespace"]
+    training += ["--device", device]
     run(*training, "--time", "5s", "-o", output)  # compiles the text kernels
-    for speed_up in (60, 40, 20, 10, 5, 1):
+    for speed_up in (60, 40, 20, 10, 5, 3, 2, 1):
         ours = run(*training, "--time", f"{seconds / speed_up:.1f}s", "-o", fresh(output))
         reached = json.loads(run(*NEXTWORD, "eval", output, test, "--json").output)["perplexity"]
         print(f"{ours.seconds:.1f} s: {reached:.2f}", file=sys.stderr)

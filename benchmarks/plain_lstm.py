@@ -1,8 +1,8 @@
 """The baseline: the recipe of PyTorch's word-language-model example, in plain PyTorch.
 
 Two tied LSTM layers of 200, dropout 0.2, the exact softmax, SGD at 20 (quartered when validation
-stalls), clipping at 0.25, and 20 sequences of 35 steps. Prints the test perplexity, and the seconds
-until the trained model was there.
+stalls), clipping at 0.25, and 20 sequences of 35 steps. Given three files and a device, it
+prints the test perplexity and the seconds until the trained model was there.
 """
 
 import copy
@@ -50,18 +50,20 @@ def perplexity(model, ids):
 
 def main():
     started, ids = time.perf_counter(), {}
+    *names, device = sys.argv[1:]
     train, valid, test = (
         torch.tensor(
             [
                 ids.setdefault(word, len(ids))
                 for line in Path(name).read_text("utf-8").splitlines()
                 for word in [*line.split(), "</s>"]
-            ]
+            ],
+            device=device,
         )
-        for name in sys.argv[1:]
+        for name in names
     )
     torch.manual_seed(1111)
-    model, rate, best = PlainLSTM(len(ids)), 20.0, math.inf
+    model, rate, best = PlainLSTM(len(ids)).to(device), 20.0, math.inf
     for _ in range(EPOCHS):
         for loss, _ in losses(model.train(), train, 20):
             model.zero_grad()

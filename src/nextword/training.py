@@ -10,6 +10,7 @@ from nextword.core.checkpoints import Checkpoints
 from nextword.core.errors import NextwordError
 from nextword.core.extras import require_extra
 from nextword.core.files import PathLike
+from nextword.core.ranks import own_rank
 from nextword.loading import load_as
 from nextword.neural.options import NeuralOptions, RnnOptions, WindowOptions
 from nextword.neural.seq2seq.options import Seq2seqOptions
@@ -83,7 +84,7 @@ def train_seq2seq(
     started = time.monotonic()
     settings = Seq2seqOptions.from_keywords(options)
     require_extra("neural", "torch")
-    checkpoints = Checkpoints(checkpoint, resume)
+    checkpoints = Checkpoints(checkpoint, resume, own_rank().leads)
     paths = [valid] if isinstance(valid, str | os.PathLike) else list(valid or [])
     if len(paths) > 2:
         raise NextwordError("--valid takes one file of pairs, or a source and a target file.")
@@ -132,4 +133,5 @@ def _train_neural(
     if settings.vectors is not None:
         loaded = load_as(WordVectors, settings.vectors, TokenizerOptions())
         vectors = StartingVectors(loaded.vocabulary, loaded.vectors)
-    return train(source, valid, settings, base, vectors, Checkpoints(checkpoint, resume), started)
+    checkpoints = Checkpoints(checkpoint, resume, own_rank().leads)
+    return train(source, valid, settings, base, vectors, checkpoints, started)

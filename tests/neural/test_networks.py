@@ -7,6 +7,7 @@ import torch
 from nextword.neural.candidates import Candidates
 from nextword.neural.network import Network, Shape
 from nextword.neural.optimizer import Optimizer
+from nextword.neural.team import Team
 
 TEXT = [2, 5, 3, 3, 6, 4, 2, 5]
 KINDS = [
@@ -95,7 +96,7 @@ def flat(network):
 def gradient_by_a_step(network, loss, clip=0):
     """What a step of plain descent does, which is then undone."""
     before = flat(network)
-    norm = Optimizer(network, "sgd", weight_decay=0, clip=clip).step(loss, rate=1)
+    _, norm = Optimizer(network, "sgd", 0, clip, Team(torch.device("cpu"))).step(loss, rate=1)
     gradient = before - flat(network)
     torch.nn.utils.vector_to_parameters(before, network.parameters())
     return gradient, norm

@@ -133,7 +133,7 @@ def test_too_small_a_cap_names_one_that_works(model, sentences):
 
 
 def test_a_vocabulary_past_the_cap_is_refused():
-    with pytest.raises(nextword.NextwordError, match="distinct words read so far"):
+    with pytest.raises(nextword.NextwordError, match="too little for the vocabulary"):
         nextword.train_ngram(lines=map(str, range(10**9)), memory="210M")
 
 

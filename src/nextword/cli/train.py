@@ -1,5 +1,6 @@
 """The commands that make models."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +14,8 @@ import nextword
 from nextword.cli.common import CorpusPaths, Flags, Json, Output, Scheduler, save_model, scratch_for
 from nextword.core import files
 from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.core.ranks import own_rank
 from nextword.neural.options import RnnOptions, WindowOptions
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.ngram.options import NgramOptions, require_backoff_rule
@@ -152,9 +155,14 @@ def _train_resumably(
 ) -> None:
     from nextword.core.checkpoints import path_beside
 
-    _check_output(kind, corpus, output, options)
     path = path_beside(output)
-    _train(partial(trainer, checkpoint=path, resume=resume), corpus, output, options, json)
+    trainer = partial(trainer, checkpoint=path, resume=resume)
+    if not own_rank().leads:  # under torchrun, one process reports and writes for all
+        log.setLevel(logging.ERROR)
+        trainer(corpus, **options.keywords())
+        return
+    _check_output(kind, corpus, output, options)
+    _train(trainer, corpus, output, options, json)
     path.unlink(missing_ok=True)
 
 

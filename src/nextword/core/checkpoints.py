@@ -25,15 +25,21 @@ def path_beside(output: Path) -> Path:
 
 
 class Checkpoints:
-    """Keeps the checkpoint of one run. Without a path it does nothing."""
+    """Keeps the checkpoint of one run. Without a path it does nothing.
 
-    def __init__(self, path: files.PathLike | None, resume: bool) -> None:
+    Of several processes that train together, only one `is_writer`.
+    """
+
+    def __init__(self, path: files.PathLike | None, resume: bool, is_writer: bool = True) -> None:
         self.path, self._resume = None if path is None else Path(path), resume
+        self._is_writer = is_writer
         self.identity: dict[str, Any] = {}
         self.interrupted, self._next_save = False, 0.0
         if self.path is None:
             if resume:
                 raise NextwordError("resume=True needs checkpoint=PATH, as the first run had.")
+            return
+        if not is_writer:
             return
         files.check_output(self.path)
         if resume and not self.path.exists():  # the run may have been killed before its first
@@ -95,13 +101,16 @@ class Checkpoints:
         return self.path is not None and (self.interrupted or time.monotonic() > self._next_save)
 
     def save(self, stored: StoredModel) -> None:
-        if self.path:
+        if self.path and self._is_writer:
             settings = stored.settings | {"identity": self.identity}
             modelfile.write(self.path, replace(stored, settings=settings))
 
     def save_if_due(self, snapshot: Callable[[], StoredModel]) -> None:
-        if not self.is_due():
-            return
+        if self.is_due():
+            self.save_now(snapshot)
+
+    def save_now(self, snapshot: Callable[[], StoredModel]) -> None:
+        """And stop, if that has been asked for."""
         started = time.monotonic()
         try:
             self.save(snapshot())

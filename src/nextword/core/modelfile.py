@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from nextword.core import files
+from nextword.core import files, memory
 from nextword.core.arrays import Array, Bytes, let_go
 from nextword.core.errors import NextwordError
 from nextword.core.formats import Format, identify
@@ -106,6 +106,8 @@ def read(path: Path) -> tuple[StoredModel, str]:
         for name, array in arrays.items():
             is_intact = array_checksum(array) == metadata["checksums"][name]
             _require(is_intact, f"the array {name!r} fails its checksum")
+        if isinstance(content.obj, mmap.mmap) and len(content) > memory.usable():
+            content.obj.madvise(mmap.MADV_RANDOM)  # reading ahead would only push out other pages
         return StoredModel.of(metadata, arrays), checksum
     except NextwordError:
         raise

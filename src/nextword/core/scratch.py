@@ -44,7 +44,8 @@ class Filed:
         return values + np.int64(self.shift) if self.shift else values
 
     def delete(self) -> None:
-        Path(self.path).unlink()
+        with contextlib.suppress(OSError):  # it only makes room early
+            Path(self.path).unlink()
 
 
 class Column:

@@ -1,7 +1,6 @@
 """Where a network runs, and at what precision it trains."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -10,6 +9,7 @@ import torch
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import ordered_map, thread_count
 from nextword.core.progress import track
+from nextword.core.ranks import own_rank
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -27,10 +27,12 @@ def choose_device(name: str | None) -> torch.device:
     if name != "cpu":
         available += ["mps"] * torch.backends.mps.is_available()
         available += [f"cuda:{index}" for index in reversed(range(torch.cuda.device_count()))]
-    chosen = "cuda:0" if name == "cuda" else name or available[-1]
+    chosen = name or available[-1].partition(":")[0]
+    if chosen == "cuda":  # under torchrun, each process takes its own
+        chosen = f"cuda:{own_rank().local_number}"
     if chosen not in available:
         raise NextwordError(
-            f"PyTorch finds no --device {name} here. Choose from: {', '.join(available)}."
+            f"PyTorch finds no --device {name or chosen} here. Choose from: {', '.join(available)}."
         )
     return torch.device(chosen)
 
@@ -83,19 +85,3 @@ def reseed(device: torch.device, seed: int) -> None:
         torch.cuda.default_generators[device.index].manual_seed(seed)
     elif device.type == "mps":
         torch.mps.manual_seed(seed)
-
-
-@contextlib.contextmanager
-def training_session(device: torch.device, threads: int | None, seed: int) -> Iterator[None]:
-    """Sets PyTorch's threads and random state, and gives the caller's back afterwards."""
-    gpus = [device.index] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus), torch.enable_grad(), using_threads(thread_count(threads)):
-        reseed(device, seed % (1 << 63))
-        try:
-            yield
-        except RuntimeError as error:
-            if not re.search("out of memory|allocate memory", str(error)):
-                raise
-            raise NextwordError(
-                f"There is not enough memory on {device}. Lower --hidden or --batch."
-            ) from error

@@ -1,11 +1,13 @@
 """Updating the weights: AdamW or plain SGD, with clipping by norm."""
 
 import math
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from nextword.neural.layers import Embeddings
+from nextword.neural.team import Team
 
 _BETAS, _EPSILON = (0.9, 0.99), 1e-8
 _ROW_BETA = 0.999  # a row's gradient is rare, so its second moment needs a longer memory
@@ -19,7 +21,10 @@ class Optimizer:
     words, at a cost that does not grow with the vocabulary.
     """
 
-    def __init__(self, network: nn.Module, rule: str, weight_decay: float, clip: float) -> None:
+    def __init__(
+        self, network: nn.Module, rule: str, weight_decay: float, clip: float, team: Team
+    ) -> None:
+        self._team = team
         self._is_adaptive, self._weight_decay, self._clip = rule == "adamw", weight_decay, clip
         self._weights: list[Tensor] = [
             weight for weight in network.parameters() if weight.requires_grad
@@ -44,13 +49,19 @@ class Optimizer:
         return 0 < self._clip < norm
 
     @torch.no_grad()
-    def step(self, loss: Tensor, rate: float) -> float:
-        """Descend, and return the gradient's norm. If that is not finite, nothing changes."""
+    def step(self, loss: Tensor, rate: float) -> tuple[float, float]:
+        """Descend, and return the loss and the gradient's norm, over all ranks.
+
+        If either is not finite, the norm is NaN and nothing changes.
+        """
         taken = [table.taken for table in self._tables if table.taken]
-        gradients = torch.autograd.grad(loss, [*self._weights, *(values for _, values in taken)])
+        loss.backward()
+        gradients = list(map(_take_gradient, [*self._weights, *(values for _, values in taken)]))
+        # The rows are no parameters, so DistributedDataParallel does not see to them.
+        self._team.average([loss := loss.detach(), *gradients[len(self._weights) :]])
         norm = float(torch.nn.utils.get_total_norm(gradients, foreach=loss.is_cpu or None))
-        if not math.isfinite(norm + float(loss)):
-            return math.nan
+        if not math.isfinite(norm + (value := float(loss))):
+            return value, math.nan
         if self.clips(norm):
             for gradient in gradients:
                 gradient *= self._clip / norm
@@ -71,7 +82,7 @@ class Optimizer:
             for table in self._tables:
                 table.weight.mul_(math.exp(-self._clock[1]))
             self._clock[1] = 0
-        return norm
+        return value, norm
 
     def _move_weights(self, gradients: list[Tensor], rate: float, steps: int) -> None:
         if not self._is_adaptive:
@@ -94,3 +105,8 @@ class Optimizer:
             amsgrad=False,
             maximize=False,
         )
+
+
+def _take_gradient(tensor: Tensor) -> Tensor:
+    gradient, tensor.grad = tensor.grad, None
+    return cast(Tensor, gradient)

@@ -24,7 +24,7 @@ class TrainerOptions(CorpusOptions, DeviceOptions):
         None, "Time for the whole run, such as 90s, 10m or 2h. Default: to suit the corpus."
     )
     epochs: int | None = option(None, "Passes over the corpus, in place of --time.", least=1)
-    batch: int | None = option(None, "Sequences in a step.", least=1, most=1 << 16)
+    batch: int | None = option(None, "Sequences in a step, over all ranks.", least=1, most=1 << 16)
     optimizer: Literal["adamw", "sgd"] = option("adamw", "The update rule.")
     rate: float | None = option(None, "The peak learning rate; it falls to zero.", least=0)
     weight_decay: float | None = option(None, "Decoupled weight decay.", least=0)

@@ -16,6 +16,7 @@ from nextword.neural.candidates import Candidates
 from nextword.neural.devices import training_dtype
 from nextword.neural.network import Network
 from nextword.neural.planning import TextPlan
+from nextword.neural.team import Team
 from nextword.neural.texts import STAND_IN_SHARE, Texts
 from nextword.neural.trainer import Validation
 from nextword.text.vocabulary import END, UNKNOWN
@@ -32,6 +33,7 @@ class RunningText:
     plan: TextPlan
     seed: int
     is_exact: bool
+    team: Team
     model: Callable[[dict[str, Tensor], dict[str, Any]], Model]
 
     def __post_init__(self) -> None:
@@ -52,13 +54,14 @@ class RunningText:
                 part[self._tensor(starts_afresh | (step % self.steps_per_epoch == 0))] = 0
         chosen: tuple[Array, ...] = self._candidates.choose(text, random)
         rows, corrections, places = map(self._tensor, chosen)
-        state = [part.clone() for part in self.carried]
+        own, weight = self.team.share_of(self.plan.batch)
+        state = [part[own].clone() for part in self.carried]
         loss, state = self.network.training_loss(
-            rows, corrections, places, state, self.plan.dropout
+            rows, corrections, places[:, own], state, self.plan.dropout
         )
         for part, after in zip(self.carried, state, strict=True):
-            part.copy_(after.detach())
-        return loss, text[1:].size
+            part[own] = after.detach()
+        return loss * (weight * len(state[0]) / self.plan.batch), text[1:].size
 
     def validate(self) -> Validation:
         count = self.plan.valid_tokens

@@ -1,7 +1,5 @@
 """Training a fixed-window or recurrent language model: from the options to a running trainer."""
 
-import time
-from dataclasses import asdict
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,13 +11,12 @@ from nextword.core.errors import NextwordError
 from nextword.core.modelfile import array_checksum
 from nextword.core.progress import log
 from nextword.neural import planning
-from nextword.neural.devices import choose_device, likely_speed, training_session
 from nextword.neural.model import NeuralModel
 from nextword.neural.network import Network, Shape
 from nextword.neural.options import NeuralOptions, RnnOptions
 from nextword.neural.running_text import RunningText
+from nextword.neural.session import Session
 from nextword.neural.texts import Texts, read_texts
-from nextword.neural.trainer import Trainer
 from nextword.neural.weights import Weights
 from nextword.text.corpus import Corpus
 from nextword.text.source import Source
@@ -42,53 +39,41 @@ def train(
     checkpoints: Checkpoints,
     started: float,
 ) -> NeuralModel:
-    device = choose_device(options.device)
+    session = Session(options, checkpoints, started)
     kind = "rnn" if isinstance(options, RnnOptions) else "window"
     given = _settled_shape(options, kind, base, vectors)
     texts = read_texts(source, valid_source, options, base)
     corpus = texts.corpus
-    resumed = checkpoints.begin(
-        {
-            "kind": kind,
-            **options.record(),
-            **corpus.identity(),
-            "the validation text checksum": array_checksum(texts.valid),
-            "--init checksum": base and array_checksum(base.network.bias.numpy(force=True)),
-            "--vectors checksum": vectors and array_checksum(vectors.vectors),
-        }
-    )
-    if resumed:  # as first planned, though this machine may be another
-        shape = Shape(**resumed.settings["shape"])
-        plan = planning.TextPlan(**resumed.settings["history"]["plan"])
-    else:
-        work = planning.Workload(
-            tokens=len(texts.train),
-            valid_tokens=len(texts.valid) - 1,
-            vocabulary=len(corpus.vocabulary),
-            is_characters=corpus.tokenizer.keeps_text_whole,
-            speed=likely_speed(device, options.threads),
-            seconds_spent=time.monotonic() - started,
-        )
+
+    def choose() -> tuple[Shape, planning.TextPlan]:
+        sizes = len(texts.train), len(texts.valid) - 1, len(corpus.vocabulary)
+        work = session.workload(*sizes, corpus.tokenizer.keeps_text_whole)
         shape = base.network.shape if base else planning.choose_shape(options, work, given)
-        plan = planning.make_plan(options, work, shape, base is not None)
-    _announce(corpus, shape, device)
+        return shape, planning.make_plan(options, work, shape, base is not None)
+
+    identity = {
+        "kind": kind,
+        **corpus.identity(),
+        "the validation text checksum": array_checksum(texts.valid),
+        "--init checksum": base and array_checksum(base.network.bias.numpy(force=True)),
+        "--vectors checksum": vectors and array_checksum(vectors.vectors),
+    }
+    shape, plan = session.settle(identity, (Shape, planning.TextPlan), choose)
+    _announce(corpus, shape, session.device)
+    history = session.history(plan, corpus.summary(), base.history if base else None)
 
     def finish(weights: Weights, results: dict[str, Any]) -> NeuralModel:
-        history = {"options": options.record(), "plan": asdict(plan), "corpus": corpus.summary()}
-        if base is not None:
-            history["continued_from"] = base.history
         weights["bias"][START] = _NEVER
         return NeuralModel.from_weights(
             corpus.tokenizer, corpus.vocabulary, shape, weights, history | results
         )
 
-    with training_session(device, options.threads, options.seed):
-        network = _starting_network(shape, texts, base, vectors).to(device)
-        task = RunningText(network, texts, plan, options.seed, options.softmax == "exact", finish)
-        trainer = Trainer(task, plan, options, checkpoints, started)
-        model = cast(NeuralModel, trainer.run(resumed, base is not None))
-    model.use_device(options.device)
-    return model
+    def make_task() -> RunningText:
+        network = _starting_network(shape, texts, base, vectors).to(session.device)
+        is_exact = options.softmax == "exact"
+        return RunningText(network, texts, plan, options.seed, is_exact, session.team, finish)
+
+    return cast(NeuralModel, session.run(make_task, plan, base is not None))
 
 
 def _settled_shape(

@@ -21,6 +21,7 @@ from nextword.neural.devices import reseed
 from nextword.neural.optimizer import Optimizer
 from nextword.neural.options import TrainerOptions
 from nextword.neural.planning import Plan
+from nextword.neural.team import Team
 from nextword.neural.weights import Weights
 
 _MOST_SKIPS_IN_A_ROW = 20
@@ -48,13 +49,13 @@ class Task(Protocol):
     validation_cost: float
     """In training steps."""
     carried: list[Tensor]
-    """State that passes from step to step, changed in place."""
+    """State that passes from step to step, changed in place. A rank keeps up only its own rows."""
 
     @property
     def network(self) -> nn.Module: ...
 
     def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
-        """The mean loss of a batch, and its number of tokens."""
+        """The mean loss of a batch, once it is averaged over the ranks; and the batch's tokens."""
 
     def validate(self) -> Validation: ...
 
@@ -124,11 +125,13 @@ class Trainer:
         options: TrainerOptions,
         checkpoints: Checkpoints,
         started: float,
+        team: Team,
     ) -> None:
-        self._task, self._plan = task, plan
+        self._task, self._plan, self._team = task, plan, team
+        self._loss = team.in_step(task.loss, task.network)
         self._seed, self._checkpoints = options.seed, checkpoints
         self._optimizer = Optimizer(
-            task.network, options.optimizer, plan.weight_decay, options.clip
+            task.network, options.optimizer, plan.weight_decay, options.clip, team
         )
         self._budget = Budget(plan.most_epochs * task.steps_per_epoch, plan.seconds, started)
         self._progress, self._stretch = _Progress(), _Stretch()
@@ -149,12 +152,13 @@ class Trainer:
         with self._checkpoints.running(), progress_bar(1) as show:
             while budget.done < 1:
                 self._step()
+                is_due = self._agree()
                 show(budget.done, self._status())
                 if (due := math.floor(budget.done * validations)) > self._progress.validations:
                     self._progress.validations = due
                     self._validate()
-                if budget.done < 1 or self._checkpoints.interrupted:
-                    self._checkpoints.save_if_due(self._snapshot)
+                if is_due:
+                    self._checkpoints.save_now(self._snapshot)
         progress = self._progress
         if progress.best_loss is None or progress.skips_in_a_row == progress.step:
             raise self._diverged()
@@ -162,14 +166,22 @@ class Trainer:
             log.warning("Fine-tuning did not help on the validation text, so nothing changed.")
         return self._model()
 
+    def _agree(self) -> bool:
+        """Go by the quickest of the ranks' clocks, and say whether to save a checkpoint."""
+        budget, checkpoints = self._budget, self._checkpoints
+        budget.done, is_due, is_interrupted = self._team.largest(
+            budget.done, checkpoints.is_due(), checkpoints.interrupted
+        )
+        checkpoints.interrupted |= bool(is_interrupted)
+        return bool(is_interrupted or (is_due and budget.done < 1))
+
     def _step(self) -> None:
         progress, stretch, started = self._progress, self._stretch, time.monotonic()
         random = np.random.default_rng([self._seed, progress.step])
-        reseed(self._device, int(random.integers(1 << 62)))
-        loss, tokens = self._task.loss(progress.step, random)
-        value = float(loss.detach())
-        self._keep_if_sound(value)
-        norm = self._optimizer.step(loss, self._plan.rate * rate_factor(self._budget.done))
+        reseed(self._device, int(random.integers(1 << 62)) + self._team.rank)
+        loss, tokens = self._loss(progress.step, random)
+        self._keep_if_sound(loss.detach())
+        value, norm = self._optimizer.step(loss, self._plan.rate * rate_factor(self._budget.done))
         progress.step += 1
         if math.isnan(norm):
             if not stretch.skipped:
@@ -189,12 +201,12 @@ class Trainer:
         self._budget.closing_seconds = self._likely_validation_seconds() + self._saving_seconds
         self._budget.update(progress.step)
 
-    def _keep_if_sound(self, loss: float) -> None:
+    def _keep_if_sound(self, loss: Tensor) -> None:
         """Until the first validation, a copy now and then is all there is to fall back on."""
         progress = self._progress
         lowest = math.inf if progress.lowest_batch_loss is None else progress.lowest_batch_loss
         if not progress.log and progress.step.bit_count() == 1 and loss < lowest:
-            progress.lowest_batch_loss, progress.best_step = loss, progress.step
+            progress.lowest_batch_loss, progress.best_step = float(loss), progress.step
             self._best = self._weights()
 
     def _likely_validation_seconds(self) -> float:
@@ -264,6 +276,7 @@ class Trainer:
         """The best model so far, with all that it takes to go on from the present step."""
         if not (self._progress.log or self._progress.skips_in_a_row):
             self._best = self._weights()
+        self._team.exchange_rows(self._task.carried)
         stored = self._model().to_stored()
         progress = {
             "run": asdict(self._progress),

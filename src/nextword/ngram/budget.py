@@ -35,7 +35,8 @@ class Budget:
                 _WORKER_SHARE * worker_limit if worker_limit else _DEFAULT_SHARE * memory.usable()
             )
             budget = cls(int(share), is_given=False)
-        budget._require(least_memory(options), "to train")
+        if budget.cap < (least := least_memory(options)):
+            raise budget._refusal(f"to train. Give at least --memory {memory.spelled(least)}")
         return budget
 
     @property
@@ -44,8 +45,12 @@ class Budget:
         return (self.cap - _PROGRAM) // 16
 
     def check_words(self, words: int) -> None:
-        need = _PROGRAM + _THREAD + _WORD_WHILE_READING * words
-        self._require(need, f"for the {words:,} distinct words read so far, and there may be more")
+        if _PROGRAM + _WORD_WHILE_READING * words > self.cap:
+            ample = memory.spelled(_PROGRAM + 3 * _WORD_WHILE_READING * words)
+            raise self._refusal(
+                f"for the vocabulary, which has passed {words:,} distinct words. Give more: "
+                f"--memory {ample} holds three times as many"
+            )
 
     def threads(self, wanted: int, words: int = 0) -> int:
         """While the words are not yet known, they are left half of the room."""
@@ -67,13 +72,9 @@ class Budget:
     def _room(self, words: int) -> int:
         return self.cap - _PROGRAM - _WORD_AFTERWARDS * words
 
-    def _require(self, need: int, purpose: str) -> None:
-        if self.cap < need:
-            name = "--memory" if self.is_given else "The share of memory that training may use"
-            raise NextwordError(
-                f"{name} is {memory.spelled(self.cap)}, which is too little {purpose}. "
-                f"Give at least --memory {memory.spelled(need)}."
-            )
+    def _refusal(self, reason: str) -> NextwordError:
+        name = "--memory" if self.is_given else "The share of memory that training may use"
+        return NextwordError(f"{name} is {memory.spelled(self.cap)}, too little {reason}.")
 
 
 def least_memory(options: NgramOptions) -> int:

@@ -14,6 +14,7 @@ from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import for_each, ordered_map, slices
 
 _SLICE_ROWS = 1 << 20
+_AHEAD = 32  # rows between a prefetch and its use
 
 
 def rows_per_shard(vocabulary_size: int) -> int:
@@ -98,6 +99,7 @@ def _pack_keys(
     first = max(0, width - 1 - (lowest_bit + 63 - rank_bits) // id_bits)
     dropped = lowest_bit % id_bits
     for rank in range(len(order)):
+        prefetch(rows, order[min(rank + _AHEAD, len(order) - 1)] * rows.strides[0] + 4 * last)
         row = rows[unsigned(order[rank])]
         key = _joined(row, first, last, id_bits) << id_bits - dropped | row[last] >> dropped
         keys[rank] = key << rank_bits | rank

@@ -1,8 +1,9 @@
 """Copying n-grams into a new trie, all or only some of them, a run of records at a time."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
@@ -14,7 +15,10 @@ from nextword.core.progress import track
 from nextword.core.scratch import Column
 from nextword.ngram.trie import BACKOFF, CHILD, MARGIN, PROB, WORD, Trie, packed
 
+Masks = Sequence[Array | Column]
+
 _NODES_PER_RUN = 1 << 17
+_END_OF_LEVEL = slice(0, 0)  # the record that ends the last node's children
 
 
 class Levels(Protocol):
@@ -30,7 +34,7 @@ def families(levels: Levels, level: int, size: int) -> list[slice]:
     """Runs of nodes that, with their children, come to about `size`. Siblings are never parted."""
 
     def weight_before(node: int) -> int:
-        return node + int(levels.read(level, CHILD, node, node + 1)[0])
+        return node + _first_child(levels, level, node)
 
     count, cuts = levels.sizes[level], [0]
     while cuts[-1] < count:
@@ -48,69 +52,54 @@ class _Run(NamedTuple):
 
 def subset(
     source: Levels,
-    kept: Sequence[Array | Column] | None,
+    kept: Masks,
     workers: Workers,
     records: GrowingArray | None = None,
     run_size: int | None = None,
+    discard: Callable[[int], None] = lambda level: None,
 ) -> Trie:
     """`kept` has a mask for each level wanted. With an n-gram, its prefix and suffix must stay.
 
-    The result grows in `records`.
+    With no masks, all stay. The result grows in `records`. `discard` may free each level
+    that has been copied.
     """
     order, run_size = len(kept or source.sizes), run_size or _NODES_PER_RUN
-    runs = [
-        _Run(level, nodes)
-        for level in range(order - 1)
-        for nodes in families(source, level, run_size)
-    ]
-    counts = list(workers.map(_Counter(source, kept), runs))
-    sizes, placed = [int(np.count_nonzero(kept[0][:])) if kept else source.sizes[0]], []
+    new_ids = offsets_of(kept[0][:]).astype(np.int32) if kept else None
+    sizes = [source.sizes[0] if new_ids is None else int(new_ids[-1])]
+    runs: list[_Run] = []
     for level in range(order - 1):
-        own = [(run, count) for run, count in zip(runs, counts, strict=True) if run.level == level]
-        starts = [0, *accumulate(count for _, count in own)]
-        placed += [
-            _Run(level, run.nodes, start) for (run, _), start in zip(own, starts, strict=False)
-        ]
-        placed.append(_Run(level, _END_OF_LEVEL, starts[-1]))
-        sizes.append(starts[-1])
-    placed += [
-        _Run(order - 1, nodes)
-        for nodes in (*slices(source.sizes[order - 1], run_size), _END_OF_LEVEL)
-    ]
+        parts = families(source, level, run_size)
+        count = partial(_kept_children, source, kept, level)
+        *starts, total = 0, *accumulate((workers.map if kept else map)(count, parts))
+        runs += map(partial(_Run, level), [*parts, _END_OF_LEVEL], [*starts, total])
+        sizes.append(total)
+    parts = [*slices(source.sizes[order - 1], run_size), _END_OF_LEVEL]
+    runs += map(partial(_Run, order - 1), parts)
 
     records = records or GrowingArray(np.uint8, 16 * sum(sizes))
-    new_ids = offsets_of(kept[0][:]).astype(np.int32) if kept else None
     records.extend(np.zeros(MARGIN, np.uint8))
-    pieces = workers.map(_Packer(source, kept, sizes, new_ids), placed)
-    for piece in track(pieces, "Packing", len(placed)):
+    pieces = track(workers.map(_Packer(source, kept, sizes, new_ids), runs), "Packing", len(runs))
+    for piece, run in zip(pieces, runs, strict=True):
         records.extend(piece)
+        if run.nodes == _END_OF_LEVEL:
+            discard(run.level)
     records.extend(np.zeros(MARGIN, np.uint8))
     return Trie(sizes, records.array())
 
 
-_END_OF_LEVEL = slice(0, 0)  # the record that ends the last node's children
+def _kept_children(source: Levels, kept: Masks, level: int, nodes: slice) -> int:
+    start, stop = (_first_child(source, level, node) for node in (nodes.start, nodes.stop))
+    return int(np.count_nonzero(kept[level + 1][start:stop])) if kept else stop - start
 
 
-@dataclass(frozen=True)
-class _Counter:
-    source: Levels
-    kept: Sequence[Array | Column] | None
-
-    def __call__(self, run: _Run) -> int:
-        """How many of a run's children stay."""
-        ends = run.nodes.start, run.nodes.stop
-        start, stop = (int(self.source.read(run.level, CHILD, end, end + 1)[0]) for end in ends)
-        return (
-            int(np.count_nonzero(self.kept[run.level + 1][start:stop]))
-            if self.kept
-            else stop - start
-        )
+def _first_child(levels: Levels, level: int, node: int) -> int:
+    return int(levels.read(level, CHILD, node, node + 1)[0])
 
 
 @dataclass(frozen=True)
 class _Packer:
     source: Levels
-    kept: Sequence[Array | Column] | None
+    kept: Masks
     sizes: list[int]
     new_ids: Array | None
 

@@ -148,7 +148,7 @@ class _Job:
         smooth_files(trie, self._smoother(trie.tallies, trie.sizes), site)
         records = GrowingArray(np.uint8, most_bytes=0, folder=room.folder)
         run_size = site.task_size(max(trie.sizes), _PACKING_BYTES)
-        return self._model(subset(trie, trie.kept, site.workers, records, run_size))
+        return self._model(subset(trie, trie.kept, site.workers, records, run_size, trie.discard))
 
     def _smoother(self, tallies: Ints, sizes: list[int]) -> Smoother:
         self._corpus = replace(

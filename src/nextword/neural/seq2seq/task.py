@@ -18,6 +18,7 @@ from nextword.neural.seq2seq.network import Network
 from nextword.neural.seq2seq.planning import PairPlan
 from nextword.neural.seq2seq.scoring import decoder_inputs, force
 from nextword.neural.seq2seq.sequences import batches_by_length
+from nextword.neural.team import Team
 from nextword.neural.trainer import Validation
 from nextword.neural.weights import Weights
 from nextword.text.vocabulary import END, UNKNOWN
@@ -35,6 +36,7 @@ class Translating:
     plan: PairPlan
     seed: int
     label_smoothing: float
+    team: Team
     model: Callable[[Weights, dict[str, Any]], Model]
 
     def __post_init__(self) -> None:
@@ -63,19 +65,22 @@ class Translating:
 
         rows = np.unique(np.concatenate([candidates, source, inputs], axis=None))
         table = network.embeddings.take(network.tensor(rows))
+        own, weight = self.team.share_of(len(batch))
+        source, inputs, labels = source[:, own], inputs[:, own], labels[:, own]
 
         def embed(ids: Ints) -> Tensor:
             places = network.tensor(np.searchsorted(rows, ids))
             return functional.embedding(places, table).to(self._dtype)
 
-        encoding = network.encode(embed(source), network.tensor(source_lengths), dropout)
+        encoding = network.encode(embed(source), network.tensor(source_lengths[own]), dropout)
         features, _, _ = network.decode(embed(inputs), encoding, dropout)
         bias = network.bias[network.tensor(candidates)] + network.tensor(corrections)
         logits = functional.linear(features.flatten(0, 1), embed(candidates)) + bias
         loss = functional.cross_entropy(
             logits, network.tensor(labels.ravel()), label_smoothing=self.label_smoothing
         )
-        return loss, int(target_lengths.sum())
+        tokens = int(target_lengths.sum())
+        return loss * (weight * int(target_lengths[own].sum()) / tokens), tokens
 
     def validate(self) -> Validation:
         chosen = np.linspace(0, len(self.data.valid.sources) - 1, self.plan.valid_pairs, dtype=int)

@@ -1,7 +1,5 @@
 """Training a translator: from the pairs and the options to a running trainer."""
 
-import time
-from dataclasses import asdict
 from typing import Any, cast
 
 import numpy as np
@@ -10,8 +8,7 @@ import torch
 from nextword.core.checkpoints import Checkpoints
 from nextword.core.modelfile import array_checksum
 from nextword.core.progress import log
-from nextword.neural.devices import choose_device, likely_speed, training_session
-from nextword.neural.planning import Workload, shape_options
+from nextword.neural.planning import shape_options
 from nextword.neural.seq2seq import planning
 from nextword.neural.seq2seq.data import Data, prepare
 from nextword.neural.seq2seq.lengths import Lengths
@@ -20,7 +17,7 @@ from nextword.neural.seq2seq.network import Network, Shape
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.neural.seq2seq.sequences import LINE_BREAK
 from nextword.neural.seq2seq.task import Translating
-from nextword.neural.trainer import Trainer
+from nextword.neural.session import Session
 from nextword.neural.weights import Weights
 from nextword.text.pairs import Pairs
 
@@ -33,38 +30,32 @@ def train(
     checkpoints: Checkpoints,
     started: float,
 ) -> Translator:
-    device = choose_device(options.device)
+    session = Session(options, checkpoints, started)
     given = shape_options(options, Shape, base and base.network.shape)
     data = prepare(pairs, valid, options, (base.codec, len(base.network.bias)) if base else None)
     vocabulary = data.codec.vocabulary
-    resumed = checkpoints.begin(
-        {
-            "kind": Translator.kind,
-            **options.record(),
-            **data.codec.tokenizer.settings(),
-            "the vocabulary checksum": array_checksum(vocabulary.to_array()),
-            "the corpus checksum": [array_checksum(side.ids) for side in data.train],
-            "the validation text checksum": [array_checksum(side.ids) for side in data.valid],
-            "--init checksum": base and array_checksum(base.network.bias.numpy(force=True)),
-        }
-    )
-    if resumed:  # as first planned, though this machine may be another
-        shape = Shape(**resumed.settings["shape"])
-        plan = planning.PairPlan(**resumed.settings["history"]["plan"])
-    else:
-        work = Workload(
-            tokens=sum(len(side.ids) for side in data.train),
-            valid_tokens=sum(len(side.ids) for side in data.valid),
-            vocabulary=len(vocabulary),
-            is_characters=data.codec.tokenizer.keeps_text_whole,
-            speed=likely_speed(device, options.threads),
-            seconds_spent=time.monotonic() - started,
+
+    def choose() -> tuple[Shape, planning.PairPlan]:
+        tokens, valid_tokens = (
+            sum(len(side.ids) for side in own) for own in (data.train, data.valid)
         )
+        is_characters = data.codec.tokenizer.keeps_text_whole
+        work = session.workload(tokens, valid_tokens, len(vocabulary), is_characters)
         shape = base.network.shape if base else planning.choose_shape(options, work, given)
-        plan = planning.make_plan(options, work, data, shape, base is not None)
+        return shape, planning.make_plan(options, work, data, shape, base is not None)
+
+    identity = {
+        "kind": Translator.kind,
+        **data.codec.tokenizer.settings(),
+        "the vocabulary checksum": array_checksum(vocabulary.to_array()),
+        "the corpus checksum": [array_checksum(side.ids) for side in data.train],
+        "the validation text checksum": [array_checksum(side.ids) for side in data.valid],
+        "--init checksum": base and array_checksum(base.network.bias.numpy(force=True)),
+    }
+    shape, plan = session.settle(identity, (Shape, planning.PairPlan), choose)
     log.info(
         f"{data.report['pairs']:,} pairs; vocabulary {len(vocabulary):,}. "
-        f"{shape}, {shape.weights(len(vocabulary)):,} weights, on {device}."
+        f"{shape}, {shape.weights(len(vocabulary)):,} weights, on {session.device}."
     )
     lengths, has_lines = Lengths.of(data.train), LINE_BREAK in data.train.targets.ids
     if base:
@@ -75,20 +66,18 @@ def train(
     if has_lines:
         log.info(r"Targets have line breaks. `translate` prints them as \n, and a backslash as \\.")
     layout = Layout(options.swap, pairs.columns, has_lines)
+    history = session.history(plan, data.report, base.history if base else None)
 
     def finish(weights: Weights, results: dict[str, Any]) -> Translator:
-        history = {"options": options.record(), "plan": asdict(plan), "corpus": data.report}
-        if base is not None:
-            history["continued_from"] = base.history
         return Translator(data.codec, shape, weights, lengths, layout, history | results)
 
-    with training_session(device, options.threads, options.seed):
-        network = _starting_network(shape, data, base).to(device)
-        task = Translating(network, data, plan, options.seed, options.label_smoothing, finish)
-        trainer = Trainer(task, plan, options, checkpoints, started)
-        model = cast(Translator, trainer.run(resumed, base is not None))
-    model.use_device(options.device)
-    return model
+    def make_task() -> Translating:
+        network, smoothing = _starting_network(shape, data, base), options.label_smoothing
+        return Translating(
+            network.to(session.device), data, plan, options.seed, smoothing, session.team, finish
+        )
+
+    return cast(Translator, session.run(make_task, plan, base is not None))
 
 
 def _starting_network(shape: Shape, data: Data, base: Translator | None) -> Network:

@@ -51,3 +51,7 @@ class FiledTrie:
 
     def read(self, level: int, field: int, start: int, stop: int) -> Array:
         return self.columns[level][field][start:stop]
+
+    def discard(self, level: int) -> None:
+        for column in self.columns[level].values():
+            column.delete()

@@ -1,0 +1,23 @@
+"""This process's place among those that `torchrun` started."""
+
+import os
+from typing import NamedTuple
+
+
+class Rank(NamedTuple):
+    number: int = 0
+    total: int = 1
+    local_number: int = 0
+    """Among those on this machine."""
+    local_total: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """The leader plans, reports and writes."""
+        return self.number == 0
+
+
+def own_rank() -> Rank:
+    names = "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"
+    values = [os.environ.get(name, "") for name in names]
+    return Rank(*map(int, values)) if all(map(str.isdecimal, values)) else Rank()
