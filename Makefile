@@ -18,5 +18,5 @@ check: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,neural]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,cluster,neural,web]"
 	touch $@

@@ -11,6 +11,7 @@ import filecmp
 import random
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import NEXTWORD, Run, Table, fresh, run
@@ -43,7 +44,8 @@ def kenlm(corpus: Path, memory: str, folder: Path, table: Table) -> None:
 
 def growth(corpus: Path, memory: str, folder: Path, table: Table) -> None:
     if not (larger := folder / "larger.txt").exists():
-        write_copies(corpus, larger)
+        with ProcessPoolExecutor(1) as pool:  # or its memory would count for our next child
+            pool.submit(write_copies, corpus, larger).result()
     once = train(corpus, folder / "once.nw", "--memory", memory)
     many = train(larger, folder / "many.nw", "--memory", memory, "--json")
     print(many.output)

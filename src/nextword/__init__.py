@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from nextword.core.extras import import_part
+from nextword.core.extras import extra_for, import_part
 
 if TYPE_CHECKING:
     from nextword.core.errors import NextwordError as NextwordError
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from nextword.ngram.model import NgramModel as NgramModel
     from nextword.ngram.options import NgramOptions as NgramOptions
     from nextword.ngram.train import train_ngram as train_ngram
+    from nextword.plots.figures import plot_attention as plot_attention
+    from nextword.plots.figures import plot_gradients as plot_gradients
+    from nextword.plots.figures import plot_training as plot_training
+    from nextword.plots.figures import plot_vectors as plot_vectors
     from nextword.tasks.classifying import evaluate_classifier as evaluate_classifier
     from nextword.tasks.classifying import train_classifier as train_classifier
     from nextword.tasks.comparing import compare as compare
@@ -37,6 +41,7 @@ if TYPE_CHECKING:
     from nextword.training import train_window as train_window
     from nextword.vectors.model import WordVectors as WordVectors
     from nextword.vectors.options import VectorOptions as VectorOptions
+    from nextword.web.server import serve as serve
 
 __version__ = "0.1.0"
 
@@ -66,7 +71,12 @@ _EXPORTS = {
     "gradient_flow": "neural.gradients",
     "load": "loading",
     "mix": "mixing",
+    "plot_attention": "plots.figures",
+    "plot_gradients": "plots.figures",
+    "plot_training": "plots.figures",
+    "plot_vectors": "plots.figures",
     "rescore": "tasks.rescoring",
+    "serve": "web.server",
     "show_progress": "core.progress",
     "train_classifier": "tasks.classifying",
     "train_ngram": "ngram.train",
@@ -75,8 +85,7 @@ _EXPORTS = {
     "train_vectors": "training",
     "train_window": "training",
 }
-_NEED_PYTORCH = "NeuralModel", "Translator", "gradient_flow"
-__all__ = [name for name in _EXPORTS if name not in _NEED_PYTORCH]
+__all__ = [name for name, part in _EXPORTS.items() if not extra_for(part)]
 
 
 def __getattr__(name: str) -> Any:

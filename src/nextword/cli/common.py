@@ -101,8 +101,3 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_finite, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def visible(token: str) -> str:
-    """Quoted, if it would otherwise be unseen or act on the terminal."""
-    return token if token.isprintable() and token == token.strip() else repr(token)

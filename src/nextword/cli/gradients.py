@@ -6,19 +6,18 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, to_json, visible
-from nextword.core import files
-from nextword.core.errors import NextwordError
+from nextword.cli.common import Flags, Json, to_json
+from nextword.cli.plots import ModelsAndText, Steps, check_picture, models_and_text
+from nextword.core.display import visible
+from nextword.core.extras import import_part
 from nextword.text.options import ReadOptions
 
 
 def gradients(
-    paths: Annotated[
-        list[Path], Parameter(name="MODEL... FILE", help="Recurrent models, and then a text.")
-    ],
+    paths: ModelsAndText,
     /,
     *,
-    steps: Annotated[int, Parameter(help="How far back to look.")] = 50,
+    steps: Steps = 50,
     output: Annotated[
         Path | None, Parameter(name=["--output", "-o"], help="Also draw a .png, .svg or .pdf.")
     ] = None,
@@ -26,21 +25,16 @@ def gradients(
     json: Json = False,
 ) -> None:
     """Show how the gradient of a step's loss fades on its way back through the hidden states."""
-    from nextword import plots
-
-    *models, text = paths
-    if not models or (len(models) > 1 and files.is_streamed(text)):
-        raise NextwordError("Name one or more models, and then a text file to measure them on.")
+    models, text = models_and_text(paths)
     if output:
-        plots.check_picture_path(output)
-        files.check_output(output, paths)
+        check_picture(output, paths)
     loaded = {str(path): nextword.load(path, device="cpu") for path in models}
     norms = {
         name: nextword.gradient_flow(model, text, steps=steps, **reading.keywords())
         for name, model in loaded.items()
     }
     if output:
-        plots.save_picture(plots.gradient_flow_figure(norms), output)
+        import_part("plots.figures").gradient_picture(norms).save(output)
     if json:
         print(
             to_json([{"model": name, "norms": values.tolist()} for name, values in norms.items()])

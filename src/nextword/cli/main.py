@@ -15,7 +15,9 @@ from nextword.cli import (
     gradients,
     models,
     ngrams,
+    plots,
     query,
+    serve,
     tasks,
     train,
     translate,
@@ -55,6 +57,10 @@ app.command(query.generate, group=_USE)
 app.command(translate.translate, group=_USE)
 app.command(vectors.similar, group=_USE)
 app.command(gradients.gradients, group=_USE)
+app.command(serve.serve, group=_USE)
+_plot = app.command(App(name="plot", help="Draw a picture, as PNG, SVG or PDF.", group=_USE))
+for _picture in (plots.training, plots.vectors, plots.attention, plots.gradients):
+    _plot.command(_picture)
 app.command(tasks.filter_corpus, name="filter", group=_TASKS)
 app.command(tasks.rescore, group=_TASKS)
 app.command(tasks.classify, group=_TASKS)

@@ -1,13 +1,14 @@
 """The commands that describe and convert model files."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
 from nextword.core import files
+from nextword.core.display import facts_of
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.text.options import LoadOptions
@@ -21,8 +22,8 @@ def info(
     if json:
         print(to_json(facts))
         return
-    for name, value in facts.items():
-        print(f"{name.replace('_', ' '):<11} {_readable(value)}")
+    for name, value in facts_of(facts).items():
+        print(f"{name:<11} {value}")
 
 
 def convert(
@@ -48,25 +49,3 @@ def convert(
         loaded = open_model(nextword.NgramModel, model, loading).quantize(quantize)
     loaded.save(output)
     log.info(f"Wrote {output}: {loaded}")
-
-
-def _readable(value: Any) -> str:
-    match value:
-        case bool():
-            return "yes" if value else "no"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:.4g}"
-        case {"options": _, **rest}:  # the history of a model that this one continues
-            return _readable(rest.get("corpus"))
-        case dict():
-            given = ((name, item) for name, item in value.items() if item is not None)
-            return ", ".join(f"{name.replace('_', '-')} {_readable(item)}" for name, item in given)
-        case [dict(), *_]:
-            return f"{len(value)} entries (see --json); the last: {_readable(value[-1])}"
-        case [list(), *_]:
-            return " / ".join(" ".join(map(_readable, item)) for item in value)
-        case list():
-            return " / ".join(map(_readable, value))
-    return str(value)

@@ -17,9 +17,9 @@ from nextword.cli.common import (
     open_model,
     save_model,
     to_json,
-    visible,
 )
 from nextword.core import files
+from nextword.core.display import visible
 from nextword.core.errors import NextwordError
 from nextword.core.options import require_count
 from nextword.lm.options import MixOptions

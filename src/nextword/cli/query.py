@@ -18,8 +18,8 @@ from nextword.cli.common import (
     open_model,
     refuse_options,
     to_json,
-    visible,
 )
+from nextword.core.display import visible
 from nextword.core.files import STANDARD_INPUT
 from nextword.core.options import require_count
 from nextword.lm.options import SamplingOptions

@@ -21,9 +21,9 @@ from nextword.cli.common import (
     save_model,
     scratch_for,
     to_json,
-    visible,
 )
 from nextword.core import files
+from nextword.core.display import visible
 from nextword.core.errors import NextwordError
 from nextword.core.files import STANDARD_INPUT
 from nextword.core.progress import log

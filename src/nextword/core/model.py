@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 from nextword.core import files, modelfile
 from nextword.core.arrays import read_only
+from nextword.core.display import fact_table, facts_of
 from nextword.core.errors import NextwordError
 from nextword.core.modelfile import StoredModel
 
@@ -83,6 +84,13 @@ class Model(ABC):
                 f"Cannot write {cls.noun} to {path}: the suffix picks the format, and it cannot "
                 f"be {suffix}{whose}. Use {' or '.join(suffixes)}, with or without .gz."
             )
+
+    def size_in_bytes(self) -> int:
+        """Of its arrays, which are nearly all of a `.nw` file."""
+        return sum(array.nbytes for array in self.to_stored().all_arrays().values())
+
+    def _repr_html_(self) -> str:
+        return fact_table(str(self), facts_of(self.info()))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"

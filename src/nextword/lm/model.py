@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,15 +12,15 @@ from nextword.core.errors import NextwordError, excerpt
 from nextword.core.options import require_count
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import log, track
-from nextword.lm import blanks, completion
+from nextword.lm import blanks, completion, generation, inspection
 from nextword.lm.options import SamplingOptions
-from nextword.lm.sampling import largest, sample, separate_randoms
+from nextword.lm.sampling import largest
 from nextword.lm.scores import Evaluation, Scores, ScoreSummary, TokenScore, Totals
 from nextword.text.model import TextModel
 from nextword.text.options import ReadOptions
 from nextword.text.source import Block, Files, Lines, Source, token_list_block
 from nextword.text.tokens import Tokens
-from nextword.text.vocabulary import END, START, UNKNOWN
+from nextword.text.vocabulary import START, UNKNOWN
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -81,7 +80,7 @@ class LanguageModel(TextModel):
 
     def best_next(self, state: State, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
         """The likeliest ids that may be offered, likeliest first, and their probabilities."""
-        probabilities = self._offered(state, allow_unknown)
+        probabilities = self.offered(state, allow_unknown)
         ids = largest(probabilities, top)
         ids = ids[probabilities[ids] > 0]
         return ids, probabilities[ids]
@@ -164,8 +163,7 @@ class LanguageModel(TextModel):
             return blanks.fill(self, context, top)
         if complete and (found := completion.complete(self, context, top)) is not None:
             return found
-        ids, likelihoods = self.best_next(self.state_after(context), top, allow_unknown)
-        return list(zip(map(self.vocabulary.__getitem__, ids), likelihoods.tolist(), strict=True))
+        return self.guesses(self.state_after(context), top, allow_unknown)
 
     def generate(self, prompt: str = "", **options: Any) -> str:
         """The prompt, continued to the end of its sentence. The options are `SamplingOptions`.
@@ -180,50 +178,30 @@ class LanguageModel(TextModel):
         sampling, state = SamplingOptions.from_keywords(options), self.state_after(prompt)
         drawn: list[list[str]] = [[] for _ in range(count)]
         for batch in slices(count, _TEXTS_PER_BATCH):
-            for text, token in self._draw(state, range(count)[batch], sampling):
-                drawn[text].append(token)
-        return ["".join([prompt, *self._continuation(prompt, tokens)]) for tokens in drawn]
+            for each in generation.draw(self, state, range(count)[batch], sampling):
+                drawn[each.text].append(each.token)
+        return [
+            "".join([prompt, *generation.continuation(self.tokenizer, prompt, tokens)])
+            for tokens in drawn
+        ]
 
     def stream(self, prompt: str = "", **options: Any) -> Iterator[str]:
         """What `generate` adds to the prompt, a token at a time."""
-        drawn = self._draw(self.state_after(prompt), [0], SamplingOptions.from_keywords(options))
-        return self._continuation(prompt, (token for _, token in drawn))
+        drawn = generation.draw(
+            self, self.state_after(prompt), [0], SamplingOptions.from_keywords(options)
+        )
+        return generation.continuation(self.tokenizer, prompt, (each.token for each in drawn))
 
-    def _continuation(self, prompt: str, tokens: Iterable[str]) -> Iterator[str]:
-        if not isinstance(prompt, str):
-            raise NextwordError(f"A prompt must be a string, not {excerpt(prompt)}.")
-        typed = self.tokenizer.tokenize(prompt.rpartition("\n")[2])
-        pieces = islice(self.tokenizer.render(chain(typed, tokens)), len(typed), None)
-        if prompt[-1:].isspace() and not self.tokenizer.keeps_text_whole:
-            return chain((piece.removeprefix(" ") for piece in islice(pieces, 1)), pieces)
-        return pieces
+    def surprises(self, text: str, top: int = 5) -> inspection.Surprises:
+        """Each token as it is written, with its log-probability and the model's own guesses."""
+        require_count("top", top)
+        return inspection.Surprises(inspection.read(self, text, top, is_finished=True))
 
-    def _draw(
-        self, start: State, texts: Iterable[int], options: SamplingOptions
-    ) -> Iterator[tuple[int, str]]:
-        """Each token drawn, with the number of its text. Every text has its own randomness."""
-        randoms = separate_randoms(options.seed, texts)
-        states = dict.fromkeys(randoms, start)
-        for _ in range(options.max_tokens):
-            tokens = {
-                text: self._sample(state, options, randoms[text]) for text, state in states.items()
-            }
-            if not self.tokenizer.keeps_text_whole:
-                tokens = {text: token for text, token in tokens.items() if token != END}
-            if not tokens:
-                return
-            for text, token in tokens.items():
-                yield text, "\n" if token == END else self.vocabulary[token]
-            after = self.step([states[text] for text in tokens], list(tokens.values()))
-            states = dict(zip(tokens, after, strict=True))
-
-    def _sample(self, state: State, options: SamplingOptions, random: np.random.Generator) -> int:
-        """If nothing but `<unk>` can follow, as without smoothing, the sentence ends."""
-        if top := 1 if options.temperature == 0 else options.top_k:
-            ids, weights = self.best_next(state, top, options.allow_unknown)
-            return int(ids[sample(weights, options, random)]) if len(ids) else END
-        weights = self._offered(state, options.allow_unknown)
-        return sample(weights, options, random) if weights[END] or weights.any() else END
+    def guesses(
+        self, state: State, top: int, allow_unknown: bool = False
+    ) -> list[tuple[str, float]]:
+        ids, likelihoods = self.best_next(state, top, allow_unknown)
+        return list(zip(map(self.vocabulary.__getitem__, ids), likelihoods.tolist(), strict=True))
 
     def score_block(self, block: Block) -> Scores:
         tokens = self.tokenizer.split(block, keep_blank=True)
@@ -250,7 +228,8 @@ class LanguageModel(TextModel):
             log.info(f"The model does not know {unknown} of the {len(ids)} tokens given.")
         return self.advance(self.start_state(), ids)[1]
 
-    def _offered(self, state: State, allow_unknown: bool) -> Floats:
+    def offered(self, state: State, allow_unknown: bool) -> Floats:
+        """`next_probabilities`, with zero for what may not be written."""
         probabilities = self.next_probabilities(state)
         probabilities[START] = 0
         probabilities[UNKNOWN] *= allow_unknown

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Ids, Ints, offsets_of
+from nextword.core.display import Printable
 from nextword.core.kernels import kernel
 from nextword.text.source import Block
 from nextword.text.tokenizers import Tokenizer
@@ -119,7 +120,7 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Printable):
     """How well a model predicts a text. Each sentence's end counts as a token."""
 
     perplexity: float

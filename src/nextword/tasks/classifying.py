@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nextword.core.arrays import Array, Ints
+from nextword.core.display import Printable
 from nextword.core.errors import NextwordError
 from nextword.core.files import PathLike
 from nextword.core.progress import log, track, warnings_only
@@ -145,7 +146,7 @@ def _calibrate(log_probs: Array, tokens: Ints, labels: Ints) -> Calibration:
 
 
 @dataclass(frozen=True)
-class Accuracy:
+class Accuracy(Printable):
     accuracy: float
     texts: int
     confusion: dict[str, dict[str, int]]

@@ -19,6 +19,7 @@ import numpy as np
 from nextword.core import files
 from nextword.core.arrays import Doubles, GrowingArray
 from nextword.core.cluster import Cluster, joined
+from nextword.core.display import Printable
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
 from nextword.core.progress import log, track
@@ -36,7 +37,7 @@ _VALUES_AT_ONCE = 1 << 20
 
 
 @dataclass
-class FilterReport:
+class FilterReport(Printable):
     records: int = 0
     """Blank ones count only when all are annotated."""
     kept: int = 0

@@ -56,6 +56,10 @@ class Vocabulary:
         table.add(keys_of(self.tokens))
         return table
 
+    @cached_property
+    def _first_bytes(self) -> Bytes:
+        return self.to_array().take(self.tokens.starts)
+
     def encode(self, tokens: Tokens, missing: int = UNKNOWN) -> Ids:
         return self.table.look_up(keys_of(tokens), missing)
 
@@ -86,8 +90,8 @@ class Vocabulary:
             )
 
     def starting_with(self, prefix: str) -> Ints:
-        content = self.to_array()
-        ids = np.arange(len(self))
-        for offset, byte in enumerate(Tokens.of([prefix]).data[:-1]):
+        content, (first, *others) = self.to_array(), Tokens.of([prefix]).data
+        ids = np.flatnonzero(self._first_bytes == first) if prefix else np.arange(len(self))
+        for offset, byte in enumerate(others[:-1], 1):
             ids = ids[content[self.tokens.starts[ids] + offset] == byte]
         return ids

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from nextword.core.arrays import Array, Ints
+from nextword.core.display import Printable
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
 from nextword.text.source import Source
@@ -31,7 +32,7 @@ _EXPECTED = (
 
 
 @dataclass(frozen=True)
-class AnalogyResult:
+class AnalogyResult(Printable):
     accuracy: float
     """Among the questions that are covered."""
     coverage: float
@@ -53,7 +54,7 @@ class AnalogyResult:
 
 
 @dataclass(frozen=True)
-class SimilarityResult:
+class SimilarityResult(Printable):
     spearman: float
     pearson: float
     coverage: float

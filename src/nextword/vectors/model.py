@@ -22,7 +22,8 @@ from nextword.text.source import Files, Source
 from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import Vocabulary
 from nextword.vectors.neighbours import inverse_lengths, nearest, unit_rows
-from nextword.vectors.options import EVALUATED_WORDS
+from nextword.vectors.options import EVALUATED_WORDS, MAPPED_WORDS, MOST_MAPPED_WORDS
+from nextword.vectors.projection import principal_plane
 
 if TYPE_CHECKING:
     from nextword.vectors.evaluation import AnalogyResult, SimilarityResult
@@ -210,6 +211,23 @@ class WordVectors(Model):
             pairs = zip(near, near_cosines, strict=True)
             answers.append([(self.index_to_key[r], c) for r, c in pairs if r not in own][:topn])
         return answers
+
+    def word_map(
+        self, words: Iterable[str] = (), count: int | None = None
+    ) -> dict[str, tuple[float, float]]:
+        """Places on a plane: for the words given and their neighbours, or for the commonest."""
+        require_count("count", count := MAPPED_WORDS if count is None else count)
+        rows = list(map(self.get_index, [words] if isinstance(words, str) else words))
+        if max(count, len(rows)) > MOST_MAPPED_WORDS:
+            raise NextwordError(f"A map holds up to {MOST_MAPPED_WORDS} words. Ask for fewer.")
+        near = (
+            self.nearest(self.vectors[rows], count, None)[0].T
+            if rows
+            else np.arange(min(count, len(self)))
+        )
+        rows = list(dict.fromkeys([*rows, *near.ravel().tolist()]))[: max(count, len(set(rows)))]
+        points = principal_plane(self.vectors[rows]).tolist()
+        return {self.index_to_key[row]: (x, y) for row, (x, y) in zip(rows, points, strict=True)}
 
     def nearest(
         self, queries: Floats, count: int, restrict_vocab: int | None

@@ -11,6 +11,7 @@ Method = Literal["skipgram", "cbow"]
 Loss = Literal["negative", "hierarchical", "softmax"]
 
 MAX_DIM = 10_000
+MAPPED_WORDS, MOST_MAPPED_WORDS = 80, 500
 EVALUATED_WORDS = 300_000
 
 

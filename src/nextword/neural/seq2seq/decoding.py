@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from nextword.core.arrays import Floats, Ints
+from nextword.core.display import heat_map
 from nextword.core.progress import log
 from nextword.lm.sampling import separate_randoms
 from nextword.neural.devices import map_batches
@@ -33,6 +34,9 @@ class Alignment:
     source: list[str]
     target: list[str]
     weights: Floats
+
+    def _repr_html_(self) -> str:
+        return heat_map(self.source, self.target, self.weights)
 
 
 @dataclass(frozen=True)

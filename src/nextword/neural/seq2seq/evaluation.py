@@ -10,6 +10,7 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from nextword.core.arrays import Ints
+from nextword.core.display import Printable
 from nextword.text.chinese import is_wide
 
 _BANDS = 5
@@ -28,7 +29,7 @@ class LengthBand:
 
 
 @dataclass(frozen=True)
-class TranslationEvaluation:
+class TranslationEvaluation(Printable):
     bleu: float
     chrf: float
     bleu_signature: str

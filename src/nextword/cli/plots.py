@@ -1,0 +1,107 @@
+"""The commands that draw pictures."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import Flags, ModelPath, as_typed, open_model
+from nextword.core import files
+from nextword.core.errors import NextwordError
+from nextword.core.extras import import_part
+from nextword.core.progress import log
+from nextword.neural.seq2seq.options import BeamOptions
+from nextword.text.options import LoadOptions, ReadOptions
+
+if TYPE_CHECKING:
+    from nextword.plots.canvas import Picture
+
+PicturePath = Annotated[
+    Path, Parameter(name=["--output", "-o"], help="The picture to write: .png, .svg or .pdf.")
+]
+ModelsAndText = Annotated[
+    list[Path], Parameter(name="MODEL... FILE", help="Recurrent models, and then a text.")
+]
+Steps = Annotated[int, Parameter(help="How far back to look.")]
+
+
+def training(
+    models: Annotated[list[Path], Parameter(help="Neural models or word vectors.")],
+    /,
+    *,
+    output: PicturePath,
+) -> None:
+    """Draw the loss through training."""
+    _draw(lambda: nextword.plot_training(models), output, models)
+
+
+def vectors(
+    model: ModelPath,
+    words: Annotated[
+        list[str] | None,
+        Parameter(help="Words to show with their neighbours. Default: the commonest."),
+    ] = None,
+    /,
+    *,
+    output: PicturePath,
+    count: Annotated[
+        int | None, Parameter(help="How many words to show in all. Default: 80.")
+    ] = None,
+    loading: Flags[LoadOptions] = LoadOptions(),
+) -> None:
+    """Draw a map of word vectors."""
+
+    def picture() -> "Picture":
+        opened = open_model(nextword.WordVectors, model, loading)
+        return nextword.plot_vectors(opened, map(as_typed, words or ()), count)
+
+    _draw(picture, output, [model])
+
+
+def attention(
+    model: ModelPath,
+    text: Annotated[str, Parameter(help="The text to translate.", allow_leading_hyphen=True)],
+    /,
+    *,
+    output: PicturePath,
+    search: Flags[BeamOptions] = BeamOptions(),
+) -> None:
+    """Draw where each token of a translation looked."""
+    _draw(lambda: nextword.plot_attention(model, as_typed(text), **search.given()), output, [model])
+
+
+def gradients(
+    paths: ModelsAndText,
+    /,
+    *,
+    output: PicturePath,
+    steps: Steps = 50,
+    reading: Flags[ReadOptions] = ReadOptions(),
+) -> None:
+    """Draw how the gradient fades on its way back through the hidden states."""
+    models, text = models_and_text(paths)
+    _draw(
+        lambda: nextword.plot_gradients(models, text, steps=steps, **reading.keywords()),
+        output,
+        paths,
+    )
+
+
+def models_and_text(paths: list[Path]) -> tuple[list[Path], Path]:
+    *models, text = paths
+    if not models or (len(models) > 1 and not files.can_be_reread(text)):
+        raise NextwordError("Name one or more models, and then a text file to measure them on.")
+    return models, text
+
+
+def check_picture(output: Path, inputs: list[Path]) -> None:
+    import_part("plots.canvas").check_picture_path(output)
+    files.check_output(output, inputs)
+
+
+def _draw(picture: Callable[[], "Picture"], output: Path, inputs: list[Path]) -> None:
+    check_picture(output, inputs)
+    picture().save(output)
+    log.info(f"Wrote {output}")

@@ -1,0 +1,151 @@
+"""The routes behind the page."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from nextword.core.display import facts_of
+from nextword.core.history import Curve, loss_curves
+from nextword.lm import inspection
+from nextword.lm.scores import perplexity_of
+from nextword.vectors.options import MAPPED_WORDS, MOST_MAPPED_WORDS
+from nextword.web import limits
+from nextword.web.limits import Listed, Question, Text, Words
+from nextword.web.shelf import Ability, OnShelf
+from nextword.web.suggestions import Suggestion, suggestions
+
+router = APIRouter(prefix="/api")
+
+
+class ModelCard(BaseModel):
+    name: str
+    ability: Ability | None
+    description: str
+    bytes: int
+    facts: dict[str, str]
+    info: dict[str, Any]
+    curves: dict[str, Curve]
+
+
+@router.get("/models")
+async def models(shelf: OnShelf) -> list[ModelCard]:
+    """Each model's options, size and training curves, as pairs of an epoch and a loss."""
+    return [
+        ModelCard(
+            name=each.name,
+            ability=each.ability,
+            description=str(each.model),
+            bytes=each.model.size_in_bytes(),
+            facts=facts_of(info := each.model.info()),
+            info=info,
+            curves=loss_curves(info),
+        )
+        for each in shelf.served
+    ]
+
+
+class Suggest(Question):
+    text: Text = ""
+    top: Listed = 10
+
+
+@router.post("/suggest")
+async def suggest(question: Suggest, shelf: OnShelf) -> list[Suggestion]:
+    """The likeliest ends of the last word or, after a space, the likeliest next words."""
+    served = shelf.find(question.model, "language")
+    return await served.answer(lambda: suggestions(served.model, question.text, question.top))
+
+
+class Read(Question):
+    text: Text
+    top: int = Field(5, ge=0, le=limits.ALTERNATIVES, description="Guesses for each token.")
+
+
+class Reading(BaseModel):
+    perplexity: float | None
+    tokens: list[inspection.Surprise]
+
+
+@router.post("/read")
+async def read(question: Read, shelf: OnShelf, request: Request) -> Reading:
+    """Each token's log-probability (natural; null for zero), and the model's own guesses."""
+    served = shelf.find(question.model, "language")
+    surprises = inspection.read(served.model, question.text, question.top, is_finished=True)
+    tokens, perplexity = await served.all_of(surprises, request), None
+    if tokens and served.model.is_normalised:
+        perplexity = perplexity_of(-math.fsum(each.log_prob for each in tokens) / len(tokens))
+    return Reading(perplexity=perplexity, tokens=tokens)
+
+
+class Similar(Question):
+    positive: Words = []
+    negative: Words = []
+    top: Listed = 10
+
+
+class Neighbour(BaseModel):
+    word: str
+    similarity: float
+
+
+@router.post("/similar")
+async def similar(question: Similar, shelf: OnShelf) -> list[Neighbour]:
+    """The words nearest to the sum of `positive` less `negative`."""
+    served, terms = shelf.find(question.model, "vectors"), (question.positive, question.negative)
+    found = await served.answer(lambda: served.model.most_similar(*terms, question.top))
+    return [Neighbour(word=word, similarity=cosine) for word, cosine in found]
+
+
+class Map(Question):
+    words: Words = []
+    count: int = Field(MAPPED_WORDS, ge=1, le=MOST_MAPPED_WORDS)
+
+
+class Point(BaseModel):
+    word: str
+    x: float
+    y: float
+
+
+@router.post("/map")
+async def word_map(question: Map, shelf: OnShelf) -> list[Point]:
+    """The words given and then their neighbours, or else the commonest words, on a plane."""
+    served = shelf.find(question.model, "vectors")
+    points = await served.answer(lambda: served.model.word_map(question.words, question.count))
+    return [Point(word=word, x=x, y=y) for word, (x, y) in points.items()]
+
+
+class Translate(Question):
+    text: Annotated[str, Field(max_length=limits.SOURCE_CHARACTERS)]
+    beam: int = Field(5, ge=1, le=limits.BEAM)
+    count: int = Field(5, ge=1, le=limits.BEAM, description="How many to list, up to the beam.")
+
+
+class Alignment(BaseModel):
+    source: list[str]
+    target: list[str]
+    weights: list[list[float]]
+
+
+class Translation(BaseModel):
+    text: str
+    log_prob: float
+    tokens: int
+    score: float
+    attention: list[Alignment] = []
+
+
+@router.post("/translate")
+async def translate(question: Translate, shelf: OnShelf, request: Request) -> list[Translation]:
+    """The best translations, each with its attention weights as [target token][source token]."""
+    served, count = shelf.find(question.model, "translation"), min(question.count, question.beam)
+
+    def translations() -> Iterator[Translation]:
+        options = {"attention": served.model.info()["attention"], "beam": question.beam}
+        for each in served.model.n_best([question.text], count, **options)[0]:
+            yield Translation(**each.to_dict())
+
+    return await served.all_of(translations(), request)

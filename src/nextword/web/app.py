@@ -1,0 +1,110 @@
+"""The application: its routes, its errors, and whom it lets in."""
+
+import hmac
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+import nextword
+from nextword.core.errors import NextwordError, excerpt
+from nextword.web import api, completions
+from nextword.web.limits import BODY_BYTES
+from nextword.web.shelf import Shelf
+
+_LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class Problem(BaseModel):
+    message: str
+    type: str = "invalid_request_error"
+
+
+class Refusal(BaseModel):
+    """In the shape that OpenAI's clients read."""
+
+    error: Problem
+
+
+def create_app(shelf: Shelf, token: str | None, local_names: list[str] | None) -> FastAPI:
+    """With `local_names`, the Host header must be one of those, or a name of loopback.
+
+    That stops a web page from reaching the server by pointing its own domain at this machine.
+    """
+    app = FastAPI(
+        title="nextword",
+        version=nextword.__version__,
+        docs_url=None,  # these two pages would fetch their scripts from elsewhere
+        redoc_url=None,
+        responses={"4XX": {"model": Refusal}},
+        dependencies=[Depends(_token_check(token))] if token else [],
+        exception_handlers=dict.fromkeys(
+            (HTTPException, NextwordError, RequestValidationError), _refuse
+        ),
+    )
+    app.state.shelf = shelf
+    app.include_router(api.router)
+    app.include_router(completions.router)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=BODY_BYTES)
+    if local_names is not None:
+        app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*_LOOPBACK_NAMES, *local_names])
+    app.add_middleware(_SafeHeaders)
+    return app
+
+
+def _token_check(token: str) -> Any:
+    Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]  # noqa: N806
+
+    async def check(bearer: Bearer) -> None:
+        if not (bearer and hmac.compare_digest(bearer.credentials.encode(), token.encode())):
+            message = "This server needs its token, in the header `Authorization: Bearer TOKEN`."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+    return check
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    status, message, headers = 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        message = " ".join(map(_explained, error.errors()[:3]))
+    return JSONResponse(Refusal(error=Problem(message=message)).model_dump(), status, headers)
+
+
+def _explained(problem: dict[str, Any]) -> str:
+    _, *place = problem["loc"]
+    if not place or problem["type"] == "json_invalid":
+        return "The body must be a JSON object, sent with `Content-Type: application/json`."
+    return f"{excerpt(place[0])}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+class _SafeHeaders:
+    """Whatever a text holds, the page can run only its own scripts, and call only this server."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await self._app(scope, receive, send_with_headers)

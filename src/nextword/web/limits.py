@@ -1,0 +1,28 @@
+"""The most that one request may ask for."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+BODY_BYTES = 1 << 18
+TEXT_CHARACTERS = 10_000
+SOURCE_CHARACTERS = 1000
+NEW_TOKENS = 4096
+CHOICES = 16
+ALTERNATIVES = 20
+LISTED = 100
+BEAM = 16
+WORDS, WORD_CHARACTERS = 50, 200
+
+Text = Annotated[str, Field(max_length=TEXT_CHARACTERS)]
+Word = Annotated[str, Field(max_length=WORD_CHARACTERS)]
+Words = Annotated[list[Word], Field(max_length=WORDS)]
+Listed = Annotated[int, Field(ge=1, le=LISTED, description="How many to list.")]
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    model: Annotated[str, Field(max_length=300)] | None = Field(
+        None, description="Its name. Default: the first that fits."
+    )

@@ -1,0 +1,19 @@
+"""The options of the server."""
+
+from dataclasses import dataclass
+
+from nextword.core.options import option
+from nextword.text.options import OpenOptions
+
+TOKEN_VARIABLE = "NEXTWORD_TOKEN"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(OpenOptions):
+    """Where to listen, and how to open the models."""
+
+    port: int = option(8000, "0 takes any that is free.", least=0, most=65535)
+    host: str = option("127.0.0.1", "The address to listen on. Any but loopback needs a token.")
+    token: str | None = option(
+        None, f"The secret that requests must bear. Better kept in {TOKEN_VARIABLE}."
+    )

@@ -1,0 +1,73 @@
+// Shows a tab for each view that has a fitting model.
+
+import { startModel } from "./model.js";
+import { html, report, roam } from "./parts.js";
+import { startRead } from "./read.js";
+import { ask, rememberToken } from "./server.js";
+import { startTranslate } from "./translate.js";
+import { startWords } from "./words.js";
+import { startWrite } from "./write.js";
+
+const VIEWS = [
+  { id: "write", title: "Write", ability: "language", start: startWrite },
+  { id: "read", title: "Read", ability: "language", start: startRead },
+  { id: "words", title: "Words", ability: "vectors", start: startWords },
+  { id: "translate", title: "Translate", ability: "translation", start: startTranslate },
+  { id: "model", title: "Model", start: startModel },
+];
+
+function showViews(allModels) {
+  const views = VIEWS.map((view) => ({
+    ...view,
+    models: allModels.filter((model) => !view.ability || model.ability === view.ability),
+    panel: document.getElementById(view.id),
+  })).filter((view) => view.models.length);
+
+  function open(chosen) {
+    report(null);
+    history.replaceState(null, "", `#/${chosen.id}`);
+    for (const view of views) {
+      view.panel.hidden = view !== chosen;
+      view.tab.setAttribute("aria-selected", view === chosen);
+      view.tab.tabIndex = view === chosen ? 0 : -1;
+    }
+    chosen.start?.(chosen.panel, chosen.models); // once it is visible, and so can be measured
+    chosen.start = null;
+  }
+
+  for (const view of views) {
+    const choose = () => open(view);
+    const attributes = { role: "tab", id: `${view.id}-tab`, "aria-controls": view.id };
+    view.tab = html("button", { ...attributes, onclick: choose, onfocus: choose }, view.title);
+    view.panel.setAttribute("aria-labelledby", view.tab.id);
+  }
+  const nav = document.querySelector("nav");
+  nav.append(...views.map((view) => view.tab));
+  roam(nav, "button");
+  const openNamed = () => open(views.find((view) => location.hash === `#/${view.id}`) ?? views[0]);
+  addEventListener("hashchange", openNamed);
+  openNamed();
+  document.querySelector("section:not([hidden]) textarea")?.focus();
+}
+
+const signIn = document.querySelector("#sign-in");
+
+async function begin() {
+  try {
+    const models = await ask("models");
+    signIn.hidden = true;
+    showViews(models);
+  } catch (error) {
+    if (error.status !== 401) return report(error);
+    if (!signIn.hidden) report(new Error("That is not this server's token."));
+    signIn.hidden = false;
+    signIn.elements.token.focus();
+  }
+}
+
+signIn.addEventListener("submit", () => {
+  rememberToken(signIn.elements.token.value);
+  begin();
+});
+for (const form of document.forms) form.addEventListener("submit", (event) => event.preventDefault());
+begin();

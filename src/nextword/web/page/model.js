@@ -1,0 +1,50 @@
+// A model's options, size and training curves.
+
+import { fillModels, hint, html, scale, svg } from "./parts.js";
+
+const WIDTH = 440, HEIGHT = 280, TICKS = 5;
+const CAVEAT = "Compare the shapes, not the heights: dropout, label smoothing and a sampled softmax all shift the training loss.";
+
+export function startModel(panel, models) {
+  const select = fillModels(panel.querySelector("select"), models);
+
+  function update() {
+    const { name, bytes, facts, curves } = models[select.selectedIndex];
+    const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+    const entries = Object.entries({ size, ...facts }).filter(([fact]) => fact !== "log");
+    const list = html("dl", {}, ...entries.flatMap(([fact, value]) => [html("dt", {}, fact), html("dd", {}, value)]));
+    const cards = [[html("h2", {}, name), list], ...(Object.keys(curves).length ? [chart(curves)] : [])];
+    panel.querySelector(".columns").replaceChildren(...cards.map((card) => html("div", { class: "card" }, ...card)));
+  }
+  select.addEventListener("change", update);
+  update();
+}
+
+function chart(curves) {
+  const [epochs, losses] = [0, 1].map((axis) => Object.values(curves).flat().map((point) => point[axis]));
+  const x = scale(epochs, 48, WIDTH - 16), y = scale(losses, HEIGHT - 28, 10);
+  const axes = [
+    ...ticks(losses).flatMap((loss) => [
+      svg("line", { x1: 44, x2: WIDTH, y1: y(loss), y2: y(loss) }),
+      svg("text", { x: 38, y: y(loss) + 4, "text-anchor": "end" }, loss),
+    ]),
+    ...ticks(epochs).map((epoch) => svg("text", { x: x(epoch), y: HEIGHT - 4, "text-anchor": "middle" }, epoch)),
+  ];
+  const lines = Object.entries(curves).map(([name, points]) =>
+    svg("g", { class: name },
+      svg("polyline", { points: points.map(([epoch, loss]) => `${x(epoch)},${y(loss)}`).join(" ") }),
+      ...points.map(([epoch, loss]) => svg("circle", { cx: x(epoch), cy: y(loss), r: 3 }, svg("title", {}, `epoch ${epoch}: ${loss.toFixed(3)}`)))));
+  const legend = hint("");
+  legend.append(...Object.keys(curves).map((name) => html("span", { class: name }, `● ${name} `)));
+  const attributes = { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Training curves" };
+  return [html("h2", {}, "Loss by epoch, in nats"), legend, svg("svg", attributes, ...axes, ...lines), ...(curves.validation ? [hint(CAVEAT)] : [])];
+}
+
+/** Round values within the range of some others. */
+function ticks(values) {
+  const least = Math.min(...values), most = Math.max(...values);
+  if (least === most) return [+least.toPrecision(3)];
+  const rough = (most - least) / TICKS, unit = 10 ** Math.floor(Math.log10(rough));
+  const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough), first = Math.ceil(least / step);
+  return Array.from({ length: Math.floor(most / step) - first + 1 }, (_, index) => +((first + index) * step).toPrecision(6));
+}

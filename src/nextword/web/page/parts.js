@@ -1,0 +1,104 @@
+// What the views are made of. Text enters the page only as text nodes, never as markup.
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "share") element.style.setProperty("--share", Math.max(0, Math.min(1, value)));
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return element;
+}
+
+export const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const hint = (text) => html("p", { class: "hint" }, text);
+
+export function percent(share) {
+  if (share === 0 || share >= 0.001) return `${(100 * share).toFixed(1)}%`;
+  return `1 in ${share > 1e-12 ? Math.round(1 / share).toLocaleString("en") : (1 / share).toExponential(0)}`;
+}
+
+/** A token, with what would be unseen made visible. */
+export const shown = (token) =>
+  token === "</s>" || token === "\n" ? "↵" : token.trim() ? token : token.replace(/\s/g, "␣");
+
+/** Rows of {label, share, figure, onclick}. The largest share fills its row. */
+export function bars(rows) {
+  const largest = Math.max(...rows.map((row) => row.share)) || 1;
+  const items = rows.map(({ label, share, figure = percent(share), onclick }) => {
+    const attributes = { class: "bar", share: share / largest, ...(onclick && { onclick, type: "button" }) };
+    const cells = [html("bdi", {}, label), html("span", {}, figure)];
+    return html("li", {}, html(onclick ? "button" : "div", attributes, ...cells));
+  });
+  return html("ol", { class: "bars" }, ...items);
+}
+
+export function markCurrent(container, index) {
+  container.querySelectorAll(".bar").forEach((bar, at) => bar.setAttribute("aria-current", at === index));
+}
+
+export function fillModels(select, models) {
+  select.append(...models.map((model) => html("option", { value: model.name }, `${model.name} · ${model.description}`)));
+  return select;
+}
+
+/** Maps the range of some values onto another. */
+export function scale(values, from, to) {
+  const least = Math.min(...values), span = Math.max(...values) - least;
+  return (value) => from + (to - from) * (span ? (value - least) / span : 0.5);
+}
+
+export function report(error) {
+  const message = error instanceof TypeError ? "The server does not answer. Is it still running?" : error?.message;
+  document.querySelector("#problem").textContent = message ?? "";
+}
+
+/** A function that runs some work, and first stops the run before it. Failures are reported. */
+export function latest(work) {
+  let running;
+  const start = async (...inputs) => {
+    start.stop();
+    const { signal } = (running = new AbortController());
+    report(null);
+    try {
+      return await work(signal, ...inputs);
+    } catch (error) {
+      if (!signal.aborted) report(error);
+    }
+  };
+  start.stop = () => running?.abort();
+  return start;
+}
+
+/** Calls back once typing pauses, but not while an input method is still composing. */
+export function onTyped(field, callback, milliseconds) {
+  let timer;
+  const heard = (event) => {
+    clearTimeout(timer);
+    if (event.isComposing) return;
+    if (milliseconds) timer = setTimeout(callback, milliseconds);
+    else callback();
+  };
+  field.addEventListener("input", heard);
+  field.addEventListener("compositionend", heard);
+}
+
+/** Arrow keys, Home and End move among items of which only one is a tab stop. */
+export function roam(container, selector) {
+  container.addEventListener("keydown", (event) => {
+    const items = [...container.querySelectorAll(selector)], at = items.indexOf(event.target);
+    const next = items[{ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: items.length - 1 }[event.key]];
+    if (!next || event.altKey) return;
+    event.preventDefault();
+    next.focus();
+  });
+  container.addEventListener("focusin", (event) => {
+    container.querySelector('[tabindex="0"]')?.setAttribute("tabindex", -1);
+    event.target.tabIndex = 0;
+  });
+}

@@ -1,0 +1,46 @@
+// A text coloured by how much each token surprises the model.
+
+import { bars, fillModels, hint, html, latest, onTyped, percent, roam, shown } from "./parts.js";
+import { ask } from "./server.js";
+
+const MOST_SURPRISE = 12; // nats, for the deepest colour
+
+export function startRead(panel, models) {
+  const select = fillModels(panel.querySelector("select"), models), editor = panel.querySelector("textarea");
+  const passage = panel.querySelector(".passage"), details = panel.querySelector(".details");
+
+  function explain({ token, log_prob, oov, guesses }) {
+    const chance = log_prob === null ? "Impossible" : `${percent(Math.exp(log_prob))} · ${(-log_prob / Math.LN2).toFixed(1)} bits`;
+    details.replaceChildren(
+      html("h2", {}, shown(token)),
+      hint(oov ? `An unknown word. Any such word: ${chance}` : chance),
+      hint("The model's own guesses:"),
+      bars(guesses.map(([guess, share]) => ({ label: shown(guess), share }))),
+    );
+  }
+
+  function marked(each, index) {
+    const isEnd = each.token === "</s>", tell = () => explain(each);
+    const [, space, word] = each.text.trim() ? each.text.match(/^(\s*)(.*)/s) : [, "", each.text];
+    const span = html("span", {
+      class: `token${each.oov ? " unknown" : ""}${isEnd ? " end" : ""}`,
+      share: each.log_prob === null ? 1 : -each.log_prob / MOST_SURPRISE,
+      tabindex: index ? -1 : 0,
+      onfocus: tell,
+      onmouseenter: tell,
+    }, isEnd ? "↵" : word);
+    return isEnd ? [span, each.text] : [space, span];
+  }
+
+  const update = latest(async (signal) => {
+    const { tokens, perplexity } = await ask("read", { model: select.value, text: editor.value }, signal);
+    panel.querySelector(".columns").hidden = !editor.value.trim();
+    passage.replaceChildren(...tokens.flatMap(marked));
+    const figure = perplexity ? `, perplexity ${perplexity.toLocaleString("en", { maximumFractionDigits: 1 })}` : "";
+    panel.querySelector("output").textContent = `${tokens.length.toLocaleString("en")} tokens${figure}`;
+    details.replaceChildren(hint("Point at a token, or Tab to the text and use the arrow keys."));
+  });
+  roam(passage, ".token");
+  onTyped(editor, update, 150);
+  select.addEventListener("change", update);
+}

@@ -1,0 +1,36 @@
+// The best translations, and where each one's tokens looked.
+
+import { bars, fillModels, hint, html, latest, markCurrent, onTyped, percent, shown } from "./parts.js";
+import { ask } from "./server.js";
+
+export function startTranslate(panel, models) {
+  const form = panel.querySelector("form"), editor = panel.querySelector("textarea");
+  const details = panel.querySelector(".details"), attention = panel.querySelector(".attention");
+  fillModels(form.elements.model, models);
+
+  const update = latest(async (signal) => {
+    const { model, beam } = form.elements, text = editor.value;
+    if (!form.reportValidity()) return;
+    const found = text.trim() ? await ask("translate", { model: model.value, text, beam: beam.valueAsNumber }, signal) : [];
+    const choose = (index) => {
+      const maps = found[index].attention.map(heatMap);
+      markCurrent(details, index);
+      attention.replaceChildren(...(maps.length ? maps : [hint("This model was trained without attention.")]));
+    };
+    const rows = found.map((each, index) => ({ label: each.text, share: Math.exp(each.score), figure: each.score.toFixed(2), onclick: () => choose(index) }));
+    details.replaceChildren(html("h2", {}, "Translations"), hint("By log-probability for each token"), bars(rows));
+    panel.querySelector(".columns").hidden = !found.length;
+    if (found.length) choose(0);
+  });
+  onTyped(editor, update, 250);
+  form.addEventListener("change", update);
+}
+
+function heatMap({ source, target, weights }) {
+  const name = (token) => shown(token.replace(/^▁(?=.)/, ""));
+  const head = html("tr", {}, html("td"), ...source.map((token) => html("th", { scope: "col" }, html("span", {}, name(token)))));
+  const rows = target.map((token, row) =>
+    html("tr", {}, html("th", { scope: "row" }, name(token)),
+      ...weights[row].map((share, column) => html("td", { share, title: `${name(token)} ← ${name(source[column])}: ${percent(share)}` }))));
+  return html("table", {}, html("thead", {}, head), html("tbody", {}, ...rows));
+}

@@ -1,0 +1,98 @@
+"""Starting the server."""
+
+import errno
+import ipaddress
+import logging
+import os
+import socket
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import uvicorn
+
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.loading import ModelOrPath
+from nextword.web.app import create_app
+from nextword.web.options import TOKEN_VARIABLE, ServeOptions
+from nextword.web.shelf import Shelf
+
+_MOST_CONNECTIONS = 256
+_SHORTEST_TOKEN = 8
+
+
+def serve(
+    models: ModelOrPath | Sequence[ModelOrPath] | Mapping[str, ModelOrPath], **options: Any
+) -> None:
+    """Serve the playground and the API until Ctrl-C. `ServeOptions` lists the options."""
+    settings = ServeOptions.from_keywords(options)
+    family, address = _address(settings)
+    is_local = ipaddress.ip_address(address[0]).is_loopback
+    token = _token(settings, is_local)
+    with _listening(family, address) as listener, Shelf.of(models, settings) as shelf:
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        app = create_app(shelf, token, [host.lower()] if is_local else None)
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            limit_concurrency=_MOST_CONNECTIONS,
+            timeout_graceful_shutdown=1,
+        )
+        print(
+            f"Serving {', '.join(shelf.names)} at http://{host}:{listener.getsockname()[1]}",
+            flush=True,
+        )
+        level = log.level
+        log.setLevel(logging.ERROR)  # its notes are about one request's text, and would pile up
+        try:
+            uvicorn.Server(config).run([listener])
+        except KeyboardInterrupt:
+            pass  # the usual way to stop
+        finally:
+            log.setLevel(level)
+
+
+def _address(settings: ServeOptions) -> tuple[socket.AddressFamily, tuple[Any, ...]]:
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise NextwordError(
+            f"--host {settings.host!r} is no address. Give one of this machine's, such as "
+            "127.0.0.1, or 0.0.0.0 for all."
+        ) from None
+    family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    return family, address
+
+
+def _token(settings: ServeOptions, is_local: bool) -> str | None:
+    token = settings.token or os.environ.get(TOKEN_VARIABLE) or None
+    way_out = (
+        f"Set {TOKEN_VARIABLE} to a secret, such as `openssl rand -hex 16` prints, or give --token."
+    )
+    if token is None and not is_local:
+        raise NextwordError(
+            f"Other machines can reach --host {settings.host}, so it needs a token. {way_out}"
+        )
+    if token and not (len(token) >= _SHORTEST_TOKEN and all("!" <= each <= "~" for each in token)):
+        raise NextwordError(
+            f"A token needs {_SHORTEST_TOKEN} or more ASCII characters, and no spaces. {way_out}"
+        )
+    return token
+
+
+def _listening(family: socket.AddressFamily, address: tuple[Any, ...]) -> socket.socket:
+    """Before the models are opened, so that a mistake shows at once."""
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        reason = (
+            "it is in use" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
+        )
+        raise NextwordError(
+            f"Cannot listen on port {address[1]} of {address[0]}: {reason}. "
+            "Choose another --port; 0 takes any that is free."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener

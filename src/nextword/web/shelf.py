@@ -1,0 +1,134 @@
+"""The models being served, each with threads of its own."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, cast
+
+from fastapi import Depends, HTTPException, Request
+
+from nextword.core.errors import NextwordError, excerpt
+from nextword.core.model import Model
+from nextword.core.progress import warnings_only
+from nextword.lm.model import LanguageModel
+from nextword.loading import ModelOrPath, load_as
+from nextword.text.options import OpenOptions
+
+Item = TypeVar("Item")
+Ability = Literal["language", "vectors", "translation"]
+
+_ABILITIES: dict[str, Ability] = {"vectors": "vectors", "seq2seq": "translation"}
+_NOUNS = {"language": "language model", "vectors": "word vectors", "translation": "translator"}
+_SECONDS_PER_TURN = 0.01
+_CLIENT_LEFT = 499
+
+
+@dataclass
+class Served:
+    """Long work has a thread apart, and takes turns on it, so that it holds up no suggestion."""
+
+    name: str
+    model: Any
+    _quick: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    _slow: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+
+    @property
+    def ability(self) -> Ability | None:
+        is_language_model = isinstance(self.model, LanguageModel)
+        return "language" if is_language_model else _ABILITIES.get(self.model.kind)
+
+    async def answer(self, function: Callable[[], Item]) -> Item:
+        return await asyncio.wrap_future(self._quick.submit(function))
+
+    async def in_turns(self, items: Iterator[Item], request: Request) -> AsyncIterator[list[Item]]:
+        """The items in batches, for as long as the client stays."""
+        while batch := await asyncio.wrap_future(self._slow.submit(_turn, items)):
+            yield batch
+            if await request.is_disconnected():
+                raise HTTPException(_CLIENT_LEFT, "The client has left.")
+
+    async def all_of(self, items: Iterator[Item], request: Request) -> list[Item]:
+        return [item async for batch in self.in_turns(items, request) for item in batch]
+
+    def warm_up(self) -> None:
+        """So that no request waits for a kernel or a table."""
+        if self.ability == "language":
+            self.model.predict("a", complete=not self.model.tokenizer.splits_words)
+            self.model.generate("a 好", max_tokens=1)
+            self.model.predict("a")
+        elif self.ability == "vectors" and len(self.model):
+            self.model.nearest(self.model.vectors[:1], 1, None)
+
+    def close(self) -> None:
+        for pool in (self._quick, self._slow):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _turn(items: Iterator[Item]) -> list[Item]:
+    deadline, batch = time.monotonic() + _SECONDS_PER_TURN, []
+    for item in items:
+        batch.append(item)
+        if time.monotonic() > deadline:
+            break
+    return batch
+
+
+class Shelf(ExitStack):
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        super().__init__()
+        self.served, self.names = [Served(*each) for each in models.items()], list(models)
+        for each in self.served:
+            self.callback(each.close)
+            with warnings_only():
+                each.warm_up()
+
+    @classmethod
+    def of(
+        cls,
+        given: ModelOrPath | Sequence[ModelOrPath] | Mapping[str, ModelOrPath],
+        options: OpenOptions,
+    ) -> "Shelf":
+        if not isinstance(given, Mapping):
+            given = _named(given if isinstance(given, list | tuple) else [cast(ModelOrPath, given)])
+        if not given:
+            raise NextwordError("There is no model to serve. Name one or more.")
+        return cls(
+            {
+                name: load_as(Model, own, options, only_if_imported=True)
+                for name, own in given.items()
+            }
+        )
+
+    def find(self, name: str | None, ability: Ability) -> Served:
+        """With no name, the first that fits."""
+        fitting = [each for each in self.served if each.ability == ability]
+        for each in fitting:
+            if name in (None, each.name):
+                return each
+        named = "" if name is None else f" named {excerpt(name)}"
+        choices = f"Choose from: {', '.join(each.name for each in fitting)}."
+        way_out = choices if fitting else "Start the server with one."
+        raise HTTPException(404, f"This server has no {_NOUNS[ability]}{named}. {way_out}")
+
+
+def _named(models: Sequence[ModelOrPath]) -> dict[str, ModelOrPath]:
+    """By the file's name alone, so that no client learns a path."""
+    named: dict[str, ModelOrPath] = {}
+    for model in models:
+        stem = model.kind if isinstance(model, Model) else Path(model).name.removesuffix(".nw")
+        stem = stem.encode(errors="surrogateescape").decode(errors="replace")
+        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        named[next(name for name in names if name not in named)] = model
+    return named
+
+
+async def _shelf(request: Request) -> Shelf:
+    return cast(Shelf, request.app.state.shelf)
+
+
+OnShelf = Annotated[Shelf, Depends(_shelf)]

@@ -1,0 +1,45 @@
+"""What to offer someone who is typing, and what accepting it would add to their text."""
+
+from pydantic import BaseModel
+
+from nextword.lm import completion
+from nextword.lm.generation import continuation
+from nextword.lm.model import LanguageModel
+from nextword.text.chinese import is_wide
+from nextword.text.vocabulary import END, SPECIAL_TOKENS
+
+
+class Suggestion(BaseModel):
+    token: str
+    probability: float
+    insert: str
+    """What to add to the text."""
+
+
+def suggestions(model: LanguageModel, text: str, top: int) -> list[Suggestion]:
+    """Ends for a word that has been begun, or else next tokens. Chinese is typed in whole words."""
+    tokenizer, last = model.tokenizer, text[-1:]
+    is_begun = (last.isalnum() or (last in "'’-" and text[-2:-1].isalnum())) and not is_wide(last)
+    wants_words = tokenizer.splits_words and not last.strip()
+    if (is_begun or wants_words) and (words := completion.complete(model, text, top)):
+        typed = tokenizer.normalise(text[-max(len(word) for word, _ in words) - 8 :])
+        return [
+            Suggestion(token=word, probability=share, insert=_untyped(word, typed) + " ")
+            for word, share in words
+        ]
+    return [
+        Suggestion(token=token, probability=share, insert=_added(model, text, token))
+        for token, share in model.guesses(model.state_after(text), top)
+    ]
+
+
+def _untyped(word: str, typed: str) -> str:
+    return next(word[size:] for size in range(len(word), -1, -1) if typed.endswith(word[:size]))
+
+
+def _added(model: LanguageModel, text: str, token: str) -> str:
+    if token == SPECIAL_TOKENS[END]:
+        return "\n"
+    # A space after it too, if the next word would have one, so that the suggestions move on.
+    piece, following = continuation(model.tokenizer, text, [token, "a"])
+    return piece + following[:-1]

@@ -1,0 +1,77 @@
+import contextlib
+import importlib.util
+import re
+import subprocess
+import sys
+
+import pytest
+
+import nextword
+from helpers import COMMAND, reversal_pairs
+
+if not importlib.util.find_spec("fastapi"):
+    collect_ignore_glob = ["test_*"]
+
+HOSTILE = "<img/src=x/onerror=alert(1)>"
+TEXT = [
+    *["The students opened their books, and read."] * 4,
+    *["The students opened their exams."] * 2,
+    "The king and the queen met a man and a woman.",
+    "我们喜欢学习语言模型。",
+]
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    """A model of each kind."""
+    pytest.importorskip("torch")
+    folder = tmp_path_factory.mktemp("served")
+    nextword.train_ngram(lines=TEXT, order=3).save(folder / "words.nw")
+    nextword.train_ngram(lines=TEXT, order=6, tokenizer="chars").save(folder / "chars.nw")
+    nextword.train_rnn(lines=TEXT * 20, epochs=4, hidden=32).save(folder / "lstm.nw")
+    marked = [*TEXT * 5, *[f"the {HOSTILE} $x$"] * 9]
+    nextword.train_ngram(lines=marked, tokenizer="whitespace").save(folder / "<b>odd.nw")
+    vectors = nextword.train_vectors(lines=marked, tokenizer="whitespace", min_count=1, dim=8)
+    vectors.save(folder / "vectors.nw")
+    pairs = reversal_pairs(seed=0, count=1500, letters="abcd")
+    options = {"epochs": 3, "hidden": 64, "tokenizer": "whitespace"}
+    nextword.train_seq2seq(lines=pairs, **options).save(folder / "reverse.nw")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def serving(folder):
+    """Runs the real command, and gives its address and its process."""
+
+    @contextlib.contextmanager
+    def serving(*arguments):
+        with subprocess.Popen(
+            [*COMMAND, "serve", "--port", "0", *arguments],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        ) as process:
+            try:
+                yield re.search(r"http://\S+", process.stdout.readline())[0], process
+            finally:
+                process.terminate()
+                notes = process.communicate(timeout=20)[1]
+                sys.stderr.write(notes)
+        assert "Traceback" not in notes
+        assert process.returncode == 0
+
+    return serving
+
+
+@pytest.fixture(scope="session")
+def url(serving):
+    names = "words", "lstm", "chars", "<b>odd", "vectors", "reverse"
+    with serving(*(f"{name}.nw" for name in names)) as (url, _):
+        yield url
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "folder" in item.fixturenames:
+            item.add_marker("slow")
