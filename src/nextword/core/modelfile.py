@@ -25,6 +25,7 @@ from nextword.core.parallel import ordered_map, slices
 
 FORMAT_VERSION = 2
 _PIECE_BYTES = 1 << 24  # part of the format: checksums are taken piece by piece, on all cores
+_MOST_CACHED_BYTES = 1 << 30  # a larger file is written sooner if it is not kept for its next use
 _ALIGNMENT = 64
 _DTYPES = {"U8": "|u1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
@@ -84,7 +85,8 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     header = json.dumps(entries, separators=(",", ":")).encode()
     header += b" " * (-(8 + len(header)) % _ALIGNMENT)
     body = (piece.data for array in arrays.values() for piece in _pieces(array))
-    files.write(path, chain([len(header).to_bytes(8, "little") + header], body), keep_cached=True)
+    pieces: Iterator[bytes | memoryview] = chain([len(header).to_bytes(8, "little") + header], body)
+    files.write(path, pieces, keep_cached=position <= _MOST_CACHED_BYTES)
 
 
 def read(path: Path) -> tuple[StoredModel, str]:

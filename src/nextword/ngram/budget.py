@@ -12,6 +12,7 @@ from nextword.ngram.options import NgramOptions
 
 _DEFAULT_SHARE = 0.75
 _WORKER_SHARE = 0.6  # Dask pauses a worker at 0.8 of its limit
+_HEAP_IN_USE = 0.8  # the allocator holds on to some of what tasks free
 _PROGRAM = 150 * MEGABYTE  # Python, with the compiler or the Chinese dictionary
 _SUBWORD_LEARNING = 250 * MEGABYTE
 _THREAD = 40 * MEGABYTE
@@ -58,7 +59,8 @@ class Budget:
         return max(1, min(wanted, room // (_THREAD + _WORD_IN_A_TASK * words)))
 
     def task_bytes(self, threads: int, words: int) -> int:
-        return max(self._room(words) // threads - _WORD_IN_A_TASK * words, _THREAD // 8)
+        share = self._room(words) // threads - _WORD_IN_A_TASK * words
+        return max(int(_HEAP_IN_USE * share), _THREAD // 8)
 
     def holds(self, counts: Ints, order: int, threads: int) -> bool:
         """Whether training surely fits in memory, even if no n-gram were to repeat."""

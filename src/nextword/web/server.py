@@ -19,6 +19,8 @@ from nextword.web.shelf import Shelf
 
 _MOST_CONNECTIONS = 256
 _SHORTEST_TOKEN = 8
+# PyTorch's matrix library keeps code for 1,024 shapes of input, some hundreds of megabytes in all.
+_KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"
 
 
 def serve(
@@ -26,6 +28,8 @@ def serve(
 ) -> None:
     """Serve the playground and the API until Ctrl-C. `ServeOptions` lists the options."""
     settings = ServeOptions.from_keywords(options)
+    for name in _KERNEL_CACHES:
+        os.environ.setdefault(name, "32")
     family, address = _address(settings)
     is_local = ipaddress.ip_address(address[0]).is_loopback
     token = _token(settings, is_local)

@@ -19,7 +19,7 @@ from nextword.ngram.codes import TALLIED, codes_of, tally_of
 from nextword.ngram.counting import Unigrams
 from nextword.ngram.rows import Level, Pruning, SortedRows
 from nextword.ngram.sorting import sorted_order
-from nextword.ngram.spilled.sections import UNEVENNESS, Cuts, deal_rows
+from nextword.ngram.spilled.sections import UNEVENNESS, Cuts, deal_rows, rows_of
 from nextword.ngram.spilled.site import FiledTrie, Site
 from nextword.ngram.trie import CHILD, PROB, WORD
 from nextword.text.vocabulary import END
@@ -108,9 +108,8 @@ class _Counter:
 
     def __call__(self, section: int) -> tuple[Level, list[_Share]]:
         """Its first words, and its share of each level from bigrams up."""
-        cut = self.cuts.rows[max(section - 1, 0) : section]
-        unsorted = np.concatenate([cut, *(each.hand(section) for each in self.dealt)])
-        ranking = sorted_order(unsorted, cut.shape[1] - 1, self.vocabulary_size)
+        unsorted = rows_of(section, self.dealt, self.cuts, self.vocabulary_size)
+        ranking = sorted_order(unsorted, unsorted.shape[1] - 1, self.vocabulary_size)
         rows = SortedRows(unsorted.take(ranking, axis=0), self.vocabulary_size)
         del unsorted, ranking
         seams = int(rows.lengths[0]) if section else 0  # levels that open with one

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextword.core.arrays import Array, Ids, Ints, let_go
-from nextword.core.intrinsics import unsigned
+from nextword.core.arrays import Array, Bytes, Ids, Ints, let_go
+from nextword.core.intrinsics import load_eight, signed, store_eight, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import slices
 from nextword.core.scratch import Column, Dealt, Scratch
@@ -19,6 +19,7 @@ from nextword.ngram.rows import rows_at
 from nextword.ngram.sorting import sorted_order
 from nextword.ngram.spilled.site import Site
 
+_SLACK = 8  # bytes past the rows, which are read and written eight at a time
 _SAMPLES_PER_SECTION = 128
 UNEVENNESS = 1.4
 """No section is likely to be larger than the mean by more: four and a half standard deviations."""
@@ -72,8 +73,45 @@ def _deal(
     cuts_before = np.repeat(np.arange(len(ends), dtype=np.int32), ends)  # by first word
     sections = np.empty(len(rows), np.int32)
     _find_sections(rows, part.start, *cuts, cuts_before, sections)
-    narrow = np.min_scalar_type(vocabulary_size) if vocabulary_size < 1 << 16 else np.int32
-    return scratch.deal(rows.astype(narrow, copy=False), sections, len(ends))
+    return scratch.deal(_packed(rows, vocabulary_size), sections, len(ends))
+
+
+def rows_of(section: int, dealt: list[Dealt], cuts: Cuts, vocabulary_size: int) -> Ids:
+    """A section's rows, led by the last row of the section before it, if there is one."""
+    cut = _packed(cuts.rows[max(section - 1, 0) : section], vocabulary_size)
+    hands = [hand.reshape(-1) for hand in (cut, *(each.hand(section) for each in dealt))]
+    content = np.concatenate([*hands, np.zeros(_SLACK, np.uint8)])
+    rows = np.empty(((len(content) - _SLACK) // cut.shape[1], cuts.rows.shape[1]), np.int32)
+    _unpack(content, cut.shape[1], vocabulary_size.bit_length(), rows)
+    return rows
+
+
+def _packed(rows: Ids, vocabulary_size: int) -> Bytes:
+    """With no more bits than the ids need, since the rows are the most that scratch has to hold."""
+    id_bits = vocabulary_size.bit_length()
+    row_bytes = -(-rows.shape[1] * id_bits // 8)
+    content = np.empty(len(rows) * row_bytes + _SLACK, np.uint8)
+    _pack(rows, row_bytes, id_bits, content)
+    return content[:-_SLACK].reshape(-1, row_bytes)
+
+
+@kernel
+def _pack(rows: Ids, row_bytes: int, id_bits: int, content: Bytes) -> None:
+    for row in range(len(rows)):
+        byte, held, held_bits = row * row_bytes, 0, 0
+        for column in range(rows.shape[1]):
+            held |= signed(rows[row, column]) << held_bits
+            held_bits += id_bits
+            store_eight(content, byte, held)
+            byte, held, held_bits = byte + (held_bits >> 3), held >> (held_bits & ~7), held_bits & 7
+
+
+@kernel
+def _unpack(content: Bytes, row_bytes: int, id_bits: int, rows: Ids) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            bit = 8 * row * row_bytes + column * id_bits
+            rows[row, column] = load_eight(content, bit >> 3) >> (bit & 7) & (1 << id_bits) - 1
 
 
 @kernel
