@@ -24,7 +24,7 @@ def random_sentences(seed, count, words):
 
 
 def same_arrays(first, second):
-    ours, theirs = first.to_stored().arrays, second.to_stored().arrays
+    ours, theirs = first.to_stored().all_arrays(), second.to_stored().all_arrays()
     return ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from nextword.cli.main import run
+from nextword.demo import tour
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
     page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
     if page.stem != "benchmarks"
 ]
 TEXT = "today the students opened their books\nthe king and the woman met a man\n" * 40
@@ -24,10 +25,15 @@ def test_examples_and_links(page, write, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
+    if page.stem == "tutorial":  # a tenth of the demo's corpus, and none of its neural models
+        sentences = tour.documentation_sentences()[::10]
+        monkeypatch.setattr(tour, "documentation_sentences", lambda: sentences)
+        monkeypatch.setattr(tour, "find_spec", lambda name: None)
     for name in ("corpus.txt", "more.txt", "test.txt", "valid.txt", "lines.txt", "wiki.txt"):
         write(name, TEXT)
     for name in ("train.de", "train.en", "test.de", "test.en", "articles.txt", "titles.txt"):
         write(name, TEXT)
+    write("语料.txt", "今天学生们打开了书。\n我们喜欢学习语言。\n" * 40)
     write("pairs.csv", "english,german\nA dog.,Ein Hund.\n")
     write("pairs.jsonl", '{"source": "One.", "target": "def one():\\n    return 1"}\n')
     write("pages.jsonl", '{"text": "the king"}\n')
@@ -40,7 +46,7 @@ def test_examples_and_links(page, write, tmp_path, monkeypatch):
 
     content = page.read_text("utf-8")
     for line in re.findall(r"^\$ nextword (.+)", content, re.MULTILINE):
-        assert run(shlex.split(re.sub(r"--time \w+", "--epochs 1", line))) == 0, line
+        assert run(shlex.split(re.sub(r"--(time|epochs) \w+", "--epochs 1", line))) == 0, line
     for code in re.findall(r"```python\n(.+?)```", content, re.DOTALL):
         exec(code, {})
     for target in re.findall(r"\]\((?!http)([^)#]+)", content):

@@ -155,7 +155,7 @@ def _open_own_file(path: Path, settings: LoadOptions) -> Model:
         ) from None
     except MissingExtraError:
         raise
-    except (ValueError, LookupError, TypeError, OverflowError) as error:
+    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
     _check_tokenizer(model, str(path), settings)
     model.use_device(settings.device)
@@ -170,6 +170,8 @@ class _NewerKindError(Exception):
 def _built(stored: modelfile.StoredModel) -> Model:
     if stored.kind not in _MODEL_CLASSES:
         raise _NewerKindError(stored.kind)
+    if not isinstance(stored.settings["history"], dict):
+        raise ValueError("its history is no record")
     module, name = _MODEL_CLASSES[stored.kind]
     model_class: type[Model] = getattr(import_part(module), name)
     if stored.parts:

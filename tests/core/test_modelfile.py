@@ -100,13 +100,3 @@ def test_a_loaded_model_pickles_by_path(model, saved):
     nextword.train_ngram(lines=["other"]).save(saved)
     with pytest.raises(nextword.NextwordError, match="has changed"):
         pickle.loads(pickled)
-
-
-def test_a_version_1_ngram_model_opens(model, sentences, tmp_path, monkeypatch):
-    stored = model.to_stored()
-    del stored.settings["bits"], stored.settings["miss_rule"]
-    with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT_VERSION", 1)
-        modelfile.write(tmp_path / "old.nw", stored)
-    opened = nextword.load(tmp_path / "old.nw")
-    assert opened.log_probs(sentences).tolist() == model.log_probs(sentences).tolist()

@@ -196,8 +196,8 @@ def correct(
 
     def mended() -> Iterator[str]:
         count = 0
-        for lines in verbatim_lines(file, reading.encoding):
-            if jsonlines.first_record("".join(lines[:9])):
+        for batch, lines in enumerate(verbatim_lines(file, reading.encoding)):
+            if not batch and jsonlines.first_record("".join(lines[:9])):
                 raise NextwordError(
                     f"{files.name_of(file)} is JSON Lines, but this takes plain text."
                 )

@@ -17,6 +17,8 @@ from nextword.ngram.train import train_ngram
 from nextword.training import train_rnn, train_seq2seq, train_vectors
 from nextword.vectors.model import WordVectors
 
+Pairs = list[tuple[str, str]]
+
 _HOLD_OUT_EVERY = 20
 _FEWEST_SENTENCES = 200
 _LSTM_SECONDS, _DATE_SECONDS = 30, 10
@@ -32,9 +34,10 @@ def run_demo(folder: Path) -> None:
     print("\nText that the model makes up:")
     _show_generation(model)
     _show_vectors(train).save(folder / "python-docs.vectors.nw")
+    dates = _write_dates(folder)
     if find_spec("torch"):
         _show_lstm(train, held_out).save(folder / "python-docs.lstm.nw")
-        _show_seq2seq().save(folder / "dates.nw")
+        _show_seq2seq(*dates).save(folder / "dates.nw")
     else:
         print('\nThe demo trains neural models too, after: pip install "nextword[neural]"')
     _show_next_steps(folder)
@@ -64,6 +67,15 @@ def _write_corpus(folder: Path) -> tuple[Path, Path]:
         flush=True,
     )
     return paths
+
+
+def _write_dates(folder: Path) -> tuple[Pairs, Pairs]:
+    pairs = date_pairs(5000, seed=0)
+    parts = {"train": pairs[_HELD_OUT_DATES:], "test": pairs[:_HELD_OUT_DATES]}
+    for name, own in parts.items():
+        lines = (f"{written}\t{iso}\n" for written, iso in own)
+        files.write(folder / f"dates.{name}.tsv", ["".join(lines).encode()])
+    return parts["train"], parts["test"]
 
 
 def _compare_orders(train: Path, held_out: Path) -> NgramModel:
@@ -114,13 +126,11 @@ def _show_lstm(train: Path, held_out: Path) -> LanguageModel:
     return model
 
 
-def _show_seq2seq() -> Model:
+def _show_seq2seq(examples: Pairs, held_out: Pairs) -> Model:
     print(
         f"\nA sequence-to-sequence model learns to rewrite dates in {_DATE_SECONDS} seconds:",
         flush=True,
     )
-    pairs = date_pairs(5000, seed=0)
-    held_out, examples = pairs[:_HELD_OUT_DATES], pairs[_HELD_OUT_DATES:]
     with warnings_only():
         model = train_seq2seq(lines=examples, tokenizer="chars", time=_DATE_SECONDS)
     written, wanted = zip(*held_out, strict=True)
@@ -141,6 +151,7 @@ Try these models:
   nextword generate {path("nw")} --count 5
   nextword score {path("nw")} {path("test.txt")}
   nextword similar {path("vectors.nw")} file
+  nextword serve {shlex.quote(str(folder))}/*.nw
 
 Then your own text, with a sentence or a paragraph on each line:
   nextword train ngram corpus.txt -o model.nw

@@ -14,6 +14,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.model import Model
 from nextword.core.modelfile import StoredModel
 from nextword.core.parallel import slices
+from nextword.core.records import restored
 from nextword.lm.mixture import common_tokenizer
 from nextword.lm.model import LanguageModel
 from nextword.lm.scores import Scores
@@ -200,7 +201,9 @@ class Classifier(Model):
             stored.settings,
             [part for part in parts if isinstance(part, LanguageModel)],
         )
-        calibration = Calibration(**settings["calibration"])
+        calibration = restored(Calibration, settings["calibration"])
+        if not all(isinstance(label, str) for label in settings["labels"]):
+            raise ValueError("a label is no text")
         groups = (models[part] for part in slices(len(models), len(calibration.weights)))
         by_label = dict(zip(settings["labels"], groups, strict=True))
         return cls(by_label, calibration, settings["history"])

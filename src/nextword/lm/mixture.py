@@ -1,5 +1,6 @@
 """Linear interpolation of language models: P(w | h) = sum of weight[i] P[i](w | h)."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -143,9 +144,10 @@ class Mixture(LanguageModel):
         log_probs = np.hstack([np.empty((len(self.parts), 0)), *parts])  # [parts, tokens]
         if log_probs.shape[1] == sentences:
             raise source.empty_error()
-        weights = _expectation_maximisation(log_probs)
-        history = {"fitted_on_tokens": log_probs.shape[1]}
-        return Mixture([part.model for part in self.parts], weights.tolist(), history)
+        fitted = copy.copy(self)
+        fitted.weights = _expectation_maximisation(log_probs)
+        fitted.history = {"fitted_on_tokens": log_probs.shape[1]}
+        return fitted
 
     def overlap(self) -> dict[str, Any]:
         """How many tokens all the parts know, and the share of the union that each knows."""

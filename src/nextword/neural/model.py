@@ -11,6 +11,7 @@ from torch import Tensor
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.modelfile import StoredModel
 from nextword.core.parallel import slices
+from nextword.core.records import restored
 from nextword.lm.model import Item, LanguageModel, Result
 from nextword.neural.devices import choose_device, using_threads
 from nextword.neural.layers import State
@@ -152,7 +153,7 @@ class NeuralModel(LanguageModel):
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         weights = stored_weights(stored)
-        shape, history = Shape(**stored.settings["shape"]), stored.settings["history"]
+        shape, history = restored(Shape, stored.settings["shape"]), stored.settings["history"]
         return cls.from_weights(
             stored_tokenizer(stored), cls._stored_vocabulary(stored), shape, weights, history
         )

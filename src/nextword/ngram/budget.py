@@ -29,14 +29,15 @@ class Budget:
     @classmethod
     def of(cls, options: NgramOptions, worker_limit: int | None = None) -> "Budget":
         """For this process, or for a worker with that limit. Too little is refused."""
+        least = least_memory(options)
         if options.memory is not None:
             budget = cls(memory.bytes_of(options.memory), is_given=True)
         else:
             share = (
                 _WORKER_SHARE * worker_limit if worker_limit else _DEFAULT_SHARE * memory.usable()
             )
-            budget = cls(int(share), is_given=False)
-        if budget.cap < (least := least_memory(options)):
+            budget = cls(max(int(share), least), is_given=False)
+        if budget.cap < least:
             raise budget._refusal(f"to train. Give at least --memory {memory.spelled(least)}")
         return budget
 

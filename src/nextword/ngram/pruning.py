@@ -71,6 +71,6 @@ def _worths(trie: Trie, threads: int | None) -> list[Floats]:
 
 @kernel
 def _raise_to(worths: Floats, nodes: Array, least: Floats) -> None:
-    """`np.maximum.at`, several times quicker."""
+    """`np.maximum.at`, as a kernel."""
     for index in range(len(nodes)):
         worths[nodes[index]] = np.maximum(worths[nodes[index]], least[index])

@@ -59,7 +59,6 @@ def compare(
         result = model.evaluate(corpus, lines=lines, **reading)
         seconds = time.perf_counter() - started
         is_file = not isinstance(given, LanguageModel)
-        arrays = () if is_file else model.to_stored().all_arrays().values()
         standings.append(
             Standing(
                 model=str(given),
@@ -73,7 +72,7 @@ def compare(
                 tokenizer=str(model.tokenizer),
                 vocabulary=len(model.vocabulary),
                 running_text=result.running_text,
-                bytes=Path(str(given)).stat().st_size if is_file else sum(a.nbytes for a in arrays),
+                bytes=Path(str(given)).stat().st_size if is_file else model.size_in_bytes(),
                 tokens_per_second=result.tokens / seconds,
             )
         )

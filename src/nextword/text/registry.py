@@ -1,9 +1,8 @@
 """From a tokenizer's name, or its record in a model file, to the tokenizer."""
 
-from dataclasses import replace
-
 from nextword.core.errors import NextwordError
 from nextword.core.modelfile import StoredModel
+from nextword.core.records import restored
 from nextword.text.options import TokenizerOptions
 from nextword.text.subword import SubwordTokenizer
 from nextword.text.tokenizers import CharacterTokenizer, Tokenizer, WordTokenizer
@@ -15,9 +14,9 @@ TOKENIZERS: dict[str, type[Tokenizer]] = {
 
 def stored_tokenizer(stored: StoredModel) -> Tokenizer:
     settings = dict(stored.settings["text"])
-    tokenizer = TOKENIZERS[settings.pop("tokenizer")](**settings)
+    tokenizer = restored(TOKENIZERS[settings.pop("tokenizer")], settings)
     if isinstance(tokenizer, SubwordTokenizer):
-        return replace(tokenizer, model=stored.arrays["subword_model"].tobytes())
+        return tokenizer.with_pieces(stored.arrays["subword_model"].tobytes())
     return tokenizer
 
 

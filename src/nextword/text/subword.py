@@ -1,6 +1,7 @@
 """The subword tokenizer: SentencePiece's byte-pair encoding, with bytes for unseen characters."""
 
 import codecs
+import contextlib
 import io
 import math
 import re
@@ -67,7 +68,15 @@ class SubwordTokenizer(RawTextTokenizer):
             minloglevel=2,
         )
         interruptibly(train)
-        return replace(self, model=model.getvalue())
+        return self.with_pieces(model.getvalue())
+
+    def with_pieces(self, model: bytes) -> "SubwordTokenizer":
+        """From a SentencePiece model. It raises ValueError if that cannot be read."""
+        tokenizer = replace(self, model=model)
+        with contextlib.suppress(RuntimeError):
+            if model and tokenizer.pieces:
+                return tokenizer
+        raise ValueError("the subword pieces cannot be read")
 
     @cached_property
     def _processor(self) -> Any:

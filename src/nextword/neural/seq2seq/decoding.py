@@ -11,6 +11,7 @@ import torch
 
 from nextword.core.arrays import Floats, Ints
 from nextword.core.display import heat_map
+from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.lm.sampling import separate_randoms
 from nextword.neural.devices import map_batches
@@ -88,6 +89,8 @@ class Decoder:
         if self.options.max_tokens:
             limits[:] = self.options.max_tokens
         chosen = self._search(parts, limits, owners)
+        if not all(chosen):
+            raise NextwordError("This model's scores overflow. Train it again, at a lower --rate.")
         stopped = owners[np.array([best.tokens for best, *_ in chosen]) > limits]
         if len(stopped) and not self.options.max_tokens:
             log.warning(

@@ -27,6 +27,13 @@ class Lengths:
     longest_target: int
     largest_ratio: float
 
+    def __post_init__(self) -> None:
+        if (
+            min(astuple(self)) < 1
+            or not 1 < self.longest_source <= MOST_TOKENS >= self.longest_target
+        ):
+            raise ValueError("the lengths are out of range")
+
     @classmethod
     def of(cls, examples: Examples) -> Self:
         sources, targets = (side.lengths for side in examples)

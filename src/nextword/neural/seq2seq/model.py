@@ -14,6 +14,7 @@ from nextword.core.extras import require_extra
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import require_count
 from nextword.core.progress import log
+from nextword.core.records import restored
 from nextword.lm.scores import perplexity_of, score_columns
 from nextword.neural.devices import choose_device, using_threads
 from nextword.neural.seq2seq.decoding import Decoder, Translation
@@ -239,9 +240,9 @@ class Translator(TextModel):
         columns = layout["columns"] and Columns(*layout["columns"])
         return cls(
             Codec(stored_tokenizer(stored), cls._stored_vocabulary(stored)),
-            Shape(**settings["shape"]),
+            restored(Shape, settings["shape"]),
             stored_weights(stored),
-            Lengths(**settings["lengths"]),
-            Layout(**layout | {"columns": columns}),
+            restored(Lengths, settings["lengths"]),
+            restored(Layout, layout | {"columns": columns}),
             settings["history"],
         )
