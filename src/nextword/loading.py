@@ -1,7 +1,10 @@
 """The one place that maps a file to its model class."""
 
 import contextlib
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
     from nextword.lm.model import LanguageModel
 
 ModelOrPath = Model | files.PathLike
+Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]
+"""One, or several, perhaps by the names to show."""
 Kind = TypeVar("Kind", bound=Model)
 
 # By name, so that opening one kind of model does not import what the others need.
@@ -78,6 +83,22 @@ def load_as(
     model = checked_kind(kind, model, source)
     _check_tokenizer(model, "The model", options)
     return model
+
+
+def by_name(models: Models) -> dict[str, ModelOrPath]:
+    """A file goes by its name alone, so that no path is shown, and a model by its kind."""
+    named: dict[str, ModelOrPath] = {}
+    if isinstance(models, Mapping):
+        named |= models
+    else:
+        for model in [models] if isinstance(models, Model | str | os.PathLike) else models:
+            stem = model.kind if isinstance(model, Model) else Path(model).name.removesuffix(".nw")
+            stem = stem.encode(errors="surrogateescape").decode(errors="replace")
+            names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+            named[next(name for name in names if name not in named)] = model
+    if not named:
+        raise NextwordError("There is no model here. Give one or more.")
+    return named
 
 
 def language_model(source: ModelOrPath) -> "LanguageModel":

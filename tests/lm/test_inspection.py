@@ -22,7 +22,7 @@ PARTS = [
     "$x$",
     ",",
 ]
-GAPS = [" ", " ", " ", "", "  ", "\t", "\xa0", "\n", "\n\n", " \n "]
+GAPS = [" ", " ", " ", "", "  ", "\t", "\xa0", "\n", "\n\n", " \n ", "\r\n", "\r"]
 
 
 def random_text(seed):
@@ -51,3 +51,14 @@ def test_each_token_keeps_its_own_spelling_and_has_guesses():
     assert [each.oov for each in found] == [False, False, True, True, False]
     assert found[2].guesses == model.predict("the café", top=2)
     assert model.surprises("") == []
+
+
+@pytest.mark.parametrize("weights", [[1, 0], [0.5, 0.5]])
+def test_a_neural_models_guesses_come_in_batches_but_are_the_same(model, sentences, weights):
+    pytest.importorskip("torch")
+    neural = nextword.train_rnn(lines=sentences, tokenizer="whitespace", epochs=1, hidden=16)
+    reader = nextword.mix([neural, model], weights) if weights[1] else neural
+    words = " ".join(sentences[:12]).split()
+    for place, each in enumerate(reader.surprises(" ".join(words), top=3)):
+        assert dict(each.guesses) == pytest.approx(dict(reader.predict(words[:place], 3)), rel=1e-4)
+    assert place > 32

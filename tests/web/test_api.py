@@ -1,7 +1,7 @@
+import contextlib
 import http.client
 import json
 import math
-import socket
 import time
 from urllib.parse import urlsplit
 
@@ -52,6 +52,7 @@ def client(url):
         ("words", "The students opened their ex", "The students opened their exams "),
         ("words", "The students opened their books,", "The students opened their books, and "),
         ("words", "The students opened their exams.", "The students opened their exams.\n"),
+        ("words", "opened their books ", "opened their books, "),
         ("words", "我们喜欢", "我们喜欢学习"),
         ("chars", "The stu", "The students "),
         ("chars", "The students ", "The students opened "),
@@ -59,7 +60,8 @@ def client(url):
     ],
 )
 def test_accepting_a_suggestion_reads_naturally(ask, model, typed, result):
-    assert typed + ask("suggest", model=model, text=typed)[0]["insert"] == result
+    best = ask("suggest", model=model, text=typed)[0]
+    assert typed[: len(typed) - best["delete"]] + best["insert"] == result
 
 
 def test_answers_are_the_librarys(ask, folder):
@@ -137,7 +139,7 @@ def test_stop_sequences(client, stop, text, stream):
 
 
 def test_scoring_a_batch_of_prompts(client, folder):
-    prompts = ["The king met a woman.", "Zebras"]
+    prompts = ["The king met a woman.", "Zebras\r\n\r\nb\r\n", " "]
     neutral = {"frequency_penalty": 0, "best_of": 1, "stop": None, "temperature": 0}
     answer = client.completions.create(
         model="words", prompt=prompts, max_tokens=0, echo=True, logprobs=0, **neutral
@@ -155,8 +157,8 @@ def test_scoring_a_batch_of_prompts(client, folder):
 @pytest.mark.parametrize(
     ("path", "body", "status", "message"),
     [
-        ("/api/suggest", {"text": "a" * (limits.TEXT_CHARACTERS + 1)}, 400, "at most 10000"),
-        ("/api/suggest", {"text": "a" * limits.BODY_BYTES}, 413, "Too Large"),
+        ("/api/suggest", {"text": "a" * (limits.TEXT_CHARACTERS + 1)}, 400, "the limit is 10,000"),
+        ("/api/suggest", {"text": "a" * limits.BODY_BYTES}, 413, "up to 262,144 bytes"),
         ("/api/suggest", {"top": 0}, 400, "'top'"),
         ("/api/suggest", {"txet": ""}, 400, "'txet'"),
         ("/api/suggest", {"text": "\ud800"}, 400, "'text'"),
@@ -170,17 +172,21 @@ def test_scoring_a_batch_of_prompts(client, folder):
         ("/api/translate", {"text": "a", "beam": limits.BEAM + 1}, 400, "'beam'"),
         ("/v1/completions", {"max_tokens": limits.NEW_TOKENS + 1}, 400, "4096"),
         ("/v1/completions", {"prompt": ["a", "b"], "n": 9}, 400, "up to 16"),
-        ("/v1/completions", {"prompt": [1, 2]}, 400, "valid string"),
+        ("/v1/completions", {"prompt": [1, 2]}, 400, "not token ids"),
         ("/v1/completions", {"presence_penalty": 1}, 400, "'presence_penalty'"),
         ("/v1/completions", '{"temperature": NaN}', 400, "'temperature'"),
-        ("/../app.py", None, 404, "Not Found"),
+        ("/v1/completions", {"n": 9, "max_tokens": 4096, "logprobs": 20}, 400, "500,000"),
+        ("/v1/chat/completions", {}, 404, "Use /v1/completions"),
+        ("/api/translate", {"text": "a " * 151}, 400, "151 tokens"),
+        ("/api/similar", {"positive": ["KING"]}, 400, "Did you mean 'king'?"),
+        ("/page/../app.py", None, 404, "Not Found"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_refusals(url, path, body, status, message):
     found, answer = call(url, path, body)
     assert found == status
-    assert message in (answer if isinstance(answer, str) else answer["error"]["message"])
+    assert message in answer["error"]["message"]
 
 
 def test_a_body_of_no_stated_length_is_limited_too(url):
@@ -214,28 +220,35 @@ def test_it_will_not_start_unsafely_or_on_a_taken_port(folder, url, monkeypatch)
     assert "it is in use. Choose another --port" in result.stderr
 
 
+def start_a_long_generation(url, stream):
+    """Some seconds of work."""
+    question = {
+        "n": limits.CHOICES,
+        "max_tokens": limits.NEW_TOKENS,
+        "top_p": 0.9,
+        "stream": stream,
+    }
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=30)
+    connection.request(
+        "POST", "/v1/completions", json.dumps(question), {"Content-Type": "application/json"}
+    )
+    return connection
+
+
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_client_that_leaves_stops_its_generation(serving, stream):
+def test_a_generation_stops_when_its_client_leaves_or_the_server_stops(serving, stream):
     def is_busy():
         return psutil.Process(process.pid).cpu_percent(0.2) > 20
 
-    prompts = ["The students " * 750] * limits.CHOICES  # some seconds of work
-    question = {
-        "prompt": prompts,
-        "echo": True,
-        "logprobs": 20,
-        "max_tokens": 4096,
-        "stream": stream,
-    }
     with serving("chars.nw") as (url, process):
-        address = urlsplit(url)
-        with socket.create_connection((address.hostname, address.port)) as connection:
-            body = json.dumps(question).encode()
-            head = (
-                "POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
-            )
-            connection.sendall(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
+        with contextlib.closing(start_a_long_generation(url, stream)):
             assert is_busy()
             assert call(url, "/api/suggest", {})[0] == 200
         time.sleep(0.2)
         assert not is_busy()
+        with contextlib.closing(start_a_long_generation(url, stream)) as connection:
+            assert is_busy()
+            process.terminate()
+            answer = connection.getresponse().read()
+            assert b"[DONE]" not in answer if stream else b"is stopping" in answer
+        process.wait(10)

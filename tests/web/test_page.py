@@ -66,6 +66,17 @@ def test_writing_by_keyboard(page):
     expect(page.get_by_label("Temperature")).to_be_focused()
 
 
+def test_tab_leaves_a_selection_and_the_inside_of_a_word_alone(page):
+    editor = page.get_by_label("Your text")
+    editor.fill("The students")
+    for key in ("ArrowLeft", "Control+a"):
+        with page.expect_response("**/suggest"):
+            page.keyboard.press(key)
+        page.keyboard.press("Tab")
+        page.wait_for_timeout(100)
+        expect(editor).to_have_value("The students")
+
+
 def test_generating_side_by_side(page):
     page.get_by_label("Temperature").fill("0")
     page.get_by_label("Your text").fill("The students")

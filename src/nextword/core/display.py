@@ -17,6 +17,11 @@ def visible(token: str) -> str:
     return token if token.isprintable() and token == token.strip() else repr(token)
 
 
+def piece_label(token: str) -> str:
+    """For an axis, without the mark that a subword piece has in place of a space."""
+    return visible(token.removeprefix("▁") or token)
+
+
 def facts_of(info: Mapping[str, Any]) -> dict[str, str]:
     """A model's `info`, for people."""
     given = ((name, value) for name, value in info.items() if value is not None)
@@ -43,7 +48,7 @@ def shaded_text(pieces: Iterable[tuple[str, float, str]]) -> str:
 
 def heat_map(columns: Sequence[str], rows: Sequence[str], shades: Iterable[Iterable[float]]) -> str:
     def heading(token: str) -> str:
-        return f"<th>{escape(visible(token))}</th>"
+        return f"<th>{escape(piece_label(token))}</th>"
 
     lines = ["<td></td>" + "".join(map(heading, columns))]
     for token, own in zip(rows, shades, strict=True):

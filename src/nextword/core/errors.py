@@ -24,5 +24,7 @@ def excerpt(text: object, limit: int = 60) -> str:
 
 def did_you_mean(given: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest spellings, with a leading space; empty when none is near."""
-    near = difflib.get_close_matches(given, list(known), n=3)
+    known = list(known)
+    twins = [each for each in known if each.casefold() == given.casefold() and each != given]
+    near = twins[:3] or difflib.get_close_matches(given, known, n=3)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""

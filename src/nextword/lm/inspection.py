@@ -4,12 +4,13 @@ import math
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, tee
+from itertools import groupby, pairwise, tee
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nextword.core import display
+from nextword.core.parallel import slices
 from nextword.lm import generation
 from nextword.lm.options import SamplingOptions
 from nextword.text.source import Block
@@ -17,8 +18,10 @@ from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 
 if TYPE_CHECKING:
-    from nextword.lm.model import LanguageModel, State
+    from nextword.lm.model import LanguageModel
 
+_TOKENS_AT_ONCE = 32
+_UNSEEN = "\xad"  # the soft hyphen, which a tokenizer may drop
 _RESPELLED = {"<_s>": "<s>", "</_s>": "</s>"}
 _MOST_SURPRISE = 12.0  # nats, for the deepest colour
 
@@ -46,18 +49,27 @@ class Surprises(list[Surprise]):
 
 def read(model: "LanguageModel", text: str, top: int, is_finished: bool) -> Iterator[Surprise]:
     """A finished text ends its last sentence, and its blank lines are skipped, as in a corpus."""
-    block = Block.of_text(text.removesuffix("\n") if is_finished else text, model.tokenizer.unit)
-    tokens = model.tokenizer.split(block, keep_blank=not is_finished)
-    if not is_finished:
-        tokens = tokens.select(slice(-1))
-    ids, spellings = model.vocabulary.encode(tokens), tokens.strings()
-    written = _as_written(
-        block.text if is_finished else block.text[:-1], spellings, model.tokenizer
+    tokenizer, has_end = model.tokenizer, is_finished and text.endswith(("\n", "\r"))
+    block = Block.of_text(
+        text.removesuffix("\n").removesuffix("\r") if has_end else text, tokenizer.unit
     )
+    tokens = tokenizer.split(block, keep_blank=not is_finished).select(
+        slice(None if is_finished else -1)
+    )
+    ids, spellings = model.vocabulary.encode(tokens), tokens.strings()
+    written = _as_written(text + "\n" * (is_finished and not has_end), spellings, tokenizer)
     state = model.start_state()
-    for own_text, spelling, own in zip(written, spellings, ids.tolist(), strict=True):
-        surprise, state = _surprise(model, state, own, own_text, spelling, top)
-        yield surprise
+    for part in slices(len(ids), _TOKENS_AT_ONCE):
+        outlooks = model.outlooks(state, ids[part]) if top else []
+        log_probs, state = model.advance(state, ids[part])
+        for offset, place in enumerate(range(part.start, part.stop)):
+            yield Surprise(
+                text=written[place],
+                token=spellings[place] or SPECIAL_TOKENS[END],
+                log_prob=float(log_probs[offset]),
+                oov=bool(ids[place] == UNKNOWN),
+                guesses=model.guesses(outlooks[offset], top) if top else [],
+            )
 
 
 def write(
@@ -67,34 +79,25 @@ def write(
     drawn, again = tee(generation.draw(model, model.state_after(prompt), [number], options))
     pieces = generation.continuation(model.tokenizer, prompt, (each.token for each in again))
     for each, piece in zip(drawn, pieces, strict=True):
-        if top is None:
-            yield Surprise(piece, each.token, math.nan, each.id == UNKNOWN, [])
-        else:
-            yield _surprise(model, each.state, each.id, piece, model.vocabulary[each.id], top)[0]
-
-
-def _surprise(
-    model: "LanguageModel", state: "State", own: int, text: str, token: str, top: int
-) -> tuple[Surprise, "State"]:
-    guesses = model.guesses(state, top) if top else []
-    (log_prob,), state = model.advance(state, np.array([own], np.int32))
-    return Surprise(
-        text, token or SPECIAL_TOKENS[END], float(log_prob), own == UNKNOWN, guesses
-    ), state
+        log_prob = math.nan
+        if top is not None:
+            log_prob = float(model.advance(each.state, np.array([each.id], np.int32))[0][0])
+        guesses = model.guesses(each.state, top) if top else []
+        yield Surprise(piece, model.vocabulary[each.id], log_prob, each.id == UNKNOWN, guesses)
 
 
 def _as_written(text: str, tokens: list[str], tokenizer: Tokenizer) -> list[str]:
     """Cuts the text after each token, though the tokenizer may have changed case and accents."""
-    folds = list(map(_folded, text))
-    folded, stops = "".join(folds), np.repeat(np.arange(len(text)) + 1, list(map(len, folds)))
-    cuts, place = [0], 0
+    same_length = text.replace("\r\n", _UNSEEN + "\n").replace("\r", "\n").replace("\0", " ")
+    folds = list(map(_folded, same_length))
+    folded = "".join(folds)
+    ends = [0, *(end for end, fold in enumerate(folds, 1) for _ in fold)]  # by place in `folded`
+    starts, place = [], 0
     for piece in map(_folded, _pieces(tokens, tokenizer)):
-        if piece and (found := folded.find(piece, place)) >= 0:
+        starts.append(ends[place])
+        if (found := folded.find(piece, place)) >= 0:
             place = found + len(piece)
-        cuts.append(int(stops[place - 1]) if place else 0)
-    return [text[start:stop] for start, stop in zip(cuts, [*cuts[1:-1], None], strict=False)][
-        : len(tokens)
-    ]
+    return [text[start:stop] for start, stop in pairwise([*starts, len(text)])]
 
 
 def _pieces(tokens: list[str], tokenizer: Tokenizer) -> Iterator[str]:
@@ -108,4 +111,4 @@ def _pieces(tokens: list[str], tokenizer: Tokenizer) -> Iterator[str]:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFD", text.casefold()).replace("\xad", "")
+    return unicodedata.normalize("NFD", text.casefold()).replace(_UNSEEN, "")

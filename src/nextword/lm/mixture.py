@@ -108,6 +108,16 @@ class Mixture(LanguageModel):
         )
         return list(map(list, zip(*stepped, strict=True)))
 
+    def skip(self, state: list[State], ids: Ids) -> list[State]:
+        return [
+            part.model.skip(own, part.ids[ids]) for part, own in zip(self.parts, state, strict=True)
+        ]
+
+    def outlooks(self, state: list[State], ids: Ids) -> list[list[State]]:
+        pairs = zip(self.parts, state, strict=True)
+        each = (part.model.outlooks(own, part.ids[ids]) for part, own in pairs)
+        return list(map(list, zip(*each, strict=True)))
+
     def next_probabilities(self, state: list[State]) -> Floats:
         total = np.zeros(len(self.vocabulary), np.float32)
         for weight, part, own_state in zip(self.weights, self.parts, state, strict=True):

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -66,7 +67,15 @@ class LanguageModel(TextModel):
     def step(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
         """Add one token to each of several texts."""
         pairs = zip(states, tokens, strict=True)
-        return [self.advance(state, np.array([token], np.int32))[1] for state, token in pairs]
+        return [self.skip(state, np.array([token], np.int32)) for state, token in pairs]
+
+    def skip(self, state: State, ids: Ids) -> State:
+        """`advance`, for when only the state is wanted."""
+        return self.advance(state, ids)[1]
+
+    def outlooks(self, state: State, ids: Ids) -> list[State]:
+        """The state before each of a few ids. They need only serve to predict, not to read on."""
+        return list(accumulate(ids[:-1, None], self.skip, initial=state))
 
     def map_blocks(
         self,
@@ -226,7 +235,7 @@ class LanguageModel(TextModel):
         ids = self.ids_of(context)
         if unknown := np.count_nonzero(ids == UNKNOWN):
             log.info(f"The model does not know {unknown} of the {len(ids)} tokens given.")
-        return self.advance(self.start_state(), ids)[1]
+        return self.skip(self.start_state(), ids)
 
     def offered(self, state: State, allow_unknown: bool) -> Floats:
         """`next_probabilities`, with zero for what may not be written."""

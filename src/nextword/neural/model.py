@@ -89,6 +89,25 @@ class NeuralModel(LanguageModel):
         return log_probs, state
 
     @torch.no_grad()
+    def skip(self, state: Position, ids: Ids) -> Position:
+        text = self._tensor(self.vocabulary.checked(ids))
+        for part in slices(len(ids), _TOKENS_PER_BATCH):
+            features, after = self.network.read(text[part, None], state.state)
+            state = Position(after, features[-1])
+        return state
+
+    @torch.no_grad()
+    def outlooks(self, state: Position, ids: Ids) -> list[Position]:
+        features, _ = self.network.read(
+            self._tensor(self.vocabulary.checked(ids))[:, None], state.state
+        )
+        predictors = torch.cat([state.features, features[:-1, 0]])
+        return [
+            Position([], *each)
+            for each in zip(predictors.split(1), self._softmax(predictors), strict=True)
+        ]
+
+    @torch.no_grad()
     def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
         together = [
             torch.cat(parts) for parts in zip(*(each.state for each in states), strict=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,13 @@ from matplotlib.text import Text
 
 from nextword.core import files
 from nextword.core.errors import NextwordError
+from nextword.core.progress import log
 from nextword.text.chinese import is_wide
 
 _FORMATS = (".png", ".svg", ".pdf")
 _DOTS_PER_INCH = 150
+
+warnings.filterwarnings("ignore", "Glyph .* missing from", module="nextword")  # we say it once
 
 
 class Picture(Figure):
@@ -75,6 +79,8 @@ def _families(characters: set[str]) -> list[str]:
             "package is fonts-noto-cjk on Debian and Ubuntu, and google-noto-sans-cjk-fonts on "
             "Fedora."
         )
+    if missing:
+        log.warning(f"No installed font has {' '.join(sorted(missing)[:5])}, so boxes stand in.")
     return families
 
 

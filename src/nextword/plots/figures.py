@@ -1,30 +1,27 @@
 """The pictures. Each function takes models or their paths, and returns a Matplotlib figure."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.text import Annotation
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from nextword.core.arrays import Doubles
-from nextword.core.display import visible
+from nextword.core.display import piece_label, visible
 from nextword.core.errors import NextwordError
 from nextword.core.extras import import_part
 from nextword.core.history import loss_curves
 from nextword.core.model import Model
-from nextword.loading import ModelOrPath, checked_kind, load
+from nextword.loading import ModelOrPath, Models, by_name, checked_kind, load
 from nextword.plots.canvas import Picture, label_style, new_picture, restyle
 from nextword.text.source import Files, Lines
 from nextword.vectors.model import WordVectors
 
 if TYPE_CHECKING:
     from nextword.neural.seq2seq.decoding import Alignment
-
-Models = ModelOrPath | Sequence[ModelOrPath] | Mapping[str, ModelOrPath]
-"""One, or several, perhaps by the names to show."""
 
 MOST_ATTENTION_TOKENS = 150
 _INCHES_PER_TOKEN = 0.3
@@ -52,7 +49,8 @@ def plot_gradients(
     models: Models, corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
 ) -> Picture:
     """`gradient_flow` of each recurrent model, which takes the same options."""
-    measure, lines = import_part("neural.gradients").gradient_flow, lines and list(lines)
+    measure = import_part("neural.gradients").gradient_flow
+    lines = list(lines) if isinstance(lines, Iterator) else lines  # each model reads them
     named = _named(models).items()
     return gradient_picture(
         {name: measure(model, corpus, lines=lines, **options) for name, model in named}
@@ -63,6 +61,7 @@ def gradient_picture(norms: Mapping[str, Doubles]) -> Picture:
     picture = new_picture(7, 4.2)
     axes = picture.subplots()
     lines = {name: axes.semilogy(values)[0] for name, values in norms.items()}
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     _finish(axes, lines, "steps back", "norm of the gradient at the hidden state")
     return picture
 
@@ -70,14 +69,14 @@ def gradient_picture(norms: Mapping[str, Doubles]) -> Picture:
 def plot_vectors(
     vectors: ModelOrPath, words: Iterable[str] = (), count: int | None = None
 ) -> Picture:
-    """`WordVectors.word_map`, with the words given in bold. A label with no room is left out."""
+    """`WordVectors.word_map`, with the words given in bold. A word with no room is left out."""
     model, words = checked_kind(WordVectors, _opened(vectors), vectors), _listed(words)
     points, given = model.word_map(words, count), {model.get_index(word) for word in words}
     picture, labels = new_picture(8, 6.5), []
     axes, style = picture.subplots(), label_style(map(visible, points))
     is_given = [model.get_index(word) in given for word in points]
     x, y = zip(*points.values(), strict=True)
-    axes.scatter(x, y, s=12, c=[f"C{own:d}" for own in is_given])
+    dots = axes.scatter(x, y, s=12, c=[f"C{own:d}" for own in is_given])
     axes.margins(0.08)
     axes.set_axis_off()
     for (word, point), own in zip(points.items(), is_given, strict=True):
@@ -86,6 +85,7 @@ def plot_vectors(
         labels.append(label)
     picture.draw_without_rendering()
     _spread(labels)
+    dots.set_sizes([12.0 * label.get_visible() for label in labels])
     return picture
 
 
@@ -106,7 +106,7 @@ def plot_attention(translator: ModelOrPath, text: str, **options: Any) -> Pictur
     grid = picture.subplots(len(pieces), squeeze=False, height_ratios=heights)[:, 0]
     for axes, piece in zip(grid, pieces, strict=True):
         image = axes.imshow(piece.weights, cmap="Oranges", vmin=0, vmax=1)
-        source, target = (list(map(visible, side)) for side in (piece.source, piece.target))
+        source, target = (list(map(piece_label, side)) for side in (piece.source, piece.target))
         style = label_style([*source, *target])
         axes.xaxis.tick_top()
         axes.set_xticks(
@@ -147,14 +147,4 @@ def _opened(model: ModelOrPath) -> Any:
 
 
 def _named(models: Models) -> dict[str, Any]:
-    if isinstance(models, Mapping):
-        return {name: _opened(model) for name, model in models.items()}
-    listed: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
-    if not listed:
-        raise NextwordError("There is no model to draw. Give one or more.")
-    return {
-        f"{number}. {str(own).partition(',')[0]}"
-        if isinstance(own, Model)
-        else str(Path(own)): _opened(own)
-        for number, own in enumerate(listed, 1)
-    }
+    return {name: _opened(model) for name, model in by_name(models).items()}

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from nextword.core.display import facts_of
+from nextword.core.errors import NextwordError
 from nextword.core.history import Curve, loss_curves
 from nextword.lm import inspection
 from nextword.lm.scores import perplexity_of
@@ -119,7 +120,7 @@ async def word_map(question: Map, shelf: OnShelf) -> list[Point]:
 
 
 class Translate(Question):
-    text: Annotated[str, Field(max_length=limits.SOURCE_CHARACTERS)]
+    text: Text
     beam: int = Field(5, ge=1, le=limits.BEAM)
     count: int = Field(5, ge=1, le=limits.BEAM, description="How many to list, up to the beam.")
 
@@ -144,6 +145,13 @@ async def translate(question: Translate, shelf: OnShelf, request: Request) -> li
     served, count = shelf.find(question.model, "translation"), min(question.count, question.beam)
 
     def translations() -> Iterator[Translation]:
+        if (
+            tokens := len(served.model.codec.encode([question.text]).ids) - 1
+        ) > limits.SOURCE_TOKENS:
+            raise NextwordError(
+                f"The text has {tokens:,} tokens, and the limit is {limits.SOURCE_TOKENS}. "
+                "Translate a sentence or two at a time."
+            )
         options = {"attention": served.model.info()["attention"], "beam": question.beam}
         for each in served.model.n_best([question.text], count, **options)[0]:
             yield Translation(**each.to_dict())

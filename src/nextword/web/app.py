@@ -6,13 +6,12 @@ from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -22,6 +21,7 @@ from nextword.web import api, completions
 from nextword.web.limits import BODY_BYTES
 from nextword.web.shelf import Shelf
 
+_PAGE = Path(__file__).with_name("page")
 _LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -60,8 +60,9 @@ def create_app(shelf: Shelf, token: str | None, local_names: list[str] | None) -
     app.state.shelf = shelf
     app.include_router(api.router)
     app.include_router(completions.router)
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=BODY_BYTES)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_route("/", lambda request: FileResponse(_PAGE / "index.html"), include_in_schema=False)
+    app.add_middleware(_BodyLimit)
     if local_names is not None:
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*_LOOPBACK_NAMES, *local_names])
     app.add_middleware(_SafeHeaders)
@@ -84,7 +85,7 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
-        message = " ".join(map(_explained, error.errors()[:3]))
+        message = " ".join(dict.fromkeys(map(_explained, error.errors()[:3])))
     return JSONResponse(Refusal(error=Problem(message=message)).model_dump(), status, headers)
 
 
@@ -92,7 +93,36 @@ def _explained(problem: dict[str, Any]) -> str:
     _, *place = problem["loc"]
     if not place or problem["type"] == "json_invalid":
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
+    if problem["type"] == "extra_forbidden":
+        return (
+            f"{excerpt(place[0])} is not offered here. Leave it out; /openapi.json lists what is."
+        )
+    if problem["type"] == "string_too_long":
+        most = problem["ctx"]["max_length"]
+        return (
+            f"The {place[0]} has {len(problem['input']):,} characters, and the limit is {most:,}."
+        )
     return f"{excerpt(place[0])}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+class _BodyLimit:
+    """It refuses while the route reads, so that the answer is like any other refusal."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        stated, received = int(Headers(scope=scope).get("content-length", 0)), 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            if stated <= BODY_BYTES:
+                received += len((message := await receive()).get("body", b""))
+                if received <= BODY_BYTES:
+                    return message
+            raise HTTPException(413, f"A request's body may have up to {BODY_BYTES:,} bytes.")
+
+        await self._app(scope, receive_within_limit, send)
 
 
 class _SafeHeaders:

@@ -14,6 +14,7 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from nextword.core.errors import NextwordError
 from nextword.lm import inspection
 from nextword.lm.inspection import Surprise
 from nextword.lm.model import LanguageModel
@@ -36,6 +37,8 @@ _UNUSED = {
 
 
 def _listed(value: Any) -> Any:
+    if isinstance(value, list) and any(isinstance(item, int | list) for item in value):
+        raise ValueError("Give text, not token ids")
     return [value] if isinstance(value, str) else value
 
 
@@ -54,7 +57,7 @@ class Complete(Question):
     seed: int | None = None
     n: int = Field(1, ge=1)
     stop: Annotated[
-        list[Word], Field(max_length=4), BeforeValidator(_listed, Word | list[Word])
+        list[Word], Field(max_length=limits.STOPS), BeforeValidator(_listed, Word | list[Word])
     ] = []
     logprobs: int | None = Field(None, ge=0, le=limits.ALTERNATIVES)
     echo: bool = False
@@ -69,6 +72,18 @@ class Complete(Question):
         if not isinstance(given, dict):
             return given
         return {name: own for name, own in given.items() if own not in (None, _UNUSED.get(name))}
+
+    def check_size(self) -> None:
+        if (texts := len(self.prompt) * self.n) > limits.CHOICES:
+            raise NextwordError(
+                f"The prompts times n come to {texts:,}. Ask for up to {limits.CHOICES}."
+            )
+        tokens = texts * self.max_tokens + self.echo * self.n * sum(map(len, self.prompt))
+        if (figures := tokens * (1 + (self.logprobs or 0))) > limits.LOG_PROBS:
+            raise NextwordError(
+                f"The answer could hold {figures:,} log-probabilities, and the limit is "
+                f"{limits.LOG_PROBS:,}. Lower logprobs, max_tokens or n."
+            )
 
     def sampling(self) -> SamplingOptions:
         chosen = self.model_dump(include={"max_tokens", "temperature", "top_p", "top_k"})
@@ -129,15 +144,17 @@ async def one_model(name: str, shelf: OnShelf) -> ListedModel:
     return ListedModel(id=shelf.find(name, "language").name)
 
 
+@router.post("/chat/completions", include_in_schema=False)
+async def chat() -> None:
+    raise HTTPException(404, "These models continue text, and do not chat. Use /v1/completions.")
+
+
 @router.post("/completions", response_model=Completion)
 async def complete(
     question: Complete, shelf: OnShelf, request: Request
 ) -> Completion | StreamingResponse:
     """Continue each prompt to the end of its sentence. With `stream`, as server-sent events."""
-    if (texts := len(question.prompt) * question.n) > limits.CHOICES:
-        raise HTTPException(
-            400, f"The prompts times n come to {texts:,}. Ask for up to {limits.CHOICES}."
-        )
+    question.check_size()
     job = _Job(shelf.find(question.model, "language"), question)
     if question.stream:
         return StreamingResponse(job.events(request), media_type="text/event-stream")
@@ -145,10 +162,13 @@ async def complete(
 
 
 class _Step(NamedTuple):
+    """Some text that a choice gains. If it is a token with log-probabilities, it has those too."""
+
     choice: int
-    offset: int
-    token: Surprise | None
+    text: str
     finish_reason: Literal["stop", "length"] | None = None
+    offset: int = 0
+    alternatives: dict[str, float] | None = None
 
 
 class _Job:
@@ -169,63 +189,72 @@ class _Job:
             yield "data: [DONE]\n\n"
 
     def steps(self) -> Iterator[_Step]:
-        question, usage = self._question, self.usage
+        question, usage, model = self._question, self.usage, self._model
         for choice, (prompt, number) in enumerate(product(question.prompt, range(question.n))):
-            usage.prompt_tokens += 0 if number else len(self._model.ids_of(prompt))
-            offset = 0
-            for token in self._echo(prompt) if question.echo else ():
-                yield _Step(choice, offset, token)
-                offset += len(token.text)
-            offset, count = len(prompt), 0
-            drawn = inspection.write(
-                self._model, prompt, question.logprobs, question.sampling(), number
-            )
-            for token in (until := _UntilStop(drawn, question.stop)):
-                yield _Step(choice, offset, token)
-                offset, count = offset + len(token.text), count + 1
+            prompt_tokens, count = len(model.ids_of(prompt)), 0
+            if question.echo and question.logprobs is not None and prompt_tokens:
+                tokens = inspection.read(model, prompt, question.logprobs, is_finished=False)
+                yield from self._steps_of(tokens, choice, "")
+            elif question.echo:
+                yield _Step(choice, prompt)
+            drawn = inspection.write(model, prompt, question.logprobs, question.sampling(), number)
+            for step in self._steps_of(until := _UntilStop(drawn, question.stop), choice, prompt):
+                count += 1
+                yield step
+            usage.prompt_tokens += 0 if number else prompt_tokens
             usage.completion_tokens += count
             usage.total_tokens = usage.prompt_tokens + usage.completion_tokens
             is_cut_short = count == question.max_tokens and not until.has_stopped
-            yield _Step(choice, offset, None, "length" if is_cut_short else "stop")
+            yield _Step(choice, "", "length" if is_cut_short else "stop")
 
     def completion(self, steps: Iterable[_Step], usage: Usage | None) -> Completion:
         choices = [self._choice(list(own)) for _, own in groupby(steps, lambda step: step.choice)]
         return self._blank.model_copy(update={"choices": choices, "usage": usage})
 
-    def _echo(self, prompt: str) -> Iterable[Surprise]:
-        if self._question.logprobs is None:
-            return [Surprise(prompt, prompt, math.nan, False, [])]
-        return inspection.read(self._model, prompt, self._question.logprobs, is_finished=False)
-
-    def _choice(self, steps: list[_Step]) -> Choice:
-        tokens, logprobs = [step.token for step in steps if step.token], None
-        texts = [token.text for token in tokens]
-        if self._question.logprobs is not None:
-            logprobs = Logprobs(
-                tokens=texts,
-                token_logprobs=[max(token.log_prob, _LEAST_LOG_PROB) for token in tokens],
-                top_logprobs=list(map(self._alternatives, tokens)),
-                text_offset=[step.offset for step in steps if step.token],
+    def _steps_of(self, tokens: Iterable[Surprise], choice: int, before: str) -> Iterator[_Step]:
+        offset, last = len(before), before[-1:]
+        for token in tokens:
+            is_measured = self._question.logprobs is not None
+            yield _Step(
+                choice,
+                token.text,
+                None,
+                offset,
+                self._alternatives(token, last) if is_measured else None,
             )
-        reason = steps[-1].finish_reason
-        return Choice(
-            index=steps[0].choice, text="".join(texts), logprobs=logprobs, finish_reason=reason
-        )
+            offset, last = offset + len(token.text), token.text[-1:] or last
 
-    def _alternatives(self, token: Surprise) -> dict[str, float]:
-        """Spelled as they would follow a word. The token itself is always among them."""
+    def _alternatives(self, token: Surprise, last: str) -> dict[str, float]:
+        """Spelled as they would follow that character. The token itself is always among them."""
         found = {
-            self._spelled(guess): math.log(share)
+            self._spelled(guess, last): math.log(share)
             for guess, share in token.guesses
             if guess != token.token and share > 0
         }
         found[token.text] = max(token.log_prob, _LEAST_LOG_PROB)
         return dict(sorted(found.items(), key=lambda item: -item[1]))
 
-    def _spelled(self, token: str) -> str:
+    def _spelled(self, token: str, last: str) -> str:
         if token == SPECIAL_TOKENS[END]:
             return "\n"
-        return list(self._model.tokenizer.render(["a", token]))[1] or token
+        return list(self._model.tokenizer.render([*last.strip(), token]))[-1] or token
+
+    def _choice(self, steps: list[_Step]) -> Choice:
+        measured, logprobs = (
+            [(step, step.alternatives) for step in steps if step.alternatives],
+            None,
+        )
+        if self._question.logprobs is not None:
+            logprobs = Logprobs(
+                tokens=[step.text for step, _ in measured],
+                token_logprobs=[own[step.text] for step, own in measured],
+                top_logprobs=[own for _, own in measured],
+                text_offset=[step.offset for step, _ in measured],
+            )
+        text, last = "".join(step.text for step in steps), steps[-1]
+        return Choice(
+            index=last.choice, text=text, logprobs=logprobs, finish_reason=last.finish_reason
+        )
 
 
 class _UntilStop:
@@ -241,10 +270,8 @@ class _UntilStop:
             held.append(token)
             text = "".join(each.text for each in held)
             if places := [text.index(stop) for stop in self._stops if stop in text]:
-                self.has_stopped, starts = (
-                    True,
-                    accumulate((len(each.text) for each in held), initial=0),
-                )
+                self.has_stopped = True
+                starts = accumulate((len(each.text) for each in held), initial=0)
                 for each, start in zip(held, starts, strict=False):
                     if start < min(places):
                         yield replace(each, text=each.text[: min(places) - start])

@@ -4,9 +4,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+CONNECTIONS = 256
 BODY_BYTES = 1 << 18
 TEXT_CHARACTERS = 10_000
-SOURCE_CHARACTERS = 1000
+SOURCE_TOKENS = 150
+LOG_PROBS = 500_000
+STOPS = 4
 NEW_TOKENS = 4096
 CHOICES = 16
 ALTERNATIVES = 20

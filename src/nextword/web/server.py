@@ -5,27 +5,24 @@ import ipaddress
 import logging
 import os
 import socket
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import uvicorn
 
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
-from nextword.loading import ModelOrPath
+from nextword.loading import Models
 from nextword.web.app import create_app
+from nextword.web.limits import CONNECTIONS
 from nextword.web.options import TOKEN_VARIABLE, ServeOptions
 from nextword.web.shelf import Shelf
 
-_MOST_CONNECTIONS = 256
 _SHORTEST_TOKEN = 8
 # PyTorch's matrix library keeps code for 1,024 shapes of input, some hundreds of megabytes in all.
 _KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"
 
 
-def serve(
-    models: ModelOrPath | Sequence[ModelOrPath] | Mapping[str, ModelOrPath], **options: Any
-) -> None:
+def serve(models: Models, **options: Any) -> None:
     """Serve the playground and the API until Ctrl-C. `ServeOptions` lists the options."""
     settings = ServeOptions.from_keywords(options)
     for name in _KERNEL_CACHES:
@@ -41,9 +38,11 @@ def serve(
             log_level="warning",
             lifespan="off",
             ws="none",
-            limit_concurrency=_MOST_CONNECTIONS,
-            timeout_graceful_shutdown=1,
+            limit_concurrency=CONNECTIONS,
+            timeout_graceful_shutdown=30,
         )
+        server = uvicorn.Server(config)
+        app.state.is_stopping = lambda: server.should_exit
         print(
             f"Serving {', '.join(shelf.names)} at http://{host}:{listener.getsockname()[1]}",
             flush=True,
@@ -51,7 +50,7 @@ def serve(
         level = log.level
         log.setLevel(logging.ERROR)  # its notes are about one request's text, and would pile up
         try:
-            uvicorn.Server(config).run([listener])
+            server.run([listener])
         except KeyboardInterrupt:
             pass  # the usual way to stop
         finally:

@@ -2,21 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import count
-from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
 
 from fastapi import Depends, HTTPException, Request
 
-from nextword.core.errors import NextwordError, excerpt
+from nextword.core.errors import excerpt
 from nextword.core.model import Model
 from nextword.core.progress import warnings_only
 from nextword.lm.model import LanguageModel
-from nextword.loading import ModelOrPath, load_as
+from nextword.loading import Models, by_name, load_as
 from nextword.text.options import OpenOptions
 
 Item = TypeVar("Item")
@@ -25,7 +23,6 @@ Ability = Literal["language", "vectors", "translation"]
 _ABILITIES: dict[str, Ability] = {"vectors": "vectors", "seq2seq": "translation"}
 _NOUNS = {"language": "language model", "vectors": "word vectors", "translation": "translator"}
 _SECONDS_PER_TURN = 0.01
-_CLIENT_LEFT = 499
 
 
 @dataclass
@@ -36,6 +33,7 @@ class Served:
     model: Any
     _quick: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
     _slow: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    _queue: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def ability(self) -> Ability | None:
@@ -46,11 +44,15 @@ class Served:
         return await asyncio.wrap_future(self._quick.submit(function))
 
     async def in_turns(self, items: Iterator[Item], request: Request) -> AsyncIterator[list[Item]]:
-        """The items in batches, for as long as the client stays."""
-        while batch := await asyncio.wrap_future(self._slow.submit(_turn, items)):
+        """The items in batches, for as long as the client and the server stay."""
+        while True:
+            async with self._queue:
+                if await request.is_disconnected() or request.app.state.is_stopping():
+                    raise HTTPException(503, "The server is stopping, or the client has left.")
+                batch = await asyncio.wrap_future(self._slow.submit(_turn, items))
+            if not batch:
+                return
             yield batch
-            if await request.is_disconnected():
-                raise HTTPException(_CLIENT_LEFT, "The client has left.")
 
     async def all_of(self, items: Iterator[Item], request: Request) -> list[Item]:
         return [item async for batch in self.in_turns(items, request) for item in batch]
@@ -88,20 +90,10 @@ class Shelf(ExitStack):
                 each.warm_up()
 
     @classmethod
-    def of(
-        cls,
-        given: ModelOrPath | Sequence[ModelOrPath] | Mapping[str, ModelOrPath],
-        options: OpenOptions,
-    ) -> "Shelf":
-        if not isinstance(given, Mapping):
-            given = _named(given if isinstance(given, list | tuple) else [cast(ModelOrPath, given)])
-        if not given:
-            raise NextwordError("There is no model to serve. Name one or more.")
+    def of(cls, models: Models, options: OpenOptions) -> "Shelf":
+        named = by_name(models).items()
         return cls(
-            {
-                name: load_as(Model, own, options, only_if_imported=True)
-                for name, own in given.items()
-            }
+            {name: load_as(Model, own, options, only_if_imported=True) for name, own in named}
         )
 
     def find(self, name: str | None, ability: Ability) -> Served:
@@ -114,17 +106,6 @@ class Shelf(ExitStack):
         choices = f"Choose from: {', '.join(each.name for each in fitting)}."
         way_out = choices if fitting else "Start the server with one."
         raise HTTPException(404, f"This server has no {_NOUNS[ability]}{named}. {way_out}")
-
-
-def _named(models: Sequence[ModelOrPath]) -> dict[str, ModelOrPath]:
-    """By the file's name alone, so that no client learns a path."""
-    named: dict[str, ModelOrPath] = {}
-    for model in models:
-        stem = model.kind if isinstance(model, Model) else Path(model).name.removesuffix(".nw")
-        stem = stem.encode(errors="surrogateescape").decode(errors="replace")
-        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-        named[next(name for name in names if name not in named)] = model
-    return named
 
 
 async def _shelf(request: Request) -> Shelf:

@@ -14,6 +14,8 @@ class Suggestion(BaseModel):
     probability: float
     insert: str
     """What to add to the text."""
+    delete: int = 0
+    """The spaces to take off its end first, as before a comma."""
 
 
 def suggestions(model: LanguageModel, text: str, top: int) -> list[Suggestion]:
@@ -27,19 +29,20 @@ def suggestions(model: LanguageModel, text: str, top: int) -> list[Suggestion]:
             Suggestion(token=word, probability=share, insert=_untyped(word, typed) + " ")
             for word, share in words
         ]
-    return [
-        Suggestion(token=token, probability=share, insert=_added(model, text, token))
-        for token, share in model.guesses(model.state_after(text), top)
-    ]
+    return [_next(model, text, *guess) for guess in model.guesses(model.state_after(text), top)]
 
 
 def _untyped(word: str, typed: str) -> str:
     return next(word[size:] for size in range(len(word), -1, -1) if typed.endswith(word[:size]))
 
 
-def _added(model: LanguageModel, text: str, token: str) -> str:
-    if token == SPECIAL_TOKENS[END]:
-        return "\n"
-    # A space after it too, if the next word would have one, so that the suggestions move on.
-    piece, following = continuation(model.tokenizer, text, [token, "a"])
-    return piece + following[:-1]
+def _next(model: LanguageModel, text: str, token: str, probability: float) -> Suggestion:
+    bare = text if model.tokenizer.keeps_text_whole else text.rstrip(" ")
+    added, spaces = "\n", len(text) - len(bare)
+    if token != SPECIAL_TOKENS[END]:
+        # A space after it too, if the next word would have one, so that the suggestions move on.
+        piece, following = continuation(model.tokenizer, bare, [token, "a"])
+        added = piece + following[:-1]
+    if spaces and added.startswith(" "):
+        added, spaces = added[1:], 0
+    return Suggestion(token=token, probability=probability, insert=added, delete=spaces)

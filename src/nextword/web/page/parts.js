@@ -58,15 +58,19 @@ export function report(error) {
   document.querySelector("#problem").textContent = message ?? "";
 }
 
-/** A function that runs some work, and first stops the run before it. Failures are reported. */
-export function latest(work) {
+/** A function that runs some work, and first stops the run before it. Failures are reported.
+ * A `panel` is dimmed until it shows the answer to what was asked last. */
+export function latest(work, panel) {
   let running;
   const start = async (...inputs) => {
     start.stop();
     const { signal } = (running = new AbortController());
     report(null);
+    panel?.setAttribute("aria-busy", true);
     try {
-      return await work(signal, ...inputs);
+      const result = await work(signal, ...inputs);
+      panel?.removeAttribute("aria-busy");
+      return result;
     } catch (error) {
       if (!signal.aborted) report(error);
     }

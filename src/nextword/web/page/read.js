@@ -5,15 +5,31 @@ import { ask } from "./server.js";
 
 const MOST_SURPRISE = 12; // nats, for the deepest colour
 
+/** A subword piece may be only a part of a character, with no text to show. It joins the next. */
+function wholeCharacters(tokens) {
+  const joined = [];
+  for (const each of tokens) {
+    if (joined.at(-1)?.text !== "") joined.push(each);
+    else {
+      const before = joined.pop(), isImpossible = before.log_prob === null || each.log_prob === null;
+      joined.push({ ...each, token: each.text, guesses: before.guesses, log_prob: isImpossible ? null : before.log_prob + each.log_prob });
+    }
+  }
+  return joined;
+}
+
 export function startRead(panel, models) {
   const select = fillModels(panel.querySelector("select"), models), editor = panel.querySelector("textarea");
   const passage = panel.querySelector(".passage"), details = panel.querySelector(".details");
+
+  let isNormalised = true;
 
   function explain({ token, log_prob, oov, guesses }) {
     const chance = log_prob === null ? "Impossible" : `${percent(Math.exp(log_prob))} · ${(-log_prob / Math.LN2).toFixed(1)} bits`;
     details.replaceChildren(
       html("h2", {}, shown(token)),
       hint(oov ? `An unknown word. Any such word: ${chance}` : chance),
+      ...(isNormalised ? [] : [hint("These are scores: they do not sum to one.")]),
       hint("The model's own guesses:"),
       bars(guesses.map(([guess, share]) => ({ label: shown(guess), share }))),
     );
@@ -34,12 +50,13 @@ export function startRead(panel, models) {
 
   const update = latest(async (signal) => {
     const { tokens, perplexity } = await ask("read", { model: select.value, text: editor.value }, signal);
+    isNormalised = models[select.selectedIndex].info.smoothing !== "stupid-backoff";
     panel.querySelector(".columns").hidden = !editor.value.trim();
-    passage.replaceChildren(...tokens.flatMap(marked));
+    passage.replaceChildren(...wholeCharacters(tokens).flatMap(marked));
     const figure = perplexity ? `, perplexity ${perplexity.toLocaleString("en", { maximumFractionDigits: 1 })}` : "";
     panel.querySelector("output").textContent = `${tokens.length.toLocaleString("en")} tokens${figure}`;
     details.replaceChildren(hint("Point at a token, or Tab to the text and use the arrow keys."));
-  });
+  }, panel);
   roam(passage, ".token");
   onTyped(editor, update, 150);
   select.addEventListener("change", update);

@@ -11,7 +11,7 @@ export function startTranslate(panel, models) {
   const update = latest(async (signal) => {
     const { model, beam } = form.elements, text = editor.value;
     if (!form.reportValidity()) return;
-    const found = text.trim() ? await ask("translate", { model: model.value, text, beam: beam.valueAsNumber }, signal) : [];
+    const found = text.trim() ? await ask("translate", { model: model.value, text, beam: +beam.value, count: +beam.value }, signal) : [];
     const choose = (index) => {
       const maps = found[index].attention.map(heatMap);
       markCurrent(details, index);
@@ -21,7 +21,7 @@ export function startTranslate(panel, models) {
     details.replaceChildren(html("h2", {}, "Translations"), hint("By log-probability for each token"), bars(rows));
     panel.querySelector(".columns").hidden = !found.length;
     if (found.length) choose(0);
-  });
+  }, panel);
   onTyped(editor, update, 250);
   form.addEventListener("change", update);
 }

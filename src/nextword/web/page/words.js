@@ -29,7 +29,7 @@ export function startWords(panel, models) {
       details.replaceChildren(hint("These are the commonest words. Choose one, or type a word to see its neighbours. Minus and Plus make an analogy."));
     }
     drawMap(map, await ask("map", { model, words: given }, signal), given.length, visit);
-  });
+  }, panel);
   form.addEventListener("submit", update);
   select.addEventListener("change", update);
   update();

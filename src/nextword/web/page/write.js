@@ -4,17 +4,18 @@ import { bars, fillModels, hint, html, latest, markCurrent, onTyped, shown } fro
 import { ask, complete } from "./server.js";
 
 const CONTEXT = 2000, SHOWN_CONTEXT = 60, SUGGESTIONS = 8, NEW_TOKENS = 200;
+const INSIDE_A_WORD = /^[\p{Cased_Letter}\p{N}]{2}$/u;
 
 export function startWrite(panel, models) {
   const editor = panel.querySelector("textarea"), form = panel.querySelector("form");
   const context = () => editor.value.slice(0, editor.selectionStart).slice(-CONTEXT);
 
-  function insert(text) {
+  /** Only at the caret, between words, and if the text is still the one that it was meant for. */
+  function insert(text, meantFor, spacesToDelete = 0) {
+    const { selectionStart: start, selectionEnd: end, value } = editor;
+    if (meantFor !== context() || start !== end || INSIDE_A_WORD.test(value.slice(start - 1, start + 1))) return;
     editor.focus();
-    const end = editor.selectionEnd;
-    if (/^[.,;:!?)\n]/.test(text) && editor.value[editor.selectionStart - 1] === " ") {
-      editor.setSelectionRange(editor.selectionStart - 1, end);
-    }
+    editor.setSelectionRange(start - spacesToDelete, end);
     document.execCommand("insertText", false, text); // unlike setRangeText, it can be undone
   }
 
@@ -56,11 +57,11 @@ function column(models, first, context, insert) {
   const select = fillModels(html("select", { onchange: () => refresh() }), models);
   const list = html("div", { class: "suggestions" }), written = html("div", { class: "written", hidden: "" });
   select.value = first.name;
-  let asked, pending, chosen = 0;
+  let asked, pending, writtenFor, chosen = 0;
 
   const suggest = latest(async (signal, question) => {
     const found = await ask("suggest", question, signal);
-    const rows = found.map((each) => ({ label: shown(each.token), share: each.probability, onclick: () => insert(each.insert) }));
+    const rows = found.map((each) => ({ label: shown(each.token), share: each.probability, onclick: () => insert(each.insert, question.text, each.delete) }));
     list.replaceChildren(rows.length ? bars(rows) : hint("The model has nothing to suggest here."));
     markCurrent(list, (chosen = 0));
     return found;
@@ -68,12 +69,13 @@ function column(models, first, context, insert) {
 
   function refresh() {
     const question = { model: select.value, text: context(), top: SUGGESTIONS };
+    written.hidden = writtenFor !== question.text;
     if (asked !== (asked = JSON.stringify(question))) pending = suggest(question);
     return pending;
   }
 
   return {
-    card: html("div", { class: "card" }, html("label", {}, "Model", select), list, written),
+    card: html("div", { class: "card" }, html("label", {}, "Model", select), written, list),
     refresh,
     choose(step) {
       const count = list.querySelectorAll(".bar").length || 1;
@@ -81,12 +83,12 @@ function column(models, first, context, insert) {
     },
     async accept() { // the answer for what was just typed may still be on its way
       const text = context(), suggestion = (await refresh())?.[chosen];
-      if (suggestion && text === context()) insert(suggestion.insert);
+      if (suggestion) insert(suggestion.insert, text, suggestion.delete);
     },
     async write(temperature, signal) {
-      const prompt = context(), added = html("span", { class: "added" });
+      const prompt = (writtenFor = context()), added = html("span", { class: "added" });
       const tail = (prompt.length > SHOWN_CONTEXT ? "…" : "") + [...prompt].slice(-SHOWN_CONTEXT).join("");
-      const use = html("button", { type: "button", onclick: () => insert(added.textContent) }, "Use this");
+      const use = html("button", { type: "button", onclick: () => insert(added.textContent, prompt) }, "Use this");
       written.replaceChildren(html("p", {}, html("span", { class: "prompt" }, tail), added), use);
       written.hidden = false;
       for await (const piece of complete({ model: select.value, prompt, temperature, max_tokens: NEW_TOKENS }, signal)) {
