@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -193,6 +194,18 @@ def test_a_worker_without_the_input_or_the_scratch_folder(dask, corpus, tmp_path
             stage([Path(f"/proc/self/fd/{file.fileno()}")], tmp_path)
 
 
+def test_a_full_disk_on_a_worker(dask, scratch, corpus):
+    change = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, ({}, r.RLIM_INFINITY))".format
+    dask.client.run(exec, change(20_000), {})
+    try:
+        with pytest.raises(
+            nextword.NextwordError, match=r"^On the worker .* scratch files .* too large"
+        ):
+            nextword.train_ngram(corpus, scheduler=dask.client, scratch=scratch)
+    finally:
+        dask.client.run(exec, change("r.RLIM_INFINITY"), {})
+
+
 def test_input_that_workers_cannot_share(dask, scratch):
     with pytest.raises(nextword.NextwordError, match="not lines="):
         nextword.train_ngram(lines=LINES, scheduler=dask.client, scratch=scratch)
@@ -204,21 +217,24 @@ def test_an_unreachable_scheduler(scratch, corpus, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECTING_SECONDS", 0.5)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
+        unanswered.listen()
         for address in (f"127.0.0.1:{unanswered.getsockname()[1]}", "", "what://"):
             with pytest.raises(nextword.NextwordError, match="Cannot reach a Dask scheduler"):
                 nextword.train_ngram(corpus, scheduler=address, scratch=scratch)
 
 
-@pytest.mark.parametrize("lost", ["workers", "scheduler"])
+@pytest.mark.parametrize("lost", ["workers", "scheduler", "answers"])
 def test_a_cluster_that_goes_away(lost, scratch, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "SECONDS_WITHOUT_WORKERS", 0.5)
-    monkeypatch.setattr(cluster, "CONNECTING_SECONDS", 2)
+    monkeypatch.setattr(cluster, "CONNECTING_SECONDS", 1)
+    monkeypatch.setattr(cluster, "ANSWERING_SECONDS", 4)
     with Dask(tmp_path) as own:
         (worker,) = own.add_workers(1)
         own.client.close()
 
         def kill(*_):
-            (worker if lost == "workers" else own.scheduler).kill()
+            process = worker if lost == "workers" else own.scheduler
+            process.send_signal(signal.SIGSTOP if lost == "answers" else signal.SIGKILL)
 
         monkeypatch.setattr("nextword.ngram.budget.Budget.check_words", kill)
         message = "has had no worker" if lost == "workers" else "Lost touch with the scheduler"

@@ -145,7 +145,7 @@ def test_a_full_disk_leaves_the_old_model(write):
     assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_the_old_model(stop, write):
     old = write("old.nw", "the old model")
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}

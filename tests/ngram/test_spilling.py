@@ -132,9 +132,10 @@ def test_too_small_a_cap_names_one_that_works(model, sentences):
     assert_same_model(other, model)
 
 
-def test_a_vocabulary_past_the_cap_is_refused():
+@pytest.mark.parametrize(("length", "count"), [(1, 10**9), (1000, 30_000)])
+def test_a_vocabulary_past_the_cap_is_refused(length, count):
     with pytest.raises(nextword.NextwordError, match="too little for the vocabulary"):
-        nextword.train_ngram(lines=map(str, range(10**9)), memory="210M")
+        nextword.train_ngram(lines=(f"{n:0{length}}" for n in range(count)), memory="210M")
 
 
 @pytest.mark.parametrize("size", ["", "big", "400", "-1G", "1e3M", -5, float("nan")])

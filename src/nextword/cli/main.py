@@ -25,6 +25,7 @@ from nextword.cli import (
 )
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, show_progress
+from nextword.core.signals import stop_signals
 
 _TRAIN, _USE, _TASKS, _FILES = map(
     Group.create_ordered, ["Train", "Use a model", "Put a model to work", "Model files"]
@@ -99,7 +100,8 @@ def main() -> NoReturn:
     sys.stdout, sys.stderr = (own or Path(os.devnull).open("w") for own in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
+    for stop in set(stop_signals()) - {signal.SIGINT}:  # so that temporary files are removed
+        signal.signal(stop, signal.default_int_handler)
     status = run(sys.argv[1:])
     # Every file is closed by now. Leaving at once skips Numba's slow teardown and busy threads.
     os._exit(status)

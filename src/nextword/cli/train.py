@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,6 +39,9 @@ def ngram(
     json: Json = False,
 ) -> None:
     """Train an n-gram model, and write it as .nw or .arpa."""
+    from nextword.ngram.budget import writing_threads
+
+    _refuse_ranks()
     is_arpa = files.format_suffix(output) == ".arpa"
     if is_arpa:
         require_backoff_rule(options.miss_rule, "written as ARPA")
@@ -51,7 +53,9 @@ def ngram(
         )
     _check_output(nextword.NgramModel, corpus, output, options)
     options = replace(options, scratch=scratch_for(output, options.scratch, scheduler))
-    _train(partial(nextword.train_ngram, scheduler=scheduler), corpus, output, options, json)
+    started = time.perf_counter()
+    model = nextword.train_ngram(corpus, scheduler=scheduler, **options.keywords())
+    save_model(model, output, writing_threads(options, len(model.vocabulary)), json, started)
 
 
 def vectors(
@@ -64,6 +68,7 @@ def vectors(
     json: Json = False,
 ) -> None:
     """Train word vectors with word2vec, and write them as .nw, .vec, .bin or .glove."""
+    _refuse_ranks()
     _train_resumably(
         nextword.WordVectors, nextword.train_vectors, corpus, output, options, resume, json
     )
@@ -156,26 +161,20 @@ def _train_resumably(
     from nextword.core.checkpoints import path_beside
 
     path = path_beside(output)
-    trainer = partial(trainer, checkpoint=path, resume=resume)
+    keywords = options.keywords() | {"checkpoint": path, "resume": resume}
     if not own_rank().leads:  # under torchrun, one process reports and writes for all
         log.setLevel(logging.ERROR)
-        trainer(corpus, **options.keywords())
+        trainer(corpus, **keywords)
         return
     _check_output(kind, corpus, output, options)
-    _train(trainer, corpus, output, options, json)
+    started = time.perf_counter()
+    save_model(trainer(corpus, **keywords), output, options.threads, json, started)
     path.unlink(missing_ok=True)
 
 
-def _train(
-    trainer: Callable[..., "Model"],
-    corpus: list[Path],
-    output: Path,
-    options: CorpusOptions,
-    json: bool,
-) -> None:
-    started = time.perf_counter()
-    model = trainer(corpus, **options.keywords())
-    save_model(model, output, options.threads, json, started)
+def _refuse_ranks() -> None:
+    if own_rank().total > 1:
+        raise NextwordError("Only neural models train under torchrun. Run this command by itself.")
 
 
 def _check_output(

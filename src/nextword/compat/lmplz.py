@@ -14,7 +14,7 @@ from nextword.core import files, memory
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.ngram.arpa.writer import arpa_text
-from nextword.ngram.budget import least_memory
+from nextword.ngram.budget import least_memory, writing_threads
 from nextword.ngram.discounts import USUAL_FALLBACK
 from nextword.ngram.options import NgramOptions
 from nextword.ngram.train import estimate
@@ -46,7 +46,12 @@ def run(arguments: Sequence[str]) -> None:
     allowed = _word_list(listed[0], given.encoding) if listed else None
     source = _Lines(given.text, given.skip_symbols, options)
     model = estimate(source, options, _BlankLineKeeper(), allowed, fallback)
-    text = arpa_text(model.trie, model.vocabulary, model.tokenizer, None)
+    text = arpa_text(
+        model.trie,
+        model.vocabulary,
+        model.tokenizer,
+        writing_threads(options, len(model.vocabulary)),
+    )
     if is_stream:
         with nullcontext(sys.stdout.buffer) if is_standard else given.arpa.open("wb") as stream:
             stream.writelines(text)

@@ -14,6 +14,7 @@ from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import flag
 from nextword.core.progress import log
+from nextword.core.signals import stop_signals
 
 SECONDS_BETWEEN = 60.0
 _FIRST_SHARE = 1 / 6  # of that wait, before the first
@@ -79,7 +80,7 @@ class Checkpoints:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Defers Ctrl-C and SIGTERM to the next `save_if_due`, so that no step is cut in half."""
+        """Defers Ctrl-C and the like to the next `save_if_due`, so that no step is cut in half."""
 
         def note(*_: object) -> None:
             if not self.interrupted:
@@ -89,7 +90,7 @@ class Checkpoints:
 
         self._next_save = time.monotonic() + _FIRST_SHARE * SECONDS_BETWEEN
         can_handle = self.path and threading.current_thread() is threading.main_thread()
-        stops = (signal.SIGINT, signal.SIGTERM) if can_handle else ()
+        stops = stop_signals() if can_handle else ()
         previous = {stop: signal.signal(stop, note) for stop in stops}
         try:
             yield

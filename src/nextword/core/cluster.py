@@ -1,13 +1,16 @@
 """Running tasks on the workers of a Dask cluster, which share storage with this machine."""
 
 import contextlib
+import functools
+import logging
 import operator
 import pickle
 import pkgutil
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent import futures
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,7 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CONNECTING_SECONDS = 10.0
-SECONDS_WITHOUT_WORKERS = 30.0
+ANSWERING_SECONDS = SECONDS_WITHOUT_WORKERS = 30.0
 _VERSION = "nextword:__version__"
 
 
@@ -36,26 +39,21 @@ class Cluster:
         sizes = {path: path.stat().st_size for path in inputs}
         self._needs = _Needs(pkgutil.resolve_name(_VERSION), sizes, scratch)
         with self._in_touch():
-            workers = self._workers()
-            # By a function of Python's own, since a worker may not have ours.
-            versions = client.run(pkgutil.resolve_name, _VERSION, on_error="return")
-            for name, version in versions.items():
-                if not isinstance(version, OSError):  # one that has just left does no harm
-                    self._needs.check_version(name, version)
-            for outcome in client.run(self._needs.check, on_error="return").values():
-                if isinstance(outcome, NextwordError):
-                    raise outcome
-        self.threads = sum(worker["nthreads"] for worker in workers.values())
-        self.most_threads: int = max(worker["nthreads"] for worker in workers.values())
-        """Of any one worker."""
-        self.least_memory: int | None = min(
-            filter(None, (worker["memory_limit"] for worker in workers.values())), default=None
-        )
-        log.info(f"Working on {len(workers)} workers, with {self.threads} threads in all.")
+            workers = self._workers().values()
+            _within(ANSWERING_SECONDS, self._check_workers)
+        self.threads = sum(worker["nthreads"] for worker in workers)
+        self.tasks_per_worker: int = max(worker["nthreads"] for worker in workers)
+        """The most that may run at once. Lower it to save memory."""
+        limits = filter(None, (worker["memory_limit"] for worker in workers))
+        self.least_memory: int | None = min(limits, default=None)
+        log.info(f"Workers: {len(workers)}. Threads in all: {self.threads}.")
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """In order. The function, which may be large, goes to each worker once."""
-        submit, pickled = self._client.submit, pickle.dumps(_Task(self._needs, function))
+        submit, pickled = (
+            self._client.submit,
+            pickle.dumps(_Task(self._needs, function, self.tasks_per_worker)),
+        )
         pending: deque[Future[Result]] = deque()
         with self._in_touch(), contextlib.ExitStack() as stack:
             task = submit(pickle.loads, pickled, pure=False)
@@ -67,12 +65,22 @@ class Cluster:
             while pending:
                 yield self._result(pending.popleft())
 
+    def _check_workers(self) -> None:
+        # By a function of Python's own, since a worker may not have ours.
+        versions = self._client.run(pkgutil.resolve_name, _VERSION, on_error="return")
+        for name, version in versions.items():
+            if not isinstance(version, OSError):  # one that has just left does no harm
+                self._needs.check_version(name, version)
+        for outcome in self._client.run(self._needs.check, on_error="return").values():
+            if isinstance(outcome, NextwordError):
+                raise outcome
+
     def _result(self, future: "Future[Result]") -> Result:
-        while not future.done():
-            with contextlib.suppress(TimeoutError):
-                return future.result(timeout=2)
-            self._workers()  # Dask itself would wait for new ones for ever
-        return future.result()
+        """Dask itself would wait for new workers for ever, even for a result that it once had."""
+        outcome = _in_background(future.result)
+        while not futures.wait([outcome], timeout=2).done:
+            self._workers()
+        return outcome.result()
 
     @contextlib.contextmanager
     def _in_touch(self) -> Iterator[None]:
@@ -86,7 +94,9 @@ class Cluster:
                 "Give the workers more, or lower --memory."
             ) from error
         except Exception as error:
-            if self._client.status == "running" and not isinstance(error, CancelledError | OSError):
+            if self._client.status == "running" and not isinstance(
+                error, futures.CancelledError | OSError
+            ):
                 raise
             raise NextwordError(
                 f"Lost touch with the scheduler {self._address} or its workers. Nothing was "
@@ -98,7 +108,8 @@ class Cluster:
         while True:
             if self._client.status != "running":
                 raise ConnectionError
-            if workers := self._client.scheduler_info(n_workers=-1)["workers"]:
+            info = _within(ANSWERING_SECONDS, lambda: self._client.scheduler_info(n_workers=-1))
+            if workers := info["workers"]:
                 return dict(workers)
             if time.monotonic() > deadline:
                 raise NextwordError(
@@ -128,18 +139,47 @@ def joined(scheduler: "str | Client", inputs: list[Path], scratch: Path) -> Iter
         yield Cluster(client, [path.resolve() for path in inputs], scratch)
 
 
-def _client(address: str) -> "Client":
+@contextlib.contextmanager
+def _client(address: str) -> Iterator["Client"]:
     from distributed import Client
+    from distributed.utils import silence_logging_cmgr
 
-    try:
-        if not (isinstance(address, str) and address):  # Dask would start a cluster of its own
-            raise ValueError
-        return Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise NextwordError(
-            f"Cannot reach a Dask scheduler at {address!r}. Start one with `dask scheduler`, and "
-            "give the address that it prints, such as tcp://10.0.0.5:8786."
-        ) from error
+    connect = functools.partial(Client, address, timeout=CONNECTING_SECONDS, set_as_default=False)
+    with silence_logging_cmgr(logging.CRITICAL):  # it would print tracebacks beside our messages
+        try:
+            if not (isinstance(address, str) and address):  # Dask would start a cluster of its own
+                raise ValueError
+            client = _within(1.5 * CONNECTING_SECONDS, connect)
+        except (OSError, ValueError) as error:
+            raise NextwordError(
+                f"Cannot reach a Dask scheduler at {address!r}. Start one with `dask scheduler`, "
+                "and give the address that it prints, such as tcp://10.0.0.5:8786, not its "
+                "dashboard's."
+            ) from error
+        try:
+            yield client
+        finally:
+            with contextlib.suppress(OSError):
+                _within(CONNECTING_SECONDS, client.close)
+
+
+def _within(seconds: float, call: Callable[[], Result]) -> Result:
+    """Dask waits for ever on a machine that takes a connection and then says nothing."""
+    return _in_background(call).result(seconds)
+
+
+def _in_background(call: Callable[[], Result]) -> futures.Future[Result]:
+    """On a thread that, unlike a pool's, does not hold up the end of the process."""
+    outcome: futures.Future[Result] = futures.Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
 
 
 @dataclass(frozen=True)
@@ -177,6 +217,7 @@ class _Task:
 
     needs: _Needs
     function: Callable[[Any], Any]
+    most_at_once: int
     _checked: str | None = None
 
     def __call__(self, item: bytes) -> Any:
@@ -186,6 +227,14 @@ class _Task:
             self.needs.check(worker)
             self._checked = worker.address
         try:
-            return self.function(pickle.loads(item))
-        except FileAccessError as error:  # an OSError would be taken for a lost connection
-            raise NextwordError(f"On the worker {worker.address}: {error}") from None
+            with _slots(self.most_at_once, worker.address):
+                return self.function(pickle.loads(item))
+        except NextwordError as error:
+            place = f"On the worker {worker.address}: " * isinstance(error, FileAccessError)
+            message = f"{place}{error}"
+        raise NextwordError(message)  # by itself, since Dask cannot send every kind of cause
+
+
+@functools.cache
+def _slots(count: int, worker: str) -> threading.Semaphore:
+    return threading.Semaphore(count)

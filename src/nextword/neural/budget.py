@@ -1,5 +1,6 @@
 """How far through its budget a run is, by steps or by the clock."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -30,6 +31,10 @@ class Budget:
 
     def elapsed(self) -> float:
         return time.monotonic() - self.started
+
+    def seconds_left(self) -> float:
+        at_this_pace = self.elapsed() * (1 - self.done) / self.done
+        return max(0, min(at_this_pace, (self.seconds or math.inf) - self.elapsed()))
 
     def update(self, step: int) -> None:
         """The share that is left shrinks as the time that is left does, so it never jumps."""

@@ -72,10 +72,16 @@ class Team:
         return found.tolist()
 
     def leaders(self, compute: Callable[[], Value]) -> Value:
-        """What the leader computes, which the others do not."""
-        box = [compute() if self.rank == 0 else None]
+        """What the leader computes, which the others do not. If it refuses, all do."""
+        box: list[object] = [None]
+        try:
+            box[0] = compute() if self.rank == 0 else None
+        except NextwordError as error:
+            box[0] = error
         if self.size > 1:
             distributed.broadcast_object_list(box, device=torch.device("cpu"))
+        if isinstance(box[0], NextwordError):
+            raise box[0]
         return cast(Value, box[0])
 
     @contextlib.contextmanager

@@ -244,8 +244,7 @@ class Trainer:
         )
 
     def _time_left(self) -> str:
-        done = self._budget.done
-        minutes, seconds = divmod(round(self._budget.elapsed() * (1 - done) / done), 60)
+        minutes, seconds = divmod(round(self._budget.seconds_left()), 60)
         return f"{minutes}:{seconds:02}"
 
     def _weights(self) -> Weights:

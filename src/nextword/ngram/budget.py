@@ -8,6 +8,7 @@ from nextword.core import memory
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
 from nextword.core.memory import MEGABYTE
+from nextword.core.parallel import thread_count
 from nextword.ngram.options import NgramOptions
 
 _DEFAULT_SHARE = 0.75
@@ -16,7 +17,8 @@ _HEAP_IN_USE = 0.8  # the allocator holds on to some of what tasks free
 _PROGRAM = 150 * MEGABYTE  # Python, with the compiler or the Chinese dictionary
 _SUBWORD_LEARNING = 250 * MEGABYTE
 _THREAD = 40 * MEGABYTE
-_WORD_WHILE_READING, _WORD_AFTERWARDS = 120, 64
+_WORD_WHILE_READING, _WORD_AFTERWARDS = 90, 64
+_COPIES_OF_A_SPELLING = 3
 _WORD_IN_A_TASK = 8
 _TOKEN, _NGRAM = 16, 15
 
@@ -46,12 +48,12 @@ class Budget:
         """The most that the encoded corpus may take before it moves to a file."""
         return (self.cap - _PROGRAM) // 16
 
-    def check_words(self, words: int) -> None:
-        if _PROGRAM + _WORD_WHILE_READING * words > self.cap:
-            ample = memory.spelled(_PROGRAM + 3 * _WORD_WHILE_READING * words)
+    def check_words(self, words: int, spelled_bytes: int) -> None:
+        need = _WORD_WHILE_READING * words + _COPIES_OF_A_SPELLING * spelled_bytes
+        if _PROGRAM + need > self.cap:
             raise self._refusal(
                 f"for the vocabulary, which has passed {words:,} distinct words. Give more: "
-                f"--memory {ample} holds three times as many"
+                f"--memory {memory.spelled(_PROGRAM + 3 * need)} holds three times as many"
             )
 
     def threads(self, wanted: int, words: int = 0) -> int:
@@ -78,6 +80,11 @@ class Budget:
     def _refusal(self, reason: str) -> NextwordError:
         name = "--memory" if self.is_given else "The share of memory that training may use"
         return NextwordError(f"{name} is {memory.spelled(self.cap)}, too little {reason}.")
+
+
+def writing_threads(options: NgramOptions, words: int) -> int:
+    """For saving the model, since each thread holds some pieces of the output."""
+    return Budget.of(options).threads(thread_count(options.threads), words)
 
 
 def least_memory(options: NgramOptions) -> int:

@@ -94,12 +94,15 @@ def _estimate_on(scheduler: "str | Client", source: Source, options: NgramOption
         joined(scheduler, source.paths, scratch.folder) as cluster,
     ):
         budget = Budget.of(options, cluster.least_memory)
+        wanted = cluster.tasks_per_worker
+        cluster.tasks_per_worker = budget.threads(wanted)
         corpus, text = encode_on(cluster, scratch, source, options, room)
         corpus = in_trie_order(corpus, options.threads)
         job = _Job(corpus, options, None, USUAL_FALLBACK)
         if options.order == 1:  # the counts are all that it takes
             return job.in_memory(options.threads)
-        task_bytes = budget.task_bytes(cluster.most_threads, len(corpus.vocabulary))
+        cluster.tasks_per_worker = budget.threads(wanted, len(corpus.vocabulary))
+        task_bytes = budget.task_bytes(cluster.tasks_per_worker, len(corpus.vocabulary))
         site = Site(cluster, cluster.threads, scratch, task_bytes)
         return job.in_files(site, room, text.stream(corpus))
 
@@ -131,6 +134,7 @@ class _Job:
     def in_memory(self, threads: int | None) -> NgramModel:
         order = self._options.order
         counts = count_into_trie(self._corpus, order, threads, self._is_adjusted, self._pruning)
+        self._free_the_text()
         smooth(counts, self._smoother(counts.tallies, counts.trie.sizes), threads)
         return self._model(
             subset(counts.trie, counts.kept, Threads(threads)) if counts.kept else counts.trie
@@ -145,15 +149,17 @@ class _Job:
             self._pruning,
             site,
         )
+        self._free_the_text()
         smooth_files(trie, self._smoother(trie.tallies, trie.sizes), site)
         records = GrowingArray(np.uint8, most_bytes=0, folder=room.folder)
         run_size = site.task_size(max(trie.sizes), _PACKING_BYTES)
         return self._model(subset(trie, trie.kept, site.workers, records, run_size, trie.discard))
 
+    def _free_the_text(self) -> None:
+        """Smoothing needs the room."""
+        self._corpus = replace(self._corpus, stream=np.empty(0, np.int32))
+
     def _smoother(self, tallies: Ints, sizes: list[int]) -> Smoother:
-        self._corpus = replace(
-            self._corpus, stream=np.empty(0, np.int32)
-        )  # smoothing needs the room
         discounts = discounts_by_order(tallies, sizes, self._options, self._fallback)
         if any(map(any, discounts)):
             self._history["discounts"] = [[round(each, 6) for each in own] for own in discounts]

@@ -76,7 +76,7 @@ class Room:
     id_bytes: float = math.inf
     """Past this, the ids are mapped from a temporary file in `folder`."""
     folder: Path | None = None
-    check_words: Callable[[int], None] = lambda size: None
+    check_words: Callable[[int, int], None] = lambda words, spelled_bytes: None
     """Hears the vocabulary's size as it grows, and may refuse it."""
 
 
@@ -103,7 +103,7 @@ def encode_corpus(
         stream = GrowingArray(np.int32, _LIKELY_TOKENS, room.id_bytes, room.folder)
         stream.extend(np.array([END], np.int32))
         for ids in track(numbering.read(blocks, tokenizer, options.threads), "Reading"):
-            room.check_words(len(numbering))
+            room.check_words(len(numbering), numbering.spelled_bytes)
             stream.extend(ids)
     return chosen_corpus(stream.array(), numbering, tokenizer, source, options)
 

@@ -34,6 +34,10 @@ class Numbering:
     def __len__(self) -> int:
         return self._table.size
 
+    @property
+    def spelled_bytes(self) -> int:
+        return len(self._spellings)
+
     def read(
         self, blocks: Iterable[Block], tokenizer: Tokenizer, threads: int | None
     ) -> Iterator[Ids]:

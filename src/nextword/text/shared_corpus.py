@@ -58,7 +58,7 @@ def encode_on(
     for ids, spellings, counts in track(cluster.map(task, shares), "Reading", len(shares)):
         distinct = Tokens.unpack(spellings[:].tobytes())
         filed.append((ids, scratch.put(numbering.merge(distinct, keys_of(distinct), counts[:]))))
-        room.check_words(len(numbering))
+        room.check_words(len(numbering), numbering.spelled_bytes)
     each_id = np.arange(len(numbering), dtype=np.int32)
     corpus = chosen_corpus(each_id, numbering, tokenizer, source, options)
     return corpus, SharedText(cluster, scratch, filed)

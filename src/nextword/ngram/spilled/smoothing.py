@@ -10,6 +10,7 @@ cut into windows, and there are three stages:
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -112,11 +113,8 @@ class _Stage:
             sizes.append(len(hand))
             return hand
 
-        rows = (
-            self.scratch.put_all(map(look_up, questions))
-            if questions
-            else self.scratch.put(bounds[:0])
-        )
+        nothing = np.empty((0, 2), np.int32)  # short sentences may leave a level with no contexts
+        rows = self.scratch.put_all(chain([nothing], map(look_up, questions)))
         return _Answers(
             parents.start, start, Dealt(rows, self.scratch.put(offsets_of(np.array(sizes, int))))
         )
@@ -161,6 +159,4 @@ class _Stage:
 
 
 def _windows_of(parents: Array, window_starts: Ints) -> Array:
-    return np.searchsorted(window_starts[1:], parents, side="right").astype(
-        np.min_scalar_type(len(window_starts))
-    )
+    return np.searchsorted(window_starts[1:], parents, side="right").astype(np.int32)
