@@ -9,6 +9,9 @@ import pytest
 import nextword
 from helpers import random_sentences
 
+# Tests run side by side, where PyTorch's waiting threads would spin on each other's cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 
 def pytest_collection_modifyitems(items):
     for item in items:

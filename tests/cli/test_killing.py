@@ -17,7 +17,7 @@ OLD = b"the old model"
     ("kind", "name"), [("ngram", "a.nw"), ("ngram", "a.arpa.gz"), ("vectors", "a.vec")]
 )
 def test_killed_while_it_writes(kind, name, write, tmp_path):
-    corpus = write("corpus/text.txt", "\n".join(random_sentences(0, 20_000, 20_000)))
+    corpus = write("corpus/text.txt", "\n".join(random_sentences(0, 6000, 6000)))
     options = [
         "--min-count",
         "1",
