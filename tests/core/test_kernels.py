@@ -18,7 +18,15 @@ def python(*arguments, cwd, **environment):
 
 def test_the_kernels_stay_in_bounds(tmp_path):
     """The tests of the kernels' users again, compiled with bounds checks."""
-    tests = ["tests", "--ignore=tests/cli", "--ignore=tests/neural", "--ignore", __file__, "-m", "not slow"]
+    tests = [
+        "tests",
+        "--ignore=tests/cli",
+        "--ignore=tests/neural",
+        "--ignore",
+        __file__,
+        "-m",
+        "not slow",
+    ]
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     result = python("-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests, cwd=ROOT, **checked)
     assert result.returncode == 0, result.stdout
