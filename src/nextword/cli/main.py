@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and how a run ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -102,6 +103,7 @@ def main() -> NoReturn:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     for stop in set(stop_signals()) - {signal.SIGINT}:  # so that temporary files are removed
         signal.signal(stop, signal.default_int_handler)
+    gc.set_threshold(20_000, 20, 50)  # else collecting is a sixth of importing Numba and PyTorch
     status = run(sys.argv[1:])
     # Every file is closed by now. Leaving at once skips Numba's slow teardown and busy threads.
     os._exit(status)

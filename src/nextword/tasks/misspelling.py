@@ -6,55 +6,82 @@ letters that sound alike far more often than they make other slips, and seldom g
 
 import functools
 import unicodedata
+from itertools import chain, combinations, pairwise
+
+import numpy as np
+
+from nextword.core.arrays import Doubles
+from nextword.core.kernels import kernel
 
 _OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.5, 6.0, 7.5, 4.5
 _LIKELY, _AT_THE_START = 2.0, 2.5
 _VOWELS = frozenset("aeiouy")
 _ALIKE = ["ck", "cs", "sz", "kq", "gj", "fv", "mn", "dt", "bp", "bd"]
 _KEYBOARD = "qwertyuiop", "asdfghjkl", "zxcvbnm"
+_CODE, _BARE, _GAP = range(3)
+_ASCII = 128
 
 
 def slip_cost(written: str, meant: str) -> float:
     """The cheapest alignment, as in Damerau's distance."""
-    two_back: list[float] = []
-    above = [0.0]
-    for column in range(len(meant)):
-        above.append(above[-1] + _gap(meant, column, _OMITTED))
-    omissions = [_gap(meant, column, _OMITTED) for column in range(len(meant))]
-    for row, letter in enumerate(written):
-        added = _gap(written, row, _ADDED)
-        costs = [above[0] + added]
-        for column, wanted in enumerate(meant):
-            replaced = _replacement(letter, wanted)
-            if replaced and not column:
-                replaced += _AT_THE_START
-            cost = min(
-                above[column] + replaced, above[column + 1] + added, costs[-1] + omissions[column]
-            )
-            if row and column and letter == meant[column - 1] and wanted == written[row - 1]:
-                cost = min(cost, two_back[column - 1] + _SWAPPED)
-            costs.append(cost)
-        two_back, above = above, costs
-    return above[-1]
+    costs = np.zeros((len(written) + 1, len(meant) + 1))
+    return _align(_letters(written), _letters(meant), _replacements(), costs)
 
 
-def _gap(word: str, place: int, cost: float) -> float:
-    """Of the letter at this place being in one of the words only."""
+@functools.lru_cache(1 << 16)
+def _letters(word: str) -> Doubles:
+    """For each: its code, its code without accents, and what it adds to the cost of a gap."""
+    bare = (unicodedata.normalize("NFD", letter)[0] for letter in word)
+    gaps = (_gap(word, place) for place in range(len(word)))
+    return np.array([list(map(ord, word)), list(map(ord, bare)), list(gaps)], np.float64)
+
+
+def _gap(word: str, place: int) -> float:
     letter = word[place]
     if letter == "'" or (place and letter == word[place - 1]):
-        return cost - _LIKELY
-    return cost - _LIKELY / 2 * (letter in _VOWELS) + _AT_THE_START * (place == 0)
+        return -_LIKELY
+    return _AT_THE_START * (place == 0) - _LIKELY / 2 * (letter in _VOWELS)
 
 
 @functools.cache
-def _replacement(letter: str, wanted: str) -> float:
-    if letter == wanted:
-        return 0.0
-    first, second = (unicodedata.normalize("NFD", each)[0] for each in (letter, wanted))
-    if first == second:  # only an accent
-        return _REPLACED - 2 * _LIKELY
-    pairs = first + second, second + first
-    if {first, second} <= _VOWELS or any(pair in _ALIKE for pair in pairs):
-        return _REPLACED - _LIKELY
-    are_neighbours = any(pair in row for pair in pairs for row in _KEYBOARD)
-    return _REPLACED - _LIKELY / 2 * are_neighbours
+def _replacements() -> Doubles:
+    """Of one ASCII letter by another. The last row and column serve all others."""
+    costs = np.full((_ASCII + 1, _ASCII + 1), _REPLACED)
+    neighbours = (pair for row in _KEYBOARD for pair in pairwise(row))
+    for pairs, saving in (
+        (neighbours, _LIKELY / 2),
+        (chain(_ALIKE, combinations(_VOWELS, 2)), _LIKELY),
+    ):
+        for first, second in (map(ord, pair) for pair in pairs):
+            costs[first, second] = costs[second, first] = _REPLACED - saving
+    return costs
+
+
+@kernel
+def _align(written: Doubles, meant: Doubles, replacements: Doubles, costs: Doubles) -> float:
+    rows, columns = written.shape[1], meant.shape[1]
+    for column in range(columns):
+        costs[0, column + 1] = costs[0, column] + _OMITTED + meant[_GAP, column]
+    for row in range(rows):
+        letter, bare, added = written[_CODE, row], written[_BARE, row], _ADDED + written[_GAP, row]
+        costs[row + 1, 0] = costs[row, 0] + added
+        for column in range(columns):
+            wanted, other = meant[_CODE, column], meant[_BARE, column]
+            replaced = replacements[min(int(bare), _ASCII), min(int(other), _ASCII)]
+            if bare == other:  # only an accent
+                replaced = _REPLACED - 2 * _LIKELY
+            cost = min(
+                costs[row, column]
+                + (letter != wanted) * (replaced + _AT_THE_START * (column == 0)),
+                costs[row, column + 1] + added,
+                costs[row + 1, column] + _OMITTED + meant[_GAP, column],
+            )
+            if (
+                row
+                and column
+                and letter == meant[_CODE, column - 1]
+                and wanted == written[_CODE, row - 1]
+            ):
+                cost = min(cost, costs[row - 1, column - 1] + _SWAPPED)
+            costs[row + 1, column + 1] = cost
+    return float(costs[rows, columns])

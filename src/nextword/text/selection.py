@@ -33,7 +33,7 @@ def word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str] | None:
         words = list(filter(None, map(str, options.vocab)))
     if isinstance(tokenizer, CharacterTokenizer):
         words.append(" ")
-    return list(map(tokenizer.normalise, words))
+    return tokenizer.normalise("\n".join(words)).split("\n") if words else []
 
 
 def chosen_words(counts: Ints, fixed: int, list_end: int | None, options: CorpusOptions) -> Ints:

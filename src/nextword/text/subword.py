@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _RESERVED_PIECES = 257  # <unk> and the bytes
 _SAMPLE_CHARACTERS = 20_000_000  # more text changes the pieces little and costs memory
 _LONGEST_PART = 4000
 # A long line is cut before a space where possible, since no piece spans that point.
-_PART = re.compile(rf".{{1,{_LONGEST_PART}}}(?:$|(?<! )(?= ))|.{{{_LONGEST_PART}}}")
+_PART = re.compile(rf"(?m)\n|.{{1,{_LONGEST_PART}}}(?:$|(?<! )(?= ))|.{{{_LONGEST_PART}}}")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class SubwordTokenizer(RawTextTokenizer):
         """A tokenizer fitted to an even sample of blocks that hold `size` characters in all."""
         import sentencepiece
 
-        parts = (part for text in texts for part in self._parts(text))
+        parts = (part for text in texts for part in self._parts(text) if part != "\n")
         step = math.ceil(size / _SAMPLE_CHARACTERS)
         # SentencePiece reserves this character, and skips a sentence that has it.
         sample = [part.replace("▅", "") for index, part in enumerate(parts) if index % step == 0]
@@ -89,19 +90,20 @@ class SubwordTokenizer(RawTextTokenizer):
         return list(self._processor.id_to_piece(list(range(len(self._processor)))))
 
     def prepare(self, text: str) -> bytes:
-        lines = [self._parts(line) for line in text.split("\n")[:-1]]
-        parts = [part for line in lines for part in line]
-        encoded = iter(self._processor.encode(parts, num_threads=1))
-        spell = self.pieces.__getitem__
-        return "".join(
-            "\0".join(["\0".join(map(spell, next(encoded))) for _ in line]) + "\n" for line in lines
-        ).encode()
+        encoded = self._processor.encode(self._parts(text), num_threads=1)
+        spelled = "".join(map(self._separated.__getitem__, chain.from_iterable(encoded)))
+        return spelled.encode()
+
+    @cached_property
+    def _separated(self) -> list[str]:
+        """No piece has a line feed in it, so one always comes as its byte."""
+        return ["\n" if piece == "<0x0A>" else piece + "\0" for piece in self.pieces]
 
     def _parts(self, text: str) -> list[str]:
-        """Each line that is not blank, led by a space so that its first word is like any other."""
+        """Each line is led by a space, so that its first word is like any other."""
         clean = self.normalise(text).encode(errors="replace").decode()
-        lines = (" " + line.rstrip() for line in clean.split("\n") if line.strip())
-        return [part for line in lines for part in _PART.findall(line)]
+        spaced = " " + "\n ".join(map(str.rstrip, clean.split("\n")))
+        return [part for part in _PART.findall(spaced) if part != " "]
 
     def render(self, tokens: Iterable[str]) -> Iterator[str]:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")

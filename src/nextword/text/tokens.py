@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Self
 
 import numpy as np
@@ -26,8 +27,8 @@ class Tokens:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
-        spelled = (string.replace("\0", "\ufffd") + "\0" for string in strings)
-        return cls.unpack("".join(spelled).encode(errors="replace"))
+        spelled = map(methodcaller("replace", "\0", "\ufffd"), strings)
+        return cls.unpack("\0".join([*spelled, ""]).encode(errors="replace"))
 
     def __len__(self) -> int:
         return len(self.starts)
