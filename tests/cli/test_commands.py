@@ -200,3 +200,9 @@ def test_demo(tmp_path):
     result = nextword.load(tmp_path / "python-docs.nw").evaluate(tmp_path / "python-docs.test.txt")
     assert f"{result.perplexity:.1f}" in shown
     assert result.perplexity < 150
+
+
+def test_a_note_spells_a_file_name_in_an_ascii_locale(tmp_path):
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = command("convert", "model.nw", tmp_path / "模型 é.nw", env=ascii_only)
+    assert "模型 é.nw: order" in result.stderr

@@ -18,8 +18,11 @@ class _StandardError(logging.Handler):
     """Looks up `sys.stderr` for each note, because a live progress bar redirects it."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        note = record.getMessage()
+        with contextlib.suppress(UnicodeError):  # an ASCII locale leaves file names undecoded
+            note = note.encode(errors="surrogateescape").decode()
         with contextlib.suppress(OSError):  # nobody is listening, but the work must go on
-            print(record.getMessage(), file=sys.stderr, flush=True)
+            print(note, file=sys.stderr, flush=True)
 
 
 _HANDLER = _StandardError()
