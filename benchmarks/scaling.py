@@ -8,6 +8,7 @@ for each word of the text. It runs on Linux.
 
 import argparse
 import filecmp
+import os
 import random
 import tempfile
 from collections import Counter
@@ -76,7 +77,10 @@ def write_copies(corpus: Path, output: Path) -> None:
 def cluster(corpus: Path, memory: str, folder: Path, table: Table) -> None:
     from distributed import LocalCluster
 
+    environment = dict(os.environ)
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as dask:
+        for name in os.environ.keys() - environment:  # meant for its workers, not for our runs
+            del os.environ[name]
         options = "--memory", memory, "--scheduler", dask.scheduler_address
         train(corpus, folder / "cluster.nw", *options)  # for the workers to load their kernels
         theirs = train(corpus, folder / "cluster.nw", *options)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from nextword.core import files
+from nextword.core import files, memory
 from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.extras import require_extra
 from nextword.core.progress import log
@@ -50,10 +50,8 @@ class Cluster:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """In order. The function, which may be large, goes to each worker once."""
-        submit, pickled = (
-            self._client.submit,
-            pickle.dumps(_Task(self._needs, function, self.tasks_per_worker)),
-        )
+        submit = self._client.submit
+        pickled = pickle.dumps(_Task(self._needs, function, self.tasks_per_worker))
         pending: deque[Future[Result]] = deque()
         with self._in_touch(), contextlib.ExitStack() as stack:
             task = submit(pickle.loads, pickled, pure=False)
@@ -94,9 +92,8 @@ class Cluster:
                 "Give the workers more, or lower --memory."
             ) from error
         except Exception as error:
-            if self._client.status == "running" and not isinstance(
-                error, futures.CancelledError | OSError
-            ):
+            is_lost = isinstance(error, futures.CancelledError | OSError)
+            if self._client.status == "running" and not is_lost:
                 raise
             raise NextwordError(
                 f"Lost touch with the scheduler {self._address} or its workers. Nothing was "
@@ -129,21 +126,18 @@ def joined(scheduler: "str | Client", inputs: list[Path], scratch: Path) -> Iter
                 "Save it as a file, on storage that they share."
             )
     require_extra("cluster", "distributed")
-    from distributed import Client
-
-    with (
-        contextlib.nullcontext(scheduler)
-        if isinstance(scheduler, Client)
-        else _client(scheduler) as client
-    ):
+    with _client(scheduler) as client:
         yield Cluster(client, [path.resolve() for path in inputs], scratch)
 
 
 @contextlib.contextmanager
-def _client(address: str) -> Iterator["Client"]:
+def _client(address: "str | Client") -> Iterator["Client"]:
     from distributed import Client
     from distributed.utils import silence_logging_cmgr
 
+    if isinstance(address, Client):
+        yield address
+        return
     connect = functools.partial(Client, address, timeout=CONNECTING_SECONDS, set_as_default=False)
     with silence_logging_cmgr(logging.CRITICAL):  # it would print tracebacks beside our messages
         try:
@@ -225,6 +219,7 @@ class _Task:
 
         if (worker := get_worker()).address != self._checked:
             self.needs.check(worker)
+            memory.reuse_freed_blocks()
             self._checked = worker.address
         try:
             with _slots(self.most_at_once, worker.address):
