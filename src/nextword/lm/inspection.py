@@ -50,12 +50,10 @@ class Surprises(list[Surprise]):
 def read(model: "LanguageModel", text: str, top: int, is_finished: bool) -> Iterator[Surprise]:
     """A finished text ends its last sentence, and its blank lines are skipped, as in a corpus."""
     tokenizer, has_end = model.tokenizer, is_finished and text.endswith(("\n", "\r"))
-    block = Block.of_text(
-        text.removesuffix("\n").removesuffix("\r") if has_end else text, tokenizer.unit
-    )
-    tokens = tokenizer.split(block, keep_blank=not is_finished).select(
-        slice(None if is_finished else -1)
-    )
+    lines = text.removesuffix("\n").removesuffix("\r") if has_end else text
+    tokens = tokenizer.split(Block.of_text(lines, tokenizer.unit), keep_blank=not is_finished)
+    if not is_finished:
+        tokens = tokens.select(slice(-1))
     ids, spellings = model.vocabulary.encode(tokens), tokens.strings()
     written = _as_written(text + "\n" * (is_finished and not has_end), spellings, tokenizer)
     state = model.start_state()

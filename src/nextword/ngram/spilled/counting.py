@@ -85,16 +85,11 @@ def count_into_files(
     def filed(array: Array) -> Column:
         return Column([site.scratch.put(array)], array.dtype.type)
 
-    columns.insert(
-        0, {WORD: filed(lowest.words), PROB: filed(lowest.counts), CHILD: filed(lowest.children)}
-    )
+    words = {WORD: filed(lowest.words), PROB: filed(lowest.counts), CHILD: filed(lowest.children)}
     tallies = np.array([tally_of(lowest.counts), *(level.tally for level in levels)])
-    kept = (
-        [filed(pruning.is_word), *(Column(level.kept, np.bool_) for level in levels)]
-        if pruning
-        else []
-    )
-    return FiledTrie(sizes, columns, tallies, kept)
+    masks = [Column(level.kept, np.bool_) for level in levels]
+    kept = [filed(pruning.is_word), *masks] if pruning else []
+    return FiledTrie(sizes, [words, *columns], tallies, kept)
 
 
 @dataclass(frozen=True)
@@ -121,11 +116,8 @@ class _Counter:
         return Level(words.copy(), counts[:0].copy(), np.maximum(children - bool(seams), 0)), shares
 
     def _share(self, rows: SortedRows, level: int, seams: int, mask: Array | None) -> _Share:
-        ngrams, put, first = (
-            rows.level(level, self.is_adjusted),
-            self.scratch.put,
-            int(level < seams),
-        )
+        ngrams, put = rows.level(level, self.is_adjusted), self.scratch.put
+        first = int(level < seams)  # the first n-gram that is this section's own
         opens_run = rows.shared <= level
         opening = closing = None
         if first:
@@ -145,7 +137,8 @@ class _Counter:
         )
 
     def _seam(self, rows: SortedRows, level: int, run: slice) -> _Seam:
-        own, words = rows.rows[run], rows.rows[0 if run.start > 0 else -1, : level + 1].copy()
+        own = rows.rows[run]
+        words = (own if len(own) else rows.rows)[0, : level + 1].copy()  # else the cut's alone
         is_adjusted = self.is_adjusted and level + 1 < rows.order and words[0] != END
         return _Seam(words, len(own), np.unique(own[:, -1]) if is_adjusted else None)
 

@@ -33,14 +33,11 @@ def smooth_files(trie: FiledTrie, smoother: Smoother, site: Site) -> None:
     links = trie.columns[1][WORD]  # each context's suffix; a bigram's is its last word
     for level in range(1, len(trie.sizes)):
         stage = _Stage(trie, level, links, site.scratch)
-        runs = families(
-            trie, level - 1, site.task_size(sum(trie.sizes[level - 1 : level + 1]), _RUN_BYTES)
-        )
+        size = site.task_size(sum(trie.sizes[level - 1 : level + 1]), _RUN_BYTES)
+        runs = families(trie, level - 1, size)
         answers = _look_up_suffixes(stage, runs, site) if level > 1 else []
-        name = f"Smoothing {level + 1}-grams"
-        results = list(
-            site.map(name, partial(stage.smooth, smoother, answers), list(enumerate(runs)))
-        )
+        task = partial(stage.smooth, smoother, answers)
+        results = list(site.map(f"Smoothing {level + 1}-grams", task, list(enumerate(runs))))
         trie.columns[level][PROB].delete()
         for each in answers:
             each.dealt.delete()
@@ -115,9 +112,8 @@ class _Stage:
 
         nothing = np.empty((0, 2), np.int32)  # short sentences may leave a level with no contexts
         rows = self.scratch.put_all(chain([nothing], map(look_up, questions)))
-        return _Answers(
-            parents.start, start, Dealt(rows, self.scratch.put(offsets_of(np.array(sizes, int))))
-        )
+        bounds_by_run = self.scratch.put(offsets_of(np.array(sizes, int)))
+        return _Answers(parents.start, start, Dealt(rows, bounds_by_run))
 
     def smooth(
         self, smoother: Smoother, answers: list[_Answers], numbered: tuple[int, slice]
