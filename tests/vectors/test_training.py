@@ -156,6 +156,6 @@ def test_what_cannot_be_trained(lines, options, message):
 
 
 def test_raw_chinese(data):
-    vectors = nextword.train_vectors(data / "wiki/zh.raw.txt")
+    vectors = nextword.train_vectors(data / "wiki/zh.raw.txt", threads=1)  # so that it repeats
     assert "上海" in dict(vectors.most_similar("北京"))
     assert vectors.evaluate(data / "wordeval/zh-wordsim-240.txt").spearman > 0.3
