@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nextword.core import files, modelfile
+from nextword.core.display import as_typed
 from nextword.core.errors import NextwordError
 from nextword.core.extras import MissingExtraError, import_part
 from nextword.core.formats import VECTOR_SUFFIXES, Format, identify_model
@@ -92,8 +93,8 @@ def by_name(models: Models) -> dict[str, ModelOrPath]:
         named |= models
     else:
         for model in [models] if isinstance(models, Model | str | os.PathLike) else models:
-            stem = model.kind if isinstance(model, Model) else Path(model).name.removesuffix(".nw")
-            stem = stem.encode(errors="surrogateescape").decode(errors="replace")
+            own = model.kind if isinstance(model, Model) else as_typed(Path(model).name)
+            stem = own.removesuffix(".nw")
             names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
             named[next(name for name in names if name not in named)] = model
     if not named:

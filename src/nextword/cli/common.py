@@ -82,11 +82,6 @@ def refuse_options(noun: str, **options: object) -> None:
             raise NextwordError(f"{shown} does not apply to {noun}. Leave it out.")
 
 
-def as_typed(argument: str) -> str:
-    """Text from the command line, which Python leaves undecoded in an ASCII locale."""
-    return argument.encode(errors="surrogateescape").decode(errors="replace")
-
-
 def to_json(value: Any) -> str:
     """JSON has no infinity, so the score of an impossible text is null."""
     try:

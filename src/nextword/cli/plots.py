@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, ModelPath, as_typed, open_model
+from nextword.cli.common import Flags, ModelPath, open_model
 from nextword.core import files
+from nextword.core.display import as_typed
 from nextword.core.errors import NextwordError
 from nextword.core.extras import import_part
 from nextword.core.progress import log

@@ -14,12 +14,11 @@ from nextword.cli.common import (
     Json,
     ModelPath,
     TargetPath,
-    as_typed,
     open_model,
     refuse_options,
     to_json,
 )
-from nextword.core.display import visible
+from nextword.core.display import as_typed, visible
 from nextword.core.files import STANDARD_INPUT
 from nextword.core.options import require_count
 from nextword.lm.options import SamplingOptions

@@ -5,8 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, as_typed, open_model, to_json
-from nextword.core.display import visible
+from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
+from nextword.core.display import as_typed, visible
 from nextword.text.options import LoadOptions
 
 Words = list[str] | None

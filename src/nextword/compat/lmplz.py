@@ -93,7 +93,7 @@ def _size(text: str) -> float:
 
 
 def _memory(given: float | None, options: NgramOptions) -> float | None:
-    """Scripts give KenLM sizes that Python could not start in. Those get the least that serves."""
+    """Scripts give KenLM sizes that Python could not start in. Those get twice our least."""
     least = 2 * least_memory(options)
     if given is not None and given < least:
         log.info(f"-S is raised to {memory.spelled(least)}.")

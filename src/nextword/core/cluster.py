@@ -1,11 +1,13 @@
 """Running tasks on the workers of a Dask cluster, which share storage with this machine."""
 
 import contextlib
+import ctypes
 import functools
 import logging
 import operator
 import pickle
 import pkgutil
+import platform
 import threading
 import time
 from collections import deque
@@ -15,9 +17,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from nextword.core import files, memory
+from nextword.core import files
 from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.extras import require_extra
+from nextword.core.memory import MEGABYTE
 from nextword.core.progress import log
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ Result = TypeVar("Result")
 
 CONNECTING_SECONDS = 10.0
 ANSWERING_SECONDS = SECONDS_WITHOUT_WORKERS = 30.0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _VERSION = "nextword:__version__"
 
 
@@ -219,7 +223,7 @@ class _Task:
 
         if (worker := get_worker()).address != self._checked:
             self.needs.check(worker)
-            memory.reuse_freed_blocks()
+            _reuse_freed_blocks()
             self._checked = worker.address
         try:
             with _slots(self.most_at_once, worker.address):
@@ -228,6 +232,18 @@ class _Task:
             place = f"On the worker {worker.address}: " * isinstance(error, FileAccessError)
             message = f"{place}{error}"
         raise NextwordError(message)  # by itself, since Dask cannot send every kind of cause
+
+
+def _reuse_freed_blocks() -> None:
+    """Dask starts workers with glibc set to hand back every large block at once. NumPy then takes
+    a page fault for each page of each temporary, which more than doubles our time.
+
+    These are the sizes that glibc reaches when it is left to itself.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_MMAP_THRESHOLD, 32 * MEGABYTE)
+        set_option(_M_TRIM_THRESHOLD, 64 * MEGABYTE)
 
 
 @functools.cache

@@ -17,6 +17,11 @@ def visible(token: str) -> str:
     return token if token.isprintable() and token == token.strip() else repr(token)
 
 
+def as_typed(argument: str) -> str:
+    """An argument or a file's name, which Python leaves undecoded in an ASCII locale."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def piece_label(token: str) -> str:
     """For an axis, without the mark that a subword piece has in place of a space."""
     return visible(token.removeprefix("▁") or token)

@@ -1,10 +1,8 @@
 """Amounts of memory: as people write them, and how much this process may use."""
 
 import contextlib
-import ctypes
 import math
 import os
-import platform
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +12,6 @@ from nextword.core.errors import NextwordError
 MEGABYTE = 1 << 20
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) ?(?:([KMGT])(?:i?B)?|%)", re.IGNORECASE)
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -43,18 +40,6 @@ def usable() -> int:
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
         limits += [resource.getrlimit(r)[0] for r in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
     return min(limit for limit in limits if limit > 0)
-
-
-def reuse_freed_blocks() -> None:
-    """Dask starts workers with glibc set to hand back every large block at once. NumPy then takes
-    a page fault for each page of each temporary, which more than doubles our time.
-
-    These are the sizes that glibc reaches when it is left to itself.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        set_option = ctypes.CDLL(None).mallopt
-        set_option(_M_MMAP_THRESHOLD, 32 * MEGABYTE)
-        set_option(_M_TRIM_THRESHOLD, 64 * MEGABYTE)
 
 
 def _group_limits() -> Iterator[int]:

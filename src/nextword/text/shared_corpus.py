@@ -73,10 +73,8 @@ def _numbered(
     tokenizer: Tokenizer, options: CorpusOptions, scratch: Scratch, share: Share
 ) -> tuple[Filed, Filed, Filed]:
     """A share's ids, its tokens, and their counts."""
-    numbering, blocks = (
-        Numbering(),
-        sentences_for(tokenizer, Source.of_parts(share, options), options),
-    )
+    numbering = Numbering()
+    blocks = sentences_for(tokenizer, Source.of_parts(share, options), options)
     ids = scratch.put_all(chain([np.empty(0, np.int32)], numbering.read(blocks, tokenizer, 1)))
     vocabulary, counts = numbering.finish()
     return ids, scratch.put(vocabulary.to_array()), scratch.put(counts)

@@ -213,15 +213,10 @@ class _Job:
 
     def _steps_of(self, tokens: Iterable[Surprise], choice: int, before: str) -> Iterator[_Step]:
         offset, last = len(before), before[-1:]
+        is_measured = self._question.logprobs is not None
         for token in tokens:
-            is_measured = self._question.logprobs is not None
-            yield _Step(
-                choice,
-                token.text,
-                None,
-                offset,
-                self._alternatives(token, last) if is_measured else None,
-            )
+            alternatives = self._alternatives(token, last) if is_measured else None
+            yield _Step(choice, token.text, offset=offset, alternatives=alternatives)
             offset, last = offset + len(token.text), token.text[-1:] or last
 
     def _alternatives(self, token: Surprise, last: str) -> dict[str, float]:
@@ -240,10 +235,8 @@ class _Job:
         return list(self._model.tokenizer.render([*last.strip(), token]))[-1] or token
 
     def _choice(self, steps: list[_Step]) -> Choice:
-        measured, logprobs = (
-            [(step, step.alternatives) for step in steps if step.alternatives],
-            None,
-        )
+        measured = [(step, step.alternatives) for step in steps if step.alternatives]
+        logprobs = None
         if self._question.logprobs is not None:
             logprobs = Logprobs(
                 tokens=[step.text for step, _ in measured],

@@ -43,10 +43,8 @@ def serve(models: Models, **options: Any) -> None:
         )
         server = uvicorn.Server(config)
         app.state.is_stopping = lambda: server.should_exit
-        print(
-            f"Serving {', '.join(shelf.names)} at http://{host}:{listener.getsockname()[1]}",
-            flush=True,
-        )
+        names = ", ".join(each.name for each in shelf.served)
+        print(f"Serving {names} at http://{host}:{listener.getsockname()[1]}", flush=True)
         level = log.level
         log.setLevel(logging.ERROR)  # its notes are about one request's text, and would pile up
         try:

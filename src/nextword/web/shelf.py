@@ -83,7 +83,7 @@ def _turn(items: Iterator[Item]) -> list[Item]:
 class Shelf(ExitStack):
     def __init__(self, models: Mapping[str, Model]) -> None:
         super().__init__()
-        self.served, self.names = [Served(*each) for each in models.items()], list(models)
+        self.served = [Served(*each) for each in models.items()]
         for each in self.served:
             self.callback(each.close)
             with warnings_only():

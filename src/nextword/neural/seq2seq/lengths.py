@@ -28,10 +28,8 @@ class Lengths:
     largest_ratio: float
 
     def __post_init__(self) -> None:
-        if (
-            min(astuple(self)) < 1
-            or not 1 < self.longest_source <= MOST_TOKENS >= self.longest_target
-        ):
+        longest = max(self.longest_source, self.longest_target)
+        if min(astuple(self)) < 1 or self.longest_source < 2 or longest > MOST_TOKENS:
             raise ValueError("the lengths are out of range")
 
     @classmethod
