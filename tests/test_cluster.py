@@ -4,11 +4,13 @@ import contextlib
 import gzip
 import io
 import json
+import operator
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -30,9 +32,16 @@ class Dask(contextlib.ExitStack):
         self.scheduler = self._start("scheduler", "--host", self.address)
         self.client = self.enter_context(distributed.Client(self.address, set_as_default=False))
 
-    def add_workers(self, count):
+    def add_workers(self, count, threads=1):
         wanted = count + len(self.client.nthreads())
-        arguments = "worker", self.address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny"
+        arguments = (
+            "worker",
+            self.address,
+            "--host",
+            "127.0.0.1",
+            f"--nthreads={threads}",
+            "--no-nanny",
+        )
         workers = [self._start(*arguments) for _ in range(count)]
         self.client.wait_for_workers(wanted, timeout=60)
         return workers
@@ -192,6 +201,15 @@ def test_a_worker_without_the_input_or_the_scratch_folder(dask, corpus, tmp_path
             pytest.raises(nextword.NextwordError, match="cannot read /proc"),
         ):
             stage([Path(f"/proc/self/fd/{file.fileno()}")], tmp_path)
+
+
+def test_fewer_tasks_than_threads_keep_to_as_few_threads(tmp_path):
+    """Each thread that has run a task holds on to memory."""
+    with Dask(tmp_path) as own:
+        own.add_workers(1, threads=8)
+        joined = cluster.Cluster(own.client, [], tmp_path)
+        joined.tasks_per_worker = 1
+        assert len(set(joined.map(operator.call, [threading.get_ident] * 100))) == 1
 
 
 def test_a_full_disk_on_a_worker(dask, scratch, corpus):

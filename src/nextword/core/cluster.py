@@ -226,8 +226,8 @@ class _Task:
             _reuse_freed_blocks()
             self._checked = worker.address
         try:
-            with _slots(self.most_at_once, worker.address):
-                return self.function(pickle.loads(item))
+            pool = _pool(self.most_at_once, worker.address)
+            return pool.submit(self.function, pickle.loads(item)).result()
         except NextwordError as error:
             place = f"On the worker {worker.address}: " * isinstance(error, FileAccessError)
             message = f"{place}{error}"
@@ -247,5 +247,6 @@ def _reuse_freed_blocks() -> None:
 
 
 @functools.cache
-def _slots(count: int, worker: str) -> threading.Semaphore:
-    return threading.Semaphore(count)
+def _pool(threads: int, worker: str) -> futures.ThreadPoolExecutor:
+    """Taking turns on all the worker's threads will not do: each keeps the memory that it frees."""
+    return futures.ThreadPoolExecutor(threads)
