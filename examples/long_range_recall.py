@@ -5,6 +5,8 @@ Each line names a colour, goes on with filler for a while, and then must name th
 
 import math
 import random
+from collections.abc import Iterator
+from typing import Any
 
 import nextword
 
@@ -13,7 +15,7 @@ FILLERS = [f"x{number}" for number in range(8)]
 SHORTEST_GAP, LONGEST_GAP = 20, 40
 
 
-def make_lines(count, seed):
+def make_lines(count: int, seed: int) -> Iterator[str]:
     rng = random.Random(seed)
     for colour in rng.choices(COLOURS, k=count):
         filler = rng.choices(FILLERS, k=rng.randint(SHORTEST_GAP, LONGEST_GAP))
@@ -23,20 +25,20 @@ def make_lines(count, seed):
 TRAIN, TEST = list(make_lines(3000, seed=0)), list(make_lines(200, seed=1))
 
 
-def train(**options):
+def train(**options: Any) -> nextword.LanguageModel:
     return nextword.train_rnn(
         lines=TRAIN, hidden=32, steps=100, batch=8, dropout=0, threads=1, **options
     )
 
 
-def recall_of(cell):
+def recall_of(cell: str) -> float:
     """The share of test lines whose last word a model with this cell gets right."""
     model = train(cell=cell, rate=0.01, epochs=15)
     questions = [line.rsplit(" ", 1) for line in TEST]
     return sum(model.predict(start, top=1)[0][0] == end for start, end in questions) / len(TEST)
 
 
-def perplexity_at_a_high_rate(clip):
+def perplexity_at_a_high_rate(clip: float) -> float:
     """Infinite if the run blows up."""
     try:
         model = train(
