@@ -12,7 +12,6 @@ from helpers import COMMAND, reversal_pairs
 if not importlib.util.find_spec("fastapi"):
     collect_ignore_glob = ["test_*"]
 
-HOSTILE = "<img/src=x/onerror=alert(1)>"
 TEXT = [
     *["The students opened their books, and read."] * 4,
     *["The students opened their exams."] * 2,
@@ -22,14 +21,21 @@ TEXT = [
 
 
 @pytest.fixture(scope="session")
-def folder(tmp_path_factory):
+def markup():
+    """A word that the models know, and that would run a script if it were taken as HTML."""
+    return "<img/src=x/onerror=alert(1)>"
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory, markup):
     """A model of each kind."""
     pytest.importorskip("torch")
     folder = tmp_path_factory.mktemp("served")
     nextword.train_ngram(lines=TEXT, order=3).save(folder / "words.nw")
     nextword.train_ngram(lines=TEXT, order=6, tokenizer="chars").save(folder / "chars.nw")
+    nextword.train_ngram(lines=TEXT, smoothing="stupid-backoff").save(folder / "scores.nw")
     nextword.train_rnn(lines=TEXT * 20, epochs=4, hidden=32).save(folder / "lstm.nw")
-    marked = [*TEXT * 5, *[f"the {HOSTILE} $x$"] * 9]
+    marked = [*TEXT * 5, *[f"the {markup} $x$"] * 9]
     nextword.train_ngram(lines=marked, tokenizer="whitespace").save(folder / "<b>odd.nw")
     vectors = nextword.train_vectors(lines=marked, tokenizer="whitespace", min_count=1, dim=8)
     vectors.save(folder / "vectors.nw")
@@ -66,12 +72,12 @@ def serving(folder):
 
 @pytest.fixture(scope="session")
 def url(serving):
-    names = "words", "lstm", "chars", "<b>odd", "vectors", "reverse"
+    names = "words", "lstm", "chars", "<b>odd", "scores", "vectors", "reverse"
     with serving(*(f"{name}.nw" for name in names)) as (url, _):
         yield url
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "folder" in item.fixturenames:
+        if "serving" in item.fixturenames:
             item.add_marker("slow")

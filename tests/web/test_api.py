@@ -3,6 +3,7 @@ import http.client
 import json
 import math
 import time
+from unittest import mock
 from urllib.parse import urlsplit
 
 import openai
@@ -11,7 +12,9 @@ import pytest
 
 import nextword
 from helpers import command
-from nextword.web import limits
+from nextword.web import completions, limits
+from nextword.web.protocol import Complete
+from nextword.web.shelf import Served
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client's word on completions
 
@@ -154,6 +157,27 @@ def test_scoring_a_batch_of_prompts(client, folder):
         client.completions.create(model="/etc/passwd", prompt="a")
 
 
+def test_a_null_stream_option_is_its_default(client):
+    chunks = client.completions.create(
+        model="words", prompt="The", stream=True, stream_options={"include_usage": None}
+    )
+    assert {chunk.usage for chunk in chunks} == {None}
+
+
+@pytest.mark.parametrize("echo", [False, True])
+def test_a_prompt_is_scored_once_for_all_its_choices(model, echo):
+    prompts = ["w0 w1", "w2"]
+    question = Complete(prompt=prompts, n=3, max_tokens=0, echo=echo, logprobs=2)
+    job = completions._Job(Served("model", model), question)
+    with mock.patch.object(model, "outlooks", wraps=model.outlooks) as outlooks:
+        answer = job.completion(job.steps(), job.usage)
+    assert outlooks.call_count == len(prompts) * echo
+    texts = [prompt * echo for prompt in prompts for _ in range(3)]
+    assert [(each.index, each.text) for each in answer.choices] == list(enumerate(texts))
+    assert answer.choices[2].logprobs == answer.choices[0].logprobs
+    assert answer.usage.total_tokens == 3
+
+
 @pytest.mark.parametrize(
     ("path", "body", "status", "message"),
     [
@@ -163,7 +187,7 @@ def test_scoring_a_batch_of_prompts(client, folder):
         ("/api/suggest", {"txet": ""}, 400, "'txet'"),
         ("/api/suggest", {"text": "\ud800"}, 400, "'text'"),
         ("/api/suggest", "{", 400, "JSON object"),
-        ("/api/suggest", b"\xff", 400, ""),
+        ("/api/suggest", b"\xff", 400, "body"),
         ("/api/suggest", [], 400, "JSON object"),
         ("/api/suggest", {"model": "vectors"}, 404, "no language model named 'vectors'"),
         ("/api/similar", {"positive": ["kingg"]}, 400, "Did you mean 'king'"),
@@ -178,6 +202,9 @@ def test_scoring_a_batch_of_prompts(client, folder):
         ("/v1/completions", {"n": 9, "max_tokens": 4096, "logprobs": 20}, 400, "500,000"),
         ("/v1/chat/completions", {}, 404, "Use /v1/completions"),
         ("/api/translate", {"text": "a " * 151}, 400, "151 tokens"),
+        ("/api/translate", {"text": "a\xa0" * 151}, 400, "151 tokens"),
+        ("/api/similar", {"positive": ["a" * 201]}, 400, "in 'positive' has 201 characters"),
+        ("/v1/models/team/news", None, 404, "no language model named 'team/news'"),
         ("/api/similar", {"positive": ["KING"]}, 400, "Did you mean 'king'?"),
         ("/page/../app.py", None, 404, "Not Found"),
     ],
@@ -237,17 +264,26 @@ def start_a_long_generation(url, stream):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_generation_stops_when_its_client_leaves_or_the_server_stops(serving, stream):
-    def is_busy():
-        return psutil.Process(process.pid).cpu_percent(0.2) > 20
+    def seconds_worked():
+        return sum(psutil.Process(process.pid).cpu_times()[:2])
+
+    def wait_for_work():
+        """By the server's own processor time, which a busy machine does not change."""
+        begun, deadline = seconds_worked(), time.monotonic() + 30
+        while seconds_worked() < begun + 0.1:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
     with serving("chars.nw") as (url, process):
         with contextlib.closing(start_a_long_generation(url, stream)):
-            assert is_busy()
+            wait_for_work()
             assert call(url, "/api/suggest", {})[0] == 200
-        time.sleep(0.2)
-        assert not is_busy()
+        assert call(url, "/api/read", {"text": "a"})[0] == 200  # behind any turn still under way
+        before = seconds_worked()
+        time.sleep(0.5)
+        assert seconds_worked() - before < 0.05
         with contextlib.closing(start_a_long_generation(url, stream)) as connection:
-            assert is_busy()
+            wait_for_work()
             process.terminate()
             answer = connection.getresponse().read()
             assert b"[DONE]" not in answer if stream else b"is stopping" in answer

@@ -6,7 +6,6 @@ import shutil
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-HOSTILE = "<img/src=x/onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -89,6 +88,31 @@ def test_generating_side_by_side(page):
     )
 
 
+def test_generated_text_is_not_shown_under_another_model(page):
+    card = page.locator("#write .card").first
+    page.get_by_role("button", name="Continue").click()
+    expect(card.locator(".written")).to_be_visible()
+    card.get_by_role("combobox").select_option("chars")
+    expect(card.locator(".written")).to_be_hidden()
+
+
+def test_a_suggestion_that_failed_is_asked_for_again(page):
+    def fail_for_the_left_model(route):
+        if route.request.post_data_json["model"] == "words":
+            route.abort()
+        else:
+            route.continue_()
+
+    editor = page.get_by_label("Your text")
+    expect(page.locator(".bar").first).to_be_visible()
+    page.route("**/suggest", fail_for_the_left_model)
+    editor.fill("The stu")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.unroute("**/suggest")
+    page.keyboard.press("Tab")
+    expect(editor).to_have_value("The students ")
+
+
 def test_a_chinese_input_method(page):
     editor, input_method, asked = (
         page.get_by_label("Your text"),
@@ -122,6 +146,11 @@ def test_reading(page):
     for key in ("Tab", "ArrowRight"):
         page.keyboard.press(key)
     expect(details.get_by_role("heading")).to_have_text("students")
+    expect(details).not_to_contain_text("These are scores")
+    panel.get_by_role("combobox").select_option("scores")
+    expect(panel.locator("output")).to_have_text("6 tokens")
+    tokens.first.hover()
+    expect(details).to_contain_text("These are scores")
 
 
 def test_words(page):
@@ -152,16 +181,16 @@ def test_translating_and_the_model_view(page):
     expect(panel.locator("dl")).to_contain_text("hidden32")
 
 
-def test_text_stays_text(page):
+def test_text_stays_text(page, markup):
     page.get_by_role("tabpanel").get_by_role("combobox").first.select_option("<b>odd")
     page.get_by_label("Your text").fill("the <im")
-    expect(page.locator(".bar").first).to_contain_text(HOSTILE)
+    expect(page.locator(".bar").first).to_contain_text(markup)
     panel = view(page, "Read")
     panel.get_by_role("textbox").fill("<script>alert(1)</script> $x$")
     expect(panel.locator(".passage")).to_have_text("<script>alert(1)</script> $x$↵")
-    view(page, "Words").get_by_role("textbox", name="Words").fill(HOSTILE)
+    view(page, "Words").get_by_role("textbox", name="Words").fill(markup)
     page.keyboard.press("Enter")
-    expect(page.locator(".given")).to_contain_text(HOSTILE)
+    expect(page.locator(".given")).to_contain_text(markup)
     expect(page.locator("main img, main script, main b")).to_have_count(0)
 
 

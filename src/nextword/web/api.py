@@ -67,6 +67,7 @@ class Read(Question):
 
 class Reading(BaseModel):
     perplexity: float | None
+    is_normalised: bool = Field(description="If not, the figures are scores, not probabilities.")
     tokens: list[inspection.Surprise]
 
 
@@ -78,7 +79,7 @@ async def read(question: Read, shelf: OnShelf, request: Request) -> Reading:
     tokens, perplexity = await served.all_of(surprises, request), None
     if tokens and served.model.is_normalised:
         perplexity = perplexity_of(-math.fsum(each.log_prob for each in tokens) / len(tokens))
-    return Reading(perplexity=perplexity, tokens=tokens)
+    return Reading(perplexity=perplexity, is_normalised=served.model.is_normalised, tokens=tokens)
 
 
 class Similar(Question):
@@ -145,9 +146,8 @@ async def translate(question: Translate, shelf: OnShelf, request: Request) -> li
     served, count = shelf.find(question.model, "translation"), min(question.count, question.beam)
 
     def translations() -> Iterator[Translation]:
-        if (
-            tokens := len(served.model.codec.encode([question.text]).ids) - 1
-        ) > limits.SOURCE_TOKENS:
+        tokens = len(served.model.codec.encode_sources([question.text])[0])
+        if tokens > limits.SOURCE_TOKENS:
             raise NextwordError(
                 f"The text has {tokens:,} tokens, and the limit is {limits.SOURCE_TOKENS}. "
                 "Translate a sentence or two at a time."

@@ -98,15 +98,15 @@ def _explained(problem: dict[str, Any]) -> str:
             f"{excerpt(place[0])} is not offered here. Leave it out; /openapi.json lists what is."
         )
     if problem["type"] == "string_too_long":
-        most = problem["ctx"]["max_length"]
+        size, most = len(problem["input"]), problem["ctx"]["max_length"]
         return (
-            f"The {place[0]} has {len(problem['input']):,} characters, and the limit is {most:,}."
+            f"A string in {excerpt(place[0])} has {size:,} characters, and the limit is {most:,}."
         )
     return f"{excerpt(place[0])}: {problem['msg'].removeprefix('Value error, ')}."
 
 
 class _BodyLimit:
-    """It refuses while the route reads, so that the answer is like any other refusal."""
+    """It refuses while the route reads, like any other refusal. Starlette's own gives no JSON."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

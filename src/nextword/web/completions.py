@@ -5,130 +5,33 @@ import math
 import time
 import uuid
 from collections import deque
-from collections.abc import AsyncIterator, Generator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
-from itertools import accumulate, groupby, product
-from typing import Annotated, Any, Literal, NamedTuple
+from itertools import accumulate, groupby, tee
+from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from nextword.core.errors import NextwordError
 from nextword.lm import inspection
 from nextword.lm.inspection import Surprise
 from nextword.lm.model import LanguageModel
-from nextword.lm.options import SamplingOptions
 from nextword.text.vocabulary import END, SPECIAL_TOKENS
-from nextword.web import limits
-from nextword.web.limits import Question, Text, Word
+from nextword.web.protocol import (
+    Choice,
+    Complete,
+    Completion,
+    FinishReason,
+    ListedModel,
+    Logprobs,
+    ModelList,
+    Usage,
+)
 from nextword.web.shelf import OnShelf, Served
 
 router = APIRouter(prefix="/v1")
 
 _LEAST_LOG_PROB = -9999.0  # JSON has no infinity
-_UNUSED = {
-    "best_of": 1,
-    "frequency_penalty": 0,
-    "presence_penalty": 0,
-    "logit_bias": {},
-    "suffix": "",
-}
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, list) and any(isinstance(item, int | list) for item in value):
-        raise ValueError("Give text, not token ids")
-    return [value] if isinstance(value, str) else value
-
-
-class StreamOptions(BaseModel):
-    include_usage: bool = False
-
-
-class Complete(Question):
-    prompt: Annotated[
-        list[Text], Field(min_length=1), BeforeValidator(_listed, Text | list[Text])
-    ] = [""]
-    max_tokens: int = Field(16, ge=0, le=limits.NEW_TOKENS)
-    temperature: float = Field(1, ge=0, le=100)
-    top_p: float = Field(1, ge=0, le=1)
-    top_k: int | None = Field(None, ge=1)
-    seed: int | None = None
-    n: int = Field(1, ge=1)
-    stop: Annotated[
-        list[Word], Field(max_length=limits.STOPS), BeforeValidator(_listed, Word | list[Word])
-    ] = []
-    logprobs: int | None = Field(None, ge=0, le=limits.ALTERNATIVES)
-    echo: bool = False
-    stream: bool = False
-    stream_options: StreamOptions = StreamOptions()
-    user: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def without_defaults(cls, given: Any) -> Any:
-        """Clients send null for a default, and the neutral values of what is not offered here."""
-        if not isinstance(given, dict):
-            return given
-        return {name: own for name, own in given.items() if own not in (None, _UNUSED.get(name))}
-
-    def check_size(self) -> None:
-        if (texts := len(self.prompt) * self.n) > limits.CHOICES:
-            raise NextwordError(
-                f"The prompts times n come to {texts:,}. Ask for up to {limits.CHOICES}."
-            )
-        tokens = texts * self.max_tokens + self.echo * self.n * sum(map(len, self.prompt))
-        if (figures := tokens * (1 + (self.logprobs or 0))) > limits.LOG_PROBS:
-            raise NextwordError(
-                f"The answer could hold {figures:,} log-probabilities, and the limit is "
-                f"{limits.LOG_PROBS:,}. Lower logprobs, max_tokens or n."
-            )
-
-    def sampling(self) -> SamplingOptions:
-        chosen = self.model_dump(include={"max_tokens", "temperature", "top_p", "top_k"})
-        return SamplingOptions(**chosen, seed=self.seed and self.seed % (1 << 64))
-
-
-class Logprobs(BaseModel):
-    tokens: list[str]
-    token_logprobs: list[float]
-    top_logprobs: list[dict[str, float]]
-    text_offset: list[int]
-
-
-class Choice(BaseModel):
-    index: int
-    text: str
-    logprobs: Logprobs | None
-    finish_reason: Literal["stop", "length"] | None
-
-
-class Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int = 0
-
-
-class Completion(BaseModel):
-    id: str
-    object: Literal["text_completion"] = "text_completion"
-    created: int
-    model: str
-    choices: list[Choice] = []
-    usage: Usage | None = None
-
-
-class ListedModel(BaseModel):
-    id: str
-    object: Literal["model"] = "model"
-    created: int = 0
-    owned_by: str = "nextword"
-
-
-class ModelList(BaseModel):
-    object: Literal["list"] = "list"
-    data: list[ListedModel]
 
 
 @router.get("/models")
@@ -139,7 +42,7 @@ async def list_models(shelf: OnShelf) -> ModelList:
     )
 
 
-@router.get("/models/{name}")
+@router.get("/models/{name:path}")
 async def one_model(name: str, shelf: OnShelf) -> ListedModel:
     return ListedModel(id=shelf.find(name, "language").name)
 
@@ -166,7 +69,7 @@ class _Step(NamedTuple):
 
     choice: int
     text: str
-    finish_reason: Literal["stop", "length"] | None = None
+    finish_reason: FinishReason | None = None
     offset: int = 0
     alternatives: dict[str, float] | None = None
 
@@ -189,23 +92,31 @@ class _Job:
             yield "data: [DONE]\n\n"
 
     def steps(self) -> Iterator[_Step]:
-        question, usage, model = self._question, self.usage, self._model
-        for choice, (prompt, number) in enumerate(product(question.prompt, range(question.n))):
-            prompt_tokens, count = len(model.ids_of(prompt)), 0
-            if question.echo and question.logprobs is not None and prompt_tokens:
-                tokens = inspection.read(model, prompt, question.logprobs, is_finished=False)
-                yield from self._steps_of(tokens, choice, "")
-            elif question.echo:
-                yield _Step(choice, prompt)
-            drawn = inspection.write(model, prompt, question.logprobs, question.sampling(), number)
-            for step in self._steps_of(until := _UntilStop(drawn, question.stop), choice, prompt):
-                count += 1
-                yield step
-            usage.prompt_tokens += 0 if number else prompt_tokens
-            usage.completion_tokens += count
-            usage.total_tokens = usage.prompt_tokens + usage.completion_tokens
-            is_cut_short = count == question.max_tokens and not until.has_stopped
-            yield _Step(choice, "", "length" if is_cut_short else "stop")
+        question, model = self._question, self._model
+        for place, prompt in enumerate(question.prompt):
+            prompt_tokens = len(model.ids_of(prompt))
+            self.usage.prompt_tokens += prompt_tokens
+            # Lazy, so the prompt is scored only if it is echoed, and once for all its choices.
+            reading = inspection.read(model, prompt, question.logprobs or 0, is_finished=False)
+            for number, echoed in enumerate(tee(reading, question.n)):
+                choice = place * question.n + number
+                if question.echo and question.logprobs is not None and prompt_tokens:
+                    yield from self._steps_of(echoed, choice, "")
+                elif question.echo:
+                    yield _Step(choice, prompt)
+                yield from self._written(prompt, number, choice)
+
+    def _written(self, prompt: str, number: int, choice: int) -> Iterator[_Step]:
+        question, count = self._question, 0
+        options = question.sampling()
+        drawn = inspection.write(self._model, prompt, question.logprobs, options, number)
+        for step in self._steps_of(until := _UntilStop(drawn, question.stop), choice, prompt):
+            count += 1
+            yield step
+        self.usage.completion_tokens += count
+        self.usage.total_tokens = self.usage.prompt_tokens + self.usage.completion_tokens
+        is_cut_short = count == question.max_tokens and not until.has_stopped
+        yield _Step(choice, "", "length" if is_cut_short else "stop")
 
     def completion(self, steps: Iterable[_Step], usage: Usage | None) -> Completion:
         choices = [self._choice(list(own)) for _, own in groupby(steps, lambda step: step.choice)]
@@ -256,7 +167,7 @@ class _UntilStop:
     def __init__(self, tokens: Iterable[Surprise], stops: list[str]) -> None:
         self._tokens, self._stops, self.has_stopped = tokens, list(filter(None, stops)), False
 
-    def __iter__(self) -> Generator[Surprise, None, None]:
+    def __iter__(self) -> Iterator[Surprise]:
         held: deque[Surprise] = deque()
         longest = max(map(len, self._stops), default=0)
         for token in self._tokens:

@@ -22,9 +22,7 @@ export function startRead(panel, models) {
   const select = fillModels(panel.querySelector("select"), models), editor = panel.querySelector("textarea");
   const passage = panel.querySelector(".passage"), details = panel.querySelector(".details");
 
-  let isNormalised = true;
-
-  function explain({ token, log_prob, oov, guesses }) {
+  function explain({ token, log_prob, oov, guesses }, isNormalised) {
     const chance = log_prob === null ? "Impossible" : `${percent(Math.exp(log_prob))} · ${(-log_prob / Math.LN2).toFixed(1)} bits`;
     details.replaceChildren(
       html("h2", {}, shown(token)),
@@ -35,8 +33,8 @@ export function startRead(panel, models) {
     );
   }
 
-  function marked(each, index) {
-    const isEnd = each.token === "</s>", tell = () => explain(each);
+  function marked(each, index, isNormalised) {
+    const isEnd = each.token === "</s>", tell = () => explain(each, isNormalised);
     const [, space, word] = each.text.trim() ? each.text.match(/^(\s*)(.*)/s) : [, "", each.text];
     const span = html("span", {
       class: `token${each.oov ? " unknown" : ""}${isEnd ? " end" : ""}`,
@@ -49,10 +47,9 @@ export function startRead(panel, models) {
   }
 
   const update = latest(async (signal) => {
-    const { tokens, perplexity } = await ask("read", { model: select.value, text: editor.value }, signal);
-    isNormalised = models[select.selectedIndex].info.smoothing !== "stupid-backoff";
+    const { tokens, perplexity, is_normalised } = await ask("read", { model: select.value, text: editor.value }, signal);
     panel.querySelector(".columns").hidden = !editor.value.trim();
-    passage.replaceChildren(...wholeCharacters(tokens).flatMap(marked));
+    passage.replaceChildren(...wholeCharacters(tokens).flatMap((each, index) => marked(each, index, is_normalised)));
     const figure = perplexity ? `, perplexity ${perplexity.toLocaleString("en", { maximumFractionDigits: 1 })}` : "";
     panel.querySelector("output").textContent = `${tokens.length.toLocaleString("en")} tokens${figure}`;
     details.replaceChildren(hint("Point at a token, or Tab to the text and use the arrow keys."));

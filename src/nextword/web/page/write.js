@@ -60,7 +60,10 @@ function column(models, first, context, insert) {
   let asked, pending, writtenFor, chosen = 0;
 
   const suggest = latest(async (signal, question) => {
-    const found = await ask("suggest", question, signal);
+    const found = await ask("suggest", question, signal).catch((error) => {
+      if (!signal.aborted) asked = null; // so that the same text is asked about again
+      throw error;
+    });
     const rows = found.map((each) => ({ label: shown(each.token), share: each.probability, onclick: () => insert(each.insert, question.text, each.delete) }));
     list.replaceChildren(rows.length ? bars(rows) : hint("The model has nothing to suggest here."));
     markCurrent(list, (chosen = 0));
@@ -69,7 +72,7 @@ function column(models, first, context, insert) {
 
   function refresh() {
     const question = { model: select.value, text: context(), top: SUGGESTIONS };
-    written.hidden = writtenFor !== question.text;
+    written.hidden = writtenFor?.prompt !== question.text || writtenFor.model !== question.model;
     if (asked !== (asked = JSON.stringify(question))) pending = suggest(question);
     return pending;
   }
@@ -86,12 +89,13 @@ function column(models, first, context, insert) {
       if (suggestion) insert(suggestion.insert, text, suggestion.delete);
     },
     async write(temperature, signal) {
-      const prompt = (writtenFor = context()), added = html("span", { class: "added" });
+      const prompt = context(), added = html("span", { class: "added" });
+      writtenFor = { model: select.value, prompt };
       const tail = (prompt.length > SHOWN_CONTEXT ? "…" : "") + [...prompt].slice(-SHOWN_CONTEXT).join("");
       const use = html("button", { type: "button", onclick: () => insert(added.textContent, prompt) }, "Use this");
       written.replaceChildren(html("p", {}, html("span", { class: "prompt" }, tail), added), use);
       written.hidden = false;
-      for await (const piece of complete({ model: select.value, prompt, temperature, max_tokens: NEW_TOKENS }, signal)) {
+      for await (const piece of complete({ ...writtenFor, temperature, max_tokens: NEW_TOKENS }, signal)) {
         added.append(piece);
       }
       if (!added.textContent) use.replaceWith(hint("The model ends the sentence here."));
