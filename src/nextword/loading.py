@@ -40,7 +40,7 @@ def load(path: files.PathLike, **options: Any) -> Any:
     """Open a `.nw`, ARPA, word2vec or GloVe file, compressed or not, whatever its name.
 
     A `.nw` file knows its tokenizer. For other formats, give `tokenizer` (default: whitespace),
-    `lowercase` and `encoding`. A neural model takes `device`.
+    `lowercase` and `encoding`. A neural model takes `device`, and any takes `threads`.
     """
     path, settings = Path(path), LoadOptions.from_keywords(options)
     head = _head(path)
@@ -59,17 +59,13 @@ def load(path: files.PathLike, **options: Any) -> Any:
     raise NextwordError(f"{path} {_why_unreadable(path, head, file_format)}")
 
 
-def stored_kind(path: Path) -> str | None:
-    """The kind of model in a `.nw` file, and None for any other file."""
-    return modelfile.read(path)[0].kind if _is_own(path) else None
-
-
 def load_as(
     kind: type[Kind],
     source: ModelOrPath,
     options: TokenizerOptions,
     *,
     only_if_imported: bool = False,
+    threads: int | None = None,
 ) -> Kind:
     """A model of the kind that is needed, from a path or as it is given.
 
@@ -80,9 +76,10 @@ def load_as(
     # A corpus's encoding is not that of a model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
     keywords = {field.name: getattr(options, field.name, field.default) for field in shared}
+    keywords["threads"] = threads or getattr(options, "threads", None)
     model = source if isinstance(source, Model) else load(source, **keywords)
     model = checked_kind(kind, model, source)
-    _check_tokenizer(model, "The model", options)
+    check_tokenizer(model, "The model", options)
     return model
 
 
@@ -102,10 +99,10 @@ def by_name(models: Models) -> dict[str, ModelOrPath]:
     return named
 
 
-def language_model(source: ModelOrPath) -> "LanguageModel":
+def language_model(source: ModelOrPath, threads: int | None = None) -> "LanguageModel":
     from nextword.lm.model import LanguageModel
 
-    return load_as(LanguageModel, source, OpenOptions())
+    return load_as(LanguageModel, source, OpenOptions(), threads=threads)
 
 
 def checked_kind(kind: type[Kind], model: Model, source: object) -> Kind:
@@ -156,7 +153,7 @@ def _why_unreadable(path: Path, head: bytes, file_format: Format | None) -> str:
     )
 
 
-def _check_tokenizer(model: Model, name: str, options: TokenizerOptions) -> None:
+def check_tokenizer(model: Model, name: object, options: TokenizerOptions) -> None:
     own = getattr(model, "tokenizer")  # noqa: B009 (it is of a layer above Model's)
     if options.tokenizer not in (None, own.name) or options.lowercase > own.lowercase:
         raise NextwordError(
@@ -167,7 +164,7 @@ def _check_tokenizer(model: Model, name: str, options: TokenizerOptions) -> None
 
 def _open_own_file(path: Path, settings: LoadOptions) -> Model:
     status = path.stat()
-    stored, checksum = modelfile.read(path)
+    stored, checksum = modelfile.read(path, settings.threads)
     try:
         model = _built(stored)
     except _NewerKindError as error:
@@ -179,7 +176,7 @@ def _open_own_file(path: Path, settings: LoadOptions) -> Model:
         raise
     except (ValueError, LookupError, TypeError, ArithmeticError) as error:
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
-    _check_tokenizer(model, str(path), settings)
+    check_tokenizer(model, path, settings)
     model.use_device(settings.device)
     model.origin = Origin(path.resolve(), checksum, status, _built)
     return model

@@ -117,11 +117,13 @@ def test_an_ascii_locale(tmp_path):
         ("train ngram corpus.txt -o new.arpa", "--tokenizer whitespace"),
         ("train ngram . -o model.nw", "also an input"),
         ("train ngram corpus.txt -o new.nw --order 0", "--order must be"),
+        ("train vectors corpus.txt -o new.nw --epochs 1.5", "--epochs takes a whole number"),
         ("train ngram corpus.txt -o new.nw --ordr 3", "--ordr"),
         ("convert model.nw ./model.nw", "also an input"),
         ("eval corpus.txt model.nw", "corpus.txt is not a model"),
         ("eval kenlm.binary corpus.txt", "KenLM binary"),
         ("eval model.nw corpus.txt --tokenizer chars", "its own tokenizer"),
+        ("eval model.nw corpus.txt --lowercase", "model.nw has its own tokenizer"),
         ("predict model.nw --top 0", "--top must be"),
     ],
 )

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import nextword
+from helpers import random_sentences
 
 
 @pytest.fixture(autouse=True)
@@ -65,3 +66,15 @@ def test_mistakes_are_refused(call, caplog, tmp_path, line, message):
     call(line, status=1)
     assert message in caplog.text
     assert not list(tmp_path.glob("x.*"))
+
+
+def test_one_thread_also_holds_for_opening_a_model(call, write, monkeypatch):
+    write("text.txt", "\n".join(random_sentences(1, 3000, 500)))
+    for line in ("ngram -o m.nw", "ngram -o m.arpa", "vectors --epochs 1 -o m.vec"):
+        call(f"train {line} --tokenizer whitespace text.txt")
+    monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr("nextword.core.parallel.ThreadPoolExecutor", None)
+    for line in ("eval m.arpa text.txt", "score m.arpa text.txt", "convert m.vec new.bin"):
+        call(f"{line} --threads 1")
+    with pytest.raises(TypeError):
+        call("info m.arpa --threads 2")

@@ -107,3 +107,8 @@ def test_authorship_and_sentiment(data):
 def test_mistakes_are_refused(write, content, message):
     with pytest.raises(NextwordError, match=message):
         nextword.train_classifier(write("data.csv", content))
+
+
+def test_a_label_without_a_token_is_named():
+    with pytest.raises(NextwordError, match="'marks' have too few words"):
+        nextword.train_classifier(lines={**TEXTS, "marks": ["\xad"] * 5})

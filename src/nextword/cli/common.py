@@ -44,10 +44,12 @@ Scheduler = Annotated[
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
 
 
-def open_model(kind: type[Kind], path: Path, options: TokenizerOptions) -> Kind:
+def open_model(
+    kind: type[Kind], path: Path, options: TokenizerOptions, threads: int | None = None
+) -> Kind:
     from nextword.loading import load_as
 
-    return load_as(kind, path, options)
+    return load_as(kind, path, options, threads=threads)
 
 
 def save_model(

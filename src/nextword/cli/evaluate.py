@@ -1,7 +1,7 @@
 """The `eval` command, which measures each kind of model in its own way."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -42,11 +42,12 @@ def evaluate(
 
     For a seq2seq model, --lowercase makes BLEU and chrF ignore case.
     """
-    from nextword.loading import stored_kind
+    from nextword.core.model import Model
+    from nextword.loading import check_tokenizer, load_as
 
-    ignores_case = opening.lowercase and stored_kind(model) == "seq2seq"
-    opening = replace(opening, lowercase=False) if ignores_case else opening
-    loaded = nextword.load(model, **opening.keywords())
+    loaded: Any = load_as(Model, model, opening, only_if_imported=True, threads=reading.threads)
+    ignores_case = opening.lowercase and loaded.kind == "seq2seq"
+    check_tokenizer(loaded, model, replace(opening, lowercase=False) if ignores_case else opening)
     if loaded.kind != "seq2seq":
         refuse_options(loaded.noun, target=target, **search.given())
     if loaded.kind not in ("seq2seq", "classifier"):

@@ -2,13 +2,14 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
-from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
+from cyclopts import App, ArgumentCollection, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from nextword import __version__
 from nextword.cli import (
@@ -33,8 +34,19 @@ _TRAIN, _USE, _TASKS, _FILES = map(
 )
 _WITH_NO_FORMS = Parameter(negative_bool="no-")  # for commands with flags that are on by default
 
+
+def _refuse_fractions(app: App, commands: Sequence[str], arguments: ArgumentCollection) -> None:
+    """Cyclopts would round them, so that `--epochs 1.5` meant 2."""
+    for argument in arguments:
+        if int in (argument.hint, *get_args(argument.hint)):
+            for token in argument.tokens:
+                if re.fullmatch(r"[-+]?\d*\.\d*[1-9]\d*", token.value):
+                    raise NextwordError(f"{argument.name} takes a whole number, not {token.value}.")
+
+
 app = App(
     name="nextword",
+    config=_refuse_fractions,
     help="Train language models on your own text. New here? Run: nextword demo",
     version=__version__,
     help_format="plaintext",

@@ -73,8 +73,8 @@ def prune(
     options = options or PruneOptions()
     nextword.NgramModel.check_suffix(output)
     files.check_output(output, [model])
-    pruned = open_model(nextword.NgramModel, model, opening).prune(**options.keywords())
-    save_model(pruned, output, options.threads, json)
+    whole = open_model(nextword.NgramModel, model, opening, options.threads)
+    save_model(whole.prune(**options.keywords()), output, options.threads, json)
 
 
 def mix(

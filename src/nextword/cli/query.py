@@ -50,7 +50,7 @@ def score(
     """
     from nextword.loading import checked_kind
 
-    loaded = nextword.load(model, **opening.keywords())
+    loaded = nextword.load(model, threads=reading.threads, **opening.keywords())
     if loaded.kind == "seq2seq":
         refuse_options(loaded.noun, per_token=per_token or None)
         sys.stdout.write(_column_lines(loaded.score(file, target, **reading.given()), json))

@@ -65,7 +65,13 @@ def filter_corpus(
     if output:
         files.check_output(output, paths)
     first, *general = (
-        load_as(nextword.LanguageModel, path, opening, only_if_imported=bool(against))
+        load_as(
+            nextword.LanguageModel,
+            path,
+            opening,
+            only_if_imported=bool(against),
+            threads=options.threads,
+        )
         for path in paths
     )
     if output or scheduler is not None:
@@ -109,7 +115,7 @@ def rescore(
     """Re-rank n-best lists, and print each id with its best text."""
     if output:
         files.check_output(output, [model, lists, *filter(None, [references]), *(dev or ())])
-    language_model = open_model(nextword.LanguageModel, model, opening)
+    language_model = open_model(nextword.LanguageModel, model, opening, options.threads)
     result = nextword.rescore(language_model, lists, references, dev=dev, **options.keywords())
     if output or not json:
         _write(
@@ -152,10 +158,8 @@ def classify(
     from nextword.tasks.labelled import texts_to_classify
     from nextword.text.source import Source
 
-    classifier, paths = (
-        open_model(nextword.Classifier, model, opening),
-        Source(corpus, None, reading).paths,
-    )
+    classifier = open_model(nextword.Classifier, model, opening, reading.threads)
+    paths = Source(corpus, None, reading).paths
     names = map(str, paths)
     for verdicts in classifier.stream(texts_to_classify(paths, reading, whole)):
         for verdict in verdicts:

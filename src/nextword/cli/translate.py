@@ -32,7 +32,7 @@ def translate(
     json: Json = False,
 ) -> None:
     """Translate each line with a seq2seq model."""
-    translator = open_model(nextword.Translator, model, opening)
+    translator = open_model(nextword.Translator, model, opening, options.threads)
     if format_suffix(file) in (".tsv", ".csv"):
         log.warning(f"Each whole line of {file} is taken as a source. For pairs, use `eval`.")
     escapes = _ESCAPES if translator.layout.multiline_targets else {}

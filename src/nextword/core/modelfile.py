@@ -89,7 +89,7 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     files.write(path, pieces, keep_cached=position <= _MOST_CACHED_BYTES)
 
 
-def read(path: Path) -> tuple[StoredModel, str]:
+def read(path: Path, threads: int | None = None) -> tuple[StoredModel, str]:
     """The model, verified, with read-only arrays; and a checksum that identifies its content."""
     content = _content(path)
     try:
@@ -106,7 +106,7 @@ def read(path: Path) -> tuple[StoredModel, str]:
         _require(checksum == _header_checksum(metadata, tensors), "its header fails its checksum")
         arrays = _arrays(tensors, content[header_end:])
         for name, array in arrays.items():
-            is_intact = array_checksum(array) == metadata["checksums"][name]
+            is_intact = array_checksum(array, threads) == metadata["checksums"][name]
             _require(is_intact, f"the array {name!r} fails its checksum")
         if isinstance(content.obj, mmap.mmap) and len(content) > memory.usable():
             content.obj.madvise(mmap.MADV_RANDOM)  # reading ahead would only push out other pages

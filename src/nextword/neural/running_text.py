@@ -16,9 +16,9 @@ from nextword.neural.candidates import Candidates
 from nextword.neural.devices import training_dtype
 from nextword.neural.network import Network
 from nextword.neural.planning import TextPlan
+from nextword.neural.task import Validation
 from nextword.neural.team import Team
 from nextword.neural.texts import STAND_IN_SHARE, Texts
-from nextword.neural.trainer import Validation
 from nextword.text.vocabulary import END, UNKNOWN
 
 _VALIDATION_ROWS, _VALIDATION_STEPS, _SHORTEST_VALIDATION_ROW = 32, 64, 500

@@ -18,8 +18,9 @@ from nextword.core.ranks import own_rank
 from nextword.neural.devices import choose_device, likely_speed, reseed, using_threads
 from nextword.neural.options import TrainerOptions
 from nextword.neural.planning import Plan, Workload
+from nextword.neural.task import Task
 from nextword.neural.team import Team
-from nextword.neural.trainer import Task, Trainer
+from nextword.neural.trainer import Trainer
 
 Shape = TypeVar("Shape")
 OwnPlan = TypeVar("OwnPlan", bound=Plan)

@@ -3,12 +3,12 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple, Protocol
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from nextword.core.checkpoints import Checkpoints
 from nextword.core.errors import NextwordError
@@ -21,6 +21,8 @@ from nextword.neural.devices import reseed
 from nextword.neural.optimizer import Optimizer
 from nextword.neural.options import TrainerOptions
 from nextword.neural.planning import Plan
+from nextword.neural.progress import Progress, Stretch
+from nextword.neural.task import Task, Validation
 from nextword.neural.team import Team
 from nextword.neural.weights import Weights
 
@@ -28,93 +30,10 @@ _MOST_SKIPS_IN_A_ROW = 20
 _SAVED_BYTES_PER_SECOND = 1e8
 
 
-class Validation(NamedTuple):
-    loss: float
-    accuracy: float | None = None
-    """The share of tokens predicted right. If a task gives it, it chooses the best weights."""
-
-    def beats(self, other: "Validation") -> bool:
-        ours, theirs = (-(self.accuracy or 0), self.loss), (-(other.accuracy or 0), other.loss)
-        return math.isfinite(self.loss) and ours < theirs
-
-    def __str__(self) -> str:
-        accuracy = "" if self.accuracy is None else f", accuracy {self.accuracy:.1%}"
-        return f"validation perplexity {perplexity_of(self.loss):.5g}{accuracy}"
-
-
-class Task(Protocol):
-    """What to learn. A step's batch depends only on its number, so that a run can resume."""
-
-    steps_per_epoch: int
-    validation_cost: float
-    """In training steps."""
-    carried: list[Tensor]
-    """State that passes from step to step, changed in place. A rank keeps up only its own rows."""
-
-    @property
-    def network(self) -> nn.Module: ...
-
-    def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
-        """The mean loss of a batch, once it is averaged over the ranks; and the batch's tokens."""
-
-    def validate(self) -> Validation: ...
-
-    def model(self, weights: Weights, history: dict[str, Any]) -> Model: ...
-
-
 class DivergedError(NextwordError):
     """Training could not go on. `model` has the best weights from before."""
 
     model: Model
-
-
-@dataclass
-class _Stretch:
-    """The steps since the last validation."""
-
-    steps: int = 0
-    tokens: int = 0
-    loss: float = 0.0
-    norms: float = 0.0
-    largest_norm: float = 0.0
-    clipped: int = 0
-    skipped: int = 0
-    seconds: float = 0.0
-
-    def add(self, tokens: int, loss: float, norm: float, was_clipped: bool) -> None:
-        self.steps += 1
-        self.tokens += tokens
-        self.loss += loss * tokens
-        self.norms += norm
-        self.largest_norm = max(self.largest_norm, norm)
-        self.clipped += was_clipped
-
-    def summary(self) -> dict[str, Any]:
-        steps = max(self.steps, 1)
-        return {
-            "loss": self.loss / self.tokens if self.steps else None,
-            "gradient_norm": self.norms / steps,
-            "largest_gradient_norm": self.largest_norm,
-            "clipped": self.clipped / steps,
-            "skipped": self.skipped,
-            "tokens_per_second": round(self.speed()),
-        }
-
-    def speed(self) -> float:
-        return self.tokens / max(self.seconds, 1e-6)
-
-
-@dataclass
-class _Progress:
-    step: int = 0
-    skips_in_a_row: int = 0
-    validations: int = 0
-    best_loss: float | None = None
-    best_accuracy: float | None = None
-    best_step: int = 0
-    lowest_batch_loss: float | None = None
-    validation_seconds: float | None = None
-    log: list[dict[str, Any]] = field(default_factory=list)
 
 
 class Trainer:
@@ -134,7 +53,7 @@ class Trainer:
             task.network, options.optimizer, plan.weight_decay, options.clip, team
         )
         self._budget = Budget(plan.most_epochs * task.steps_per_epoch, plan.seconds, started)
-        self._progress, self._stretch = _Progress(), _Stretch()
+        self._progress, self._stretch = Progress(), Stretch()
         self._best = self._weights()
         self._saving_seconds = sum(w.nbytes for w in self._best.values()) / _SAVED_BYTES_PER_SECOND
         self._quickest_step = math.inf
@@ -233,7 +152,7 @@ class Trainer:
         if result.accuracy is not None:
             entry["valid_accuracy"] = result.accuracy
         progress.log.append(entry)
-        self._stretch = _Stretch()
+        self._stretch = Stretch()
 
     def _status(self) -> str:
         stretch = self._stretch
@@ -296,8 +215,8 @@ class Trainer:
             tensor.copy_(torch.tensor(stored.arrays[name]))
         self._best = {name: torch.tensor(stored.arrays[name]) for name in self._best}
         progress = stored.settings["progress"]
-        self._progress = _Progress(**progress["run"])
-        self._stretch = _Stretch(**progress["stretch"])
+        self._progress = Progress(**progress["run"])
+        self._stretch = Stretch(**progress["stretch"])
         self._budget.begin(progress["done"], progress["seconds"])
         log.info(f"Resuming at {progress['done']:.0%}")
 

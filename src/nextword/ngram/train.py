@@ -84,6 +84,12 @@ def estimate(
         return job.in_files(site, room)
 
 
+def estimate_encoded(corpus: Corpus, options: NgramOptions) -> NgramModel:
+    """In memory, from a corpus whose ids it may overwrite."""
+    job = _Job(in_trie_order(corpus, options.threads), options, None, USUAL_FALLBACK)
+    return job.in_memory(options.threads)
+
+
 def _estimate_on(scheduler: "str | Client", source: Source, options: NgramOptions) -> NgramModel:
     from nextword.core.cluster import joined
     from nextword.text.shared_corpus import encode_on
@@ -97,10 +103,10 @@ def _estimate_on(scheduler: "str | Client", source: Source, options: NgramOption
         wanted = cluster.tasks_per_worker
         cluster.tasks_per_worker = budget.threads(wanted)
         corpus, text = encode_on(cluster, scratch, source, options, room)
+        if options.order == 1:  # the counts are all that it takes
+            return estimate_encoded(corpus, options)
         corpus = in_trie_order(corpus, options.threads)
         job = _Job(corpus, options, None, USUAL_FALLBACK)
-        if options.order == 1:  # the counts are all that it takes
-            return job.in_memory(options.threads)
         cluster.tasks_per_worker = budget.threads(wanted, len(corpus.vocabulary))
         task_bytes = budget.task_bytes(cluster.tasks_per_worker, len(corpus.vocabulary))
         site = Site(cluster, cluster.threads, scratch, task_bytes)

@@ -1,29 +1,25 @@
 """Training a classifier, and measuring one."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
-from nextword.core.arrays import Array, Ints
+from nextword.core.arrays import Array, Ids, Ints
 from nextword.core.display import Printable
 from nextword.core.errors import NextwordError
 from nextword.core.files import PathLike
-from nextword.core.progress import log, track, warnings_only
+from nextword.core.progress import log, track
 from nextword.lm.classifier import Calibration, Classifier, as_one_line
-from nextword.lm.model import LanguageModel
-from nextword.ngram.train import train_ngram
+from nextword.tasks.label_models import LabelModels
 from nextword.tasks.labelled import LabelledLines, read_labelled
 from nextword.tasks.options import ClassifierOptions, LabelledOptions
-from nextword.text.vocabulary import END
 
 _FOLDS, _MOST_LABELS, _MOST_HELD_OUT = 5, 500, 2000
 _PRIOR = 0.02  # where held-out texts are few or easy, it keeps weights and offsets small
-
-Texts = dict[str, list[str]]
 
 
 def train_classifier(
@@ -43,17 +39,23 @@ def train_classifier(
         )
     log.info("Texts: " + ", ".join(f"{label} {len(texts):,}" for label, texts in given.items()))
     by_label = {label: list(map(as_one_line, texts)) for label, texts in given.items()}
-    with warnings_only():
-        models = _models(by_label, settings)
-        held_out = _cross_validate(by_label, settings)
+    folds = {label: _folds(texts) for label, texts in by_label.items()}
+    can_hold_out, trainer = _can_hold_out(by_label, folds), LabelModels(settings)
+    ids = {label: list(map(trainer.encode, own)) for label, own in folds.items()}
+    models = trainer.train(
+        {
+            label: trainer.encode(texts) if len(texts) < _FOLDS else np.concatenate(ids[label])
+            for label, texts in by_label.items()
+        }
+    )
     history: dict[str, Any] = {
         "options": settings.record(),
         "texts": list(map(len, given.values())),
     }
-    if held_out is None:
+    if not can_hold_out:
         log.warning("There is too little text to hold any out, so the probabilities are rough.")
         return Classifier(models, None, history)
-    log_probs, tokens, labels = held_out
+    log_probs, tokens, labels = _cross_validate(trainer, folds, ids)
     calibration = _calibrate(log_probs, tokens, labels)
     is_right = calibration.logits(log_probs, tokens).argmax(1) == labels
     accuracy = float(np.mean(np.bincount(labels, is_right) / np.bincount(labels)))
@@ -61,45 +63,35 @@ def train_classifier(
     return Classifier(models, calibration, history | {"cross_validated_accuracy": accuracy})
 
 
-def _models(by_label: Texts, options: ClassifierOptions) -> dict[str, list[LanguageModel]]:
-    """Over one vocabulary. Heavy smoothing suits a topic or a sentiment, which a few words give
-    away, and light smoothing suits a style. Calibration finds which of them to trust."""
-    common = {name: getattr(options, name) for name in ("tokenizer", "lowercase", "threads")}
-    everything = chain.from_iterable(by_label.values())
-    words = list(train_ngram(lines=everything, order=1, smoothing="none", **common).vocabulary)
-    words = words[END + 1 :]
-    train = partial(train_ngram, vocab=words, **common)
-    order = options.order or (5 if options.tokenizer == "chars" else 2)
-    # With every word seen as a context, no label gains by backing off where another cannot.
-    contexts = words if options.tokenizer == "chars" else [*words, "<unk>"]
-    return {
-        label: [
-            train(lines=texts, order=1, smoothing="additive"),
-            train(lines=[*texts, *contexts], order=min(order, 2), smoothing="additive"),
-            train(lines=texts, order=order, smoothing="witten-bell"),
-        ]
-        for label, texts in by_label.items()
-    }
+def _folds(texts: list[str]) -> list[list[str]]:
+    """In runs, since neighbours tend to share a subject."""
+    pieces = _several(texts)
+    return [pieces[start:stop] for start, stop in _fold_edges(len(pieces))]
 
 
-def _cross_validate(by_label: Texts, options: ClassifierOptions) -> tuple[Array, Ints, Ints] | None:
-    """For held-out texts: their log-probabilities under each label, their lengths, their labels."""
-    pieces = {label: _several(texts) for label, texts in by_label.items()}
-    if small := [label for label, texts in pieces.items() if len(texts) < _FOLDS]:
-        if max(map(len, by_label.values())) <= _FOLDS:
-            return None
+def _fold_edges(count: int) -> Iterator[tuple[int, int]]:
+    return pairwise(count * edge // _FOLDS for edge in range(_FOLDS + 1))
+
+
+def _can_hold_out(by_label: dict[str, list[str]], folds: dict[str, list[list[str]]]) -> bool:
+    small = [label for label, own in folds.items() if not all(own)]
+    if small and max(map(len, by_label.values())) > _FOLDS:
         raise NextwordError(
             f"The label {small[0]!r} has only a few words, too few to weigh against the others. "
             "Give it more text, or mend its spelling if it is meant to be another."
         )
+    return not small
+
+
+def _cross_validate(
+    trainer: LabelModels, folds: dict[str, list[list[str]]], ids: dict[str, list[Ids]]
+) -> tuple[Array, Ints, Ints]:
+    """For held-out texts: their log-probabilities under each label, their lengths, their labels."""
     results = []
     for fold in track(range(_FOLDS), "Calibrating", _FOLDS):
-        rest, held_out = {}, []
-        for label, texts in pieces.items():  # in runs, since neighbours tend to share a subject
-            start, stop = (len(texts) * edge // _FOLDS for edge in (fold, fold + 1))
-            rest[label] = texts[:start] + texts[stop:]
-            held_out.append(texts[start : stop : (stop - start) // _MOST_HELD_OUT + 1])
-        scored = Classifier(_models(rest, options)).log_probs(list(chain.from_iterable(held_out)))
+        rest = {label: np.concatenate(own[:fold] + own[fold + 1 :]) for label, own in ids.items()}
+        held_out = [own[fold][:: len(own[fold]) // _MOST_HELD_OUT + 1] for own in folds.values()]
+        scored = Classifier(trainer.train(rest)).log_probs(list(chain.from_iterable(held_out)))
         results.append((*scored, np.repeat(np.arange(len(held_out)), list(map(len, held_out)))))
     log_probs, tokens, labels = map(np.concatenate, zip(*results, strict=True))
     return log_probs, tokens, labels
@@ -112,8 +104,7 @@ def _several(texts: list[str]) -> list[str]:
     pieces = []
     for text in texts:
         units, glue = (text.split(), " ") if text.count(" ") * 20 > len(text) else (list(text), "")
-        edges = [len(units) * edge // _FOLDS for edge in range(_FOLDS + 1)]
-        pieces += [glue.join(units[start:stop]) for start, stop in pairwise(edges)]
+        pieces += [glue.join(units[start:stop]) for start, stop in _fold_edges(len(units))]
     return list(filter(str.strip, pieces))
 
 

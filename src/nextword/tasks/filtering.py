@@ -70,7 +70,9 @@ def filter_corpus(
     `FilterOptions` lists the options.
     """
     settings = FilterOptions.from_keywords(options)
-    models = [language_model(each) for each in (model, against) if each is not None]
+    models = [
+        language_model(each, settings.threads) for each in (model, against) if each is not None
+    ]
     source, limit = Source(corpus, None, settings), Limit(_threshold(settings, len(models) > 1))
     sieve = Sieve(models, settings, limit.threshold is not None or settings.percentile is not None)
     _check(sieve, source.paths)

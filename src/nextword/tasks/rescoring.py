@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
+from nextword.core.options import flag
 from nextword.core.progress import log
 from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import judge
@@ -28,9 +29,7 @@ class Weights:
     spelling_weight: float
 
     def __str__(self) -> str:
-        return " ".join(
-            f"--{name.replace('_', '-')} {value:.4g}" for name, value in vars(self).items()
-        )
+        return " ".join(f"{flag(name)} {value:.4g}" for name, value in vars(self).items())
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def rescore(
             "Give either --dev LISTS REFERENCES, to fit the weights on, or the weights: "
             "--weight, and if you like --length-bonus and --spelling-weight."
         )
-    model = language_model(model)
+    model = language_model(model, settings.threads)
     lists = read_lists(nbest, settings.encoding)
     marks = None if references is None else _Marks(lists, references, settings.encoding)
     dev_wer = None

@@ -64,6 +64,10 @@ class Numbering:
         self._counts[ids] += counts
         return ids
 
+    def vocabulary(self) -> Vocabulary:
+        """The tokens so far."""
+        return Vocabulary(bytes(self._spellings))
+
     def finish(self) -> tuple[Vocabulary, Ints]:
         """The tokens and their counts. It lets go of its table, which is the larger part."""
         counts, self._table = self._counts[: len(self)], TokenTable()

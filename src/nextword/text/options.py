@@ -129,8 +129,8 @@ class OpenOptions(DeviceOptions, TokenizerOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoadOptions(EncodingOptions, OpenOptions):
-    """What a model file in another tool's format cannot say for itself."""
+class LoadOptions(ThreadOptions, EncodingOptions, OpenOptions):
+    """How to open a model, with what another tool's format cannot say for itself."""
 
     keep_first: bool = option(False, "If a vector file repeats a word, keep its first vector.")
     escape_bytes: bool = option(False, "In a vector file, spell bytes that do not decode as \\xe9.")

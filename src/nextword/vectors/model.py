@@ -12,10 +12,10 @@ import numpy as np
 from nextword.core.arrays import Array, Floats, Ints, read_only
 from nextword.core.errors import NextwordError, did_you_mean, excerpt
 from nextword.core.formats import VECTOR_SUFFIXES
-from nextword.core.model import Model
 from nextword.core.modelfile import StoredModel
 from nextword.core.options import require_count
 from nextword.core.progress import log
+from nextword.text.model import TextModel
 from nextword.text.options import ReadOptions
 from nextword.text.registry import import_advice, stored_tokenizer
 from nextword.text.source import Files, Source
@@ -44,7 +44,7 @@ class UnknownWordError(NextwordError, KeyError):
         return str(self.args[0])  # KeyError would put quotes around it
 
 
-class WordVectors(Model):
+class WordVectors(TextModel):
     """A vector for each word, commonest word first. Similarity is the cosine."""
 
     kind = "vectors"
@@ -61,7 +61,8 @@ class WordVectors(Model):
         context_vectors: Floats | None = None,
         history: dict[str, Any] | None = None,
     ) -> None:
-        self.vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.of(words)
+        vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.of(words)
+        super().__init__(tokenizer or Tokenizer(), vocabulary)
         self.vectors: Floats = read_only(np.ascontiguousarray(vectors, np.float32))
         if self.vectors.ndim != 2 or len(self.vectors) != len(self.vocabulary):
             raise NextwordError(
@@ -70,7 +71,6 @@ class WordVectors(Model):
             )
         if not isinstance(words, Vocabulary):  # training and the readers have checked their own
             self._check_content()
-        self.tokenizer = tokenizer or Tokenizer()
         self.counts = counts
         self.context_vectors = context_vectors
         """The other half of word2vec's weights, kept so that training can go on."""
@@ -298,13 +298,7 @@ class WordVectors(Model):
         return rows
 
     def info(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "vocabulary": len(self),
-            "dim": self.vector_size,
-            **self.tokenizer.settings(),
-            **self.history,
-        }
+        return {"kind": self.kind, "dim": self.vector_size, **self._text_info(), **self.history}
 
     def export(self, path: Path, threads: int | None) -> None:
         from nextword.vectors.writer import write_vectors
@@ -313,15 +307,9 @@ class WordVectors(Model):
         log.info(f"This format does not store the tokenizer. {import_advice(self.tokenizer)}")
 
     def to_stored(self) -> StoredModel:
-        arrays: dict[str, Array] = {
-            "vocabulary": self.vocabulary.to_array(),
-            "vectors": self.vectors,
-        }
-        for name in ("counts", "context_vectors"):
-            if (array := getattr(self, name)) is not None:
-                arrays[name] = array
-        settings = {"text": self.tokenizer.settings(), "history": self.history}
-        return StoredModel(self.kind, settings, arrays | self.tokenizer.arrays())
+        held = {name: getattr(self, name) for name in ("vectors", "counts", "context_vectors")}
+        arrays = {name: array for name, array in held.items() if array is not None}
+        return self._stored({"history": self.history}, arrays)
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:

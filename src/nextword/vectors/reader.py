@@ -46,7 +46,9 @@ def read_vectors(path: Path, head: bytes, file_format: Format, options: LoadOpti
         raise _bad(path, 1, "the header should give the number of words and of dimensions")
     is_binary = file_format is Format.WORD2VEC_BINARY
     pieces = (
-        _binary_rows(path, header.end(), dim) if header and is_binary else _text_rows(path, dim)
+        _binary_rows(path, header.end(), dim)
+        if header and is_binary
+        else _text_rows(path, dim, options.threads)
     )
 
     # The header is only a claim: no more is set aside than the file could hold.
@@ -100,7 +102,7 @@ def _bad(path: Path, line: int, problem: str) -> NextwordError:
     return NextwordError(f"{path}, line {line}: {problem}. Mend that line, or get a whole copy.")
 
 
-def _text_rows(path: Path, dim: int) -> Iterator[_Rows]:
+def _text_rows(path: Path, dim: int, threads: int | None) -> Iterator[_Rows]:
     """Without a header, `dim` is 0, and the first line shows what it should be."""
     blocks = byte_lines(path)
     head, line, source = next(blocks), 1, "the header says"
@@ -117,7 +119,7 @@ def _text_rows(path: Path, dim: int) -> Iterator[_Rows]:
         rows = _Rows(fields.select(slice(count)).pack(), vectors[:count], lines[:count])
         return block, rows, read, is_sound
 
-    for block, rows, read, is_sound in ordered_map(parse, chain([head], blocks), None):
+    for block, rows, read, is_sound in ordered_map(parse, chain([head], blocks), threads):
         if not is_sound:
             found = block.split(b"\n")[read]
             raise _bad(

@@ -75,9 +75,16 @@ def compare(
     )
     chrf = CHRF(lowercase=lowercase)
 
+    # The two halves of `corpus_score`, so that the bands and the whole share one count.
+    bleu_counts, chrf_counts = (
+        metric._extract_corpus_statistics(translations, [references]) for metric in (bleu, chrf)
+    )
+
     def scores(chosen: Ints) -> tuple[float, float]:
-        texts = [translations[at] for at in chosen], [[references[at] for at in chosen]]
-        return bleu.corpus_score(*texts).score, chrf.corpus_score(*texts).score
+        return (
+            bleu._aggregate_and_compute([bleu_counts[at] for at in chosen]).score,
+            chrf._aggregate_and_compute([chrf_counts[at] for at in chosen]).score,
+        )
 
     tops = np.quantile(source_lengths, np.arange(1, _BANDS + 1) / _BANDS, method="lower")
     bands = []

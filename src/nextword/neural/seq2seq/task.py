@@ -18,8 +18,8 @@ from nextword.neural.seq2seq.network import Network
 from nextword.neural.seq2seq.planning import PairPlan
 from nextword.neural.seq2seq.scoring import decoder_inputs, force
 from nextword.neural.seq2seq.sequences import batches_by_length
+from nextword.neural.task import Validation
 from nextword.neural.team import Team
-from nextword.neural.trainer import Validation
 from nextword.neural.weights import Weights
 from nextword.text.vocabulary import END, UNKNOWN
 

@@ -39,7 +39,7 @@ _COST_OF_UNLISTED_UNKNOWN = 100 * UNITS_PER_LOG10  # as in KenLM
 
 def read_arpa(path: Path, options: LoadOptions) -> NgramModel:
     tokenizer = tokenizer_for_import(options)
-    parser = _Parser(path, options.encoding)
+    parser = _Parser(path, options)
     declared, spelled, costs = parser.opening()
     aliases = {} if "<unk>" in spelled else {"<UNK>": "<unk>"}
     vocabulary = with_spaces_restored(spelled.renamed(aliases), tokenizer)
@@ -51,7 +51,7 @@ def read_arpa(path: Path, options: LoadOptions) -> NgramModel:
         yield from parser.higher_orders(spelled, declared)
 
     try:
-        trie = build_trie(read_levels, [len(ids), *declared[1:]], None)
+        trie = build_trie(read_levels, [len(ids), *declared[1:]], options.threads)
     except ConflictError as conflict:
         ngram = " ".join(spelled[word] for word in conflict.words)
         raise NextwordError(
@@ -89,8 +89,8 @@ def _pieces(path: Path) -> Iterator[tuple[int, bytes]]:
 class _Parser:
     """Reads the sections in turn, and keeps count of the lines for its messages."""
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        self._path, self._encoding = path, encoding
+    def __init__(self, path: Path, options: LoadOptions) -> None:
+        self._path, self._encoding, self._threads = path, options.encoding, options.threads
         self._line = 1
         self.listed: dict[int, int] = {}
 
@@ -166,8 +166,9 @@ class _Parser:
             return rows, lines
 
         level = GrowingArray(np.int32, likely_size * (order + 2))
+        parsed = ordered_map(parse, blocks, self._threads)
         try:
-            for rows, lines in track(ordered_map(parse, blocks, None), f"Reading {order}-grams"):
+            for rows, lines in track(parsed, f"Reading {order}-grams"):
                 level.extend(rows)
                 self._line += lines
         except BadLineError as bad:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-MAKE_PAIRS = Path(__file__).parents[2] / "examples" / "make_pairs.py"
+MAKE_PAIRS = Path(__file__).parents[1] / "examples" / "make_pairs.py"
 
 
 def make_pairs(*arguments):
