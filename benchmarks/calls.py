@@ -1,6 +1,6 @@
 """Each small call beside its namesake in gensim or the kenlm module, in one process.
 
-    python -m benchmarks.calls vectors.bin model.arpa test.txt
+python -m benchmarks.calls vectors.bin model.arpa test.txt
 """
 
 import argparse

@@ -87,7 +87,11 @@ class Table:
             cells = [work, _figure(ours, unit), "", ""]
             if theirs[0] is not None:
                 ratio = statistics.median(theirs) / statistics.median(ours)
-                cells[2:] = _figure(theirs, unit), f"{ratio:.1f}x"
+                is_time = unit in ("s", "ms", "µs")  # else, ours as a share of theirs
+                cells[2:] = (
+                    _figure(theirs, unit),
+                    f"{ratio:.1f}x" if is_time else f"{1 / ratio:.2f}",
+                )
             print(f"| {' | '.join(cells)} |")
 
 

@@ -29,23 +29,25 @@ def time_to_baseline(
         print(f"{ours.seconds:.1f} s: {reached:.2f}", file=sys.stderr)
         if reached <= target:
             break
+    else:
+        sys.exit(f"Even in the baseline's time, {reached:.2f} does not reach its {target:.2f}.")
     table.add("Training time", ours.seconds, seconds)
     table.add("Test perplexity", reached, target, "")
 
 
 @torch.no_grad()
 def sampling(table: Table, path: Path) -> None:
-    """The plain loop has a network of the same size, and writes one text after another."""
+    """The plain loop has a network of the same size. Its texts never end, so none is wasted."""
     model = nextword.load(path, device="cpu")
     shape = model.network.shape
     plain = PlainLSTM(len(model.vocabulary), shape.hidden, shape.layers).eval()
 
-    def plain_loop(tokens):
-        ids, state = torch.tensor([[2]]), None
-        for _ in range(tokens):
+    def plain_loop(steps, texts=1):
+        ids, state = torch.full((1, texts), 2), None
+        for _ in range(steps):
             logits, state = plain(ids, state)
-            ids = torch.multinomial(logits[0].softmax(1), 1)
-        return tokens
+            ids = torch.multinomial(logits[0].softmax(1), 1).T
+        return steps * texts
 
     def count(texts):
         return sum(len(model.tokenizer.tokenize(text)) + 1 for text in texts)
@@ -62,6 +64,8 @@ def sampling(table: Table, path: Path) -> None:
         many = microseconds_a_token(lambda seed=seed: count(model.generate_many(100, seed=seed)))
         table.add(f"Sampling one text, a token ({shape})", one, theirs, "µs")
         table.add(f"Sampling 100 texts, a token ({shape})", many, theirs, "µs")
+        batched = microseconds_a_token(lambda: plain_loop(25, texts=100))
+        table.add("The same, if the plain loop writes them as a batch", many, batched, "µs")
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import NEXTWORD, Table, fresh, run, run_python
+from benchmarks.harness import NEXTWORD, Run, Table, fresh, run, run_python
 
 SCORE_LINES = """
 import sys, time
@@ -25,18 +25,25 @@ for context in contexts: model.predict(context, top=10)
 """
 
 
+def training(train: Path, *flags: object) -> list[object]:
+    return [*NEXTWORD, "train", "ngram", train, "--tokenizer", "whitespace", *flags]
+
+
+def query_perplexity(query: Run) -> float:
+    return float(re.search(r"\t(.+)", query.output)[1])
+
+
 def measure(
     table: Table, train: Path, test: Path, raw: Path | None, order: int, work: Path
 ) -> None:
-    training = [*NEXTWORD, "train", "ngram", "--order", order, "--tokenizer", "whitespace", train]
     arpa, probing, model = work / "kenlm.arpa", work / "kenlm.probing", work / "model.nw"
     lmplz = run(
         "lmplz", "-o", order, "-S", "4G", "-T", work, "--text", train, "--arpa", fresh(arpa)
     )
     build = run("build_binary", arpa, fresh(probing))
-    trained = run(*training, "-o", fresh(model))
+    trained = run(*training(train, "--order", order, "-o", fresh(model)))
     table.add("Text to a saved model", trained.seconds, lmplz.seconds + build.seconds)
-    exported = run(*training, "-o", fresh(work / "model.arpa"))
+    exported = run(*training(train, "--order", order, "-o", fresh(work / "model.arpa")))
     table.add("Text to ARPA", exported.seconds, lmplz.seconds)
     converted = run(*NEXTWORD, "convert", arpa, fresh(work / "converted.nw"))
     table.add("Reading an ARPA file", converted.seconds, build.seconds)
@@ -44,8 +51,7 @@ def measure(
     ours = run(*NEXTWORD, "eval", model, test, "--json")
     theirs = run("query", "-v", "summary", probing, stdin=test)
     table.add("`eval`", ours.seconds, theirs.seconds)
-    perplexities = json.loads(ours.output)["perplexity"], re.search(r"\t(.+)", theirs.output)[1]
-    table.add("Perplexity", *map(float, perplexities), unit="")
+    table.add("Perplexity", json.loads(ours.output)["perplexity"], query_perplexity(theirs), "")
 
     def score(load: str, code: str, path: Path):
         return run_python(SCORE_LINES.format(load=load, score=code), path, test)

@@ -113,11 +113,10 @@ def spelling(data: Path, model: Path) -> None:
         "symspellpy": lambda: symspell(data / "wiki/en-train.txt"),
     }
     for name, make in makers.items():
-        started, third = time.perf_counter(), len(lines) // 3
-        correct = make()
+        correct, third, started = make(), len(lines) // 3, time.perf_counter()
         print(f"{name}, first third: {marked(lines[:third], correct)}")
         print(f"{name}, the rest: {marked(lines[third:], correct)}")
-        print(f"{name}: {time.perf_counter() - started:.1f} s")
+        print(f"{name}: {time.perf_counter() - started:.1f} s, once it is loaded")
 
 
 def main() -> None:

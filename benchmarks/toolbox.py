@@ -2,13 +2,13 @@
 
 import argparse
 import json
-import re
 import tempfile
 import typing
 from pathlib import Path
 
 import nextword
 from benchmarks.harness import NEXTWORD, Table, fresh, run, run_python
+from benchmarks.ngram import query_perplexity, training
 from nextword.ngram.options import Smoothing
 
 # nltk's Kneser-Ney takes some 50 ms for each token, so this is its quicker Witten-Bell.
@@ -35,10 +35,6 @@ print(model.evaluate(sys.argv[2]).perplexity, time.perf_counter() - started)
 
 def perplexity(model: Path, test: Path) -> float:
     return json.loads(run(*NEXTWORD, "eval", model, test, "--json").output)["perplexity"]
-
-
-def training(train: Path, *flags: object) -> list[object]:
-    return [*NEXTWORD, "train", "ngram", train, "--tokenizer", "whitespace", *flags]
 
 
 def smoothings(train: Path, test: Path, work: Path) -> None:
@@ -69,16 +65,15 @@ def quantising(train: Path, test: Path, work: Path) -> None:
     whole, small, arpa, trie = (fresh(work / name) for name in ("a.nw", "b.nw", "c.arpa", "d.trie"))
     run(*training(train, "-o", whole))
     run(*NEXTWORD, "convert", whole, arpa)
-    ours = run(*NEXTWORD, "convert", whole, small, "--quantize", 8)
-    theirs = run("build_binary", "-T", work, "-q", 8, "-b", 8, "trie", arpa, trie)
-    table.add("Quantising", ours.seconds, theirs.seconds)
+    run(*NEXTWORD, "convert", whole, small, "--quantize", 8)
+    run("build_binary", "-T", work, "-q", 8, "-b", 8, "trie", arpa, trie)
     table.add("File", small.stat().st_size / 1e6, trie.stat().st_size / 1e6, "MB")
     for _ in range(2):
         ours = run(*NEXTWORD, "eval", small, test)
         theirs = run("query", "-v", "summary", trie, stdin=test)
         table.add("`eval`", ours.seconds, theirs.seconds)
     exact = perplexity(whole, test)
-    figures = perplexity(small, test), float(re.search(r"\t(.+)", theirs.output)[1])
+    figures = perplexity(small, test), query_perplexity(theirs)
     table.add("Perplexity, change", *(100 * (each / exact - 1) for each in figures), "%")
     table.print()
 

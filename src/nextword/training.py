@@ -100,7 +100,10 @@ def train_seq2seq(
         reading = settings if is_for_valid else plain
         valid_pairs = read_pairs(valid_source, valid_target, valid_lines, reading, pairs.columns)
     if settings.swap:
-        pairs, valid_pairs = pairs.swapped(), valid_pairs and valid_pairs.swapped()
+        pairs, valid_pairs = (
+            pairs.swapped(),
+            valid_pairs and valid_pairs.swapped_like(pairs.is_table),
+        )
     from nextword.neural.seq2seq.model import Translator
     from nextword.neural.seq2seq.train import train
 

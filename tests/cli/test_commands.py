@@ -92,6 +92,8 @@ def test_vectors(sentences, write, tmp_path):
     question = "w0", "--minus", "w1", "--plus", "w2", "--top", 3, "--json"
     found = json.loads(output("similar", tmp_path / "vectors.bin", *question))
     assert [(each["word"], each["similarity"]) for each in found] == expected
+    as_a_sum = ["w0", "-", "w1", "+", "w2", "--top", 3, "--json"]
+    assert json.loads(output("similar", model, *as_a_sum)) == found
     analogy = write("analogy.txt", f": test\nw1 w0 w2 {expected[0][0]}\n")
     assert json.loads(output("eval", model, analogy, "--json"))["accuracy"] == 1
     assert "needs a language model" in command("predict", model).stderr
@@ -124,6 +126,9 @@ def test_an_ascii_locale(tmp_path):
         ("eval kenlm.binary corpus.txt", "KenLM binary"),
         ("eval model.nw corpus.txt --tokenizer chars", "its own tokenizer"),
         ("eval model.nw corpus.txt --lowercase", "model.nw has its own tokenizer"),
+        ("train ngram corpus.txt -o 3", "give --order 3"),
+        ("train ngram --prune 0 1 corpus.txt -o new.nw", "Name the files before --prune"),
+        ("generate model.nw today", "after --prompt"),
         ("predict model.nw --top 0", "--top must be"),
     ],
 )

@@ -33,6 +33,7 @@ def test_killed_while_it_writes(kind, name, write, tmp_path):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(delay)
             process.kill()
+        assert process.returncode == 0 or delay < 60
         if output.read_bytes() != OLD or process.returncode == 0:
             assert nextword.load(output).info()["vocabulary"] > 1000
 

@@ -1,6 +1,7 @@
 """Training through a scratch folder gives the model that training in memory gives."""
 
 import errno
+import os
 import random
 import re
 import sys
@@ -189,7 +190,7 @@ def test_a_model_larger_than_the_memory_allowed(data, tmp_path):
 
     path, corpus = tmp_path / "wiki.nw", data / "wiki/en-train.txt"
     small = ["--tokenizer", "whitespace", "--threads", 2]
-    limited = {"preexec_fn": limit, "env": {"OPENBLAS_NUM_THREADS": "1"}}
+    limited = {"preexec_fn": limit, "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"}}
     trained = command("train", "ngram", corpus, "-o", path, *small, **limited)
     assert "To stay within 300M" in trained.stderr
     assert list(tmp_path.iterdir()) == [path]

@@ -8,18 +8,14 @@ import pytest
 
 import nextword
 import reference
-from helpers import entries_of, random_sentences, same_arrays
+from helpers import assert_same_entries, entries_of, random_sentences, same_arrays
 from nextword.ngram import counting, sorting
 
 
 def assert_matches_reference(lines, order, tmp_path):
     model = nextword.train_ngram(lines=lines, order=order, tokenizer="whitespace")
-    found = entries_of(model, tmp_path)
     expected = reference.kneser_ney([line.split() for line in lines], order)
-    assert found.keys() == expected.keys()
-    np.testing.assert_allclose(
-        [found[gram] for gram in expected], list(expected.values()), atol=1e-5
-    )
+    assert_same_entries(entries_of(model, tmp_path), expected)
     return model
 
 

@@ -20,7 +20,7 @@ def put(text, value):
 
 def parsed(text):
     alone, followed = (parse(text.encode() + after, len(text)) for after in (b"", b" 12345678"))
-    assert alone == followed or math.isnan(alone + followed)
+    assert alone == followed or (math.isnan(alone) and math.isnan(followed))
     return followed
 
 

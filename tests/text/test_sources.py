@@ -85,6 +85,35 @@ def test_json_lines(write):
         nextword.train_ngram(write("c.txt", RECORDS))
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "row", "field"),
+    [
+        ("a.csv", "id,Text,stars\n", '1,"{}",5\n,,\n', "text"),
+        ("a.csv", "\ufefftext;stars\r\n", "{};5\r\n", "text"),
+        ("a.csv", ",text\n", '0,"{}"\n', "text"),
+        ("a.csv", "text\n", "{}\n", "text"),
+        ("a.tsv", "", "1\t{}\n\n", "2"),
+    ],
+)
+def test_a_column_of_a_table(write, monkeypatch, name, header, row, field):
+    monkeypatch.setattr("nextword.text.columns._ROWS_TO_JUDGE_BY", 2)
+    assert_same_as_clean(write(name, header + "".join(map(row.format, LINES))), field=field)
+
+
+def test_a_table_needs_its_column_named(write):
+    path = write("a.csv", "text,stars\n" + "fine,5\n" * 60 + "so, so,3\n")
+    with pytest.raises(nextword.NextwordError, match=r"is CSV.*--field.*'text', 'stars'"):
+        nextword.train_ngram(path)
+    with pytest.raises(nextword.NextwordError, match="line 62: there are 3 columns"):
+        nextword.train_ngram(path, field="text")
+    assert "stars" in nextword.train_ngram(path, field="").vocabulary
+
+
+def test_text_in_place_of_a_path_is_recognised():
+    with pytest.raises(nextword.NextwordError, match="If this is the text itself"):
+        nextword.train_ngram("A dog runs.")
+
+
 def test_paragraphs(write):
     wrapped = "\n \n\n".join(line.replace(" ", "\n", 2) for line in LINES)
     assert_same_as_clean(write("wrapped.txt", wrapped), unit="paragraph")

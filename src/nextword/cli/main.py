@@ -9,7 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn, get_args
 
-from cyclopts import App, ArgumentCollection, CycloptsError, Group, Parameter, UnusedCliTokensError
+from cyclopts import (
+    App,
+    ArgumentCollection,
+    CycloptsError,
+    Group,
+    MissingArgumentError,
+    Parameter,
+    UnusedCliTokensError,
+)
 
 from nextword import __version__
 from nextword.cli import (
@@ -95,9 +103,7 @@ def run(arguments: Sequence[str]) -> int:
     except CycloptsError as error:
         error.verbose = False
         command = " ".join(["nextword", *(error.command_chain or ())])
-        is_unquoted = isinstance(error, UnusedCliTokensError)
-        hint = " Put quotes around a text of several words." if is_unquoted else ""
-        return _fail(f"{error}{hint} See: {command} --help", 2)
+        return _fail(f"{error}{_hint(error, arguments)} See: {command} --help", 2)
     except BrokenPipeError:
         return 0
     except (NextwordError, OSError) as error:
@@ -119,6 +125,17 @@ def main() -> NoReturn:
     status = run(sys.argv[1:])
     # Every file is closed by now. Leaving at once skips Numba's slow teardown and busy threads.
     os._exit(status)
+
+
+def _hint(error: CycloptsError, arguments: Sequence[str]) -> str:
+    if isinstance(error, UnusedCliTokensError):
+        if arguments[0] == "generate":
+            return " Give the text to continue in quotes, after --prompt."
+        return " Put quotes around a text of several words."
+    lists = [name for name in ("--prune", "--valid", "--weights") if name in arguments]
+    if isinstance(error, MissingArgumentError) and lists:
+        return f" Name the files before {lists[0]}, which may take all that follows it."
+    return ""
 
 
 def _fail(message: str, status: int) -> int:

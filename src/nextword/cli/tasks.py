@@ -1,6 +1,7 @@
 """The commands that put a model to work."""
 
 import codecs
+import math
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -238,12 +239,15 @@ def compare(
         return
     rows = [["model", "bits/byte", "perplexity", "unknown", "size", "tokens/s", "tokenizer"]]
     for each in best_first(standings):
-        perplexity = f"{each.perplexity:,.2f}"
+        figures = [f"{each.bits_per_byte:.4f}", f"{each.perplexity:,.2f}"]
+        if math.isnan(each.perplexity):
+            figures = ["-", "-"]
+        elif not each.perplexity_is_comparable:
+            figures[1] = f"({figures[1]})"
         rows.append(
             [
                 visible(each.model),
-                f"{each.bits_per_byte:.4f}",
-                perplexity if each.perplexity_is_comparable else f"({perplexity})",
+                *figures,
                 f"{each.oov_rate:.2%}",
                 f"{each.bytes / 1e6:,.1f} MB",
                 f"{each.tokens_per_second:,.0f}",

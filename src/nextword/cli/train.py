@@ -42,6 +42,8 @@ def ngram(
     from nextword.ngram.budget import writing_threads
 
     _refuse_ranks()
+    if str(output).isdecimal():
+        raise NextwordError(f"-o names the model's file. For the order, give --order {output}.")
     is_arpa = files.format_suffix(output) == ".arpa"
     if is_arpa:
         require_backoff_rule(options.miss_rule, "written as ARPA")
@@ -84,9 +86,7 @@ def window(
     json: Json = False,
 ) -> None:
     """Train a fixed-window neural language model."""
-    _train_resumably(
-        nextword.LanguageModel, nextword.train_window, corpus, output, options, resume, json
-    )
+    _train_resumably(None, nextword.train_window, corpus, output, options, resume, json)
 
 
 def rnn(
@@ -99,9 +99,7 @@ def rnn(
     json: Json = False,
 ) -> None:
     """Train an LSTM, GRU or vanilla RNN language model."""
-    _train_resumably(
-        nextword.LanguageModel, nextword.train_rnn, corpus, output, options, resume, json
-    )
+    _train_resumably(None, nextword.train_rnn, corpus, output, options, resume, json)
 
 
 def seq2seq(
@@ -128,13 +126,12 @@ def seq2seq(
     json: Json = False,
 ) -> None:
     """Train a sequence-to-sequence model, such as a translator."""
-    from nextword.core.model import Model
 
-    def trainer(_: list[Path], **keywords: Any) -> Model:
+    def trainer(_: list[Path], **keywords: Any) -> "Model":
         return nextword.train_seq2seq(source, target, valid=valid, **keywords)
 
     inputs = [source, *filter(None, [target]), *(valid or [])]
-    _train_resumably(Model, trainer, inputs, output, options, resume, json)
+    _train_resumably(None, trainer, inputs, output, options, resume, json)
 
 
 def demo(
@@ -150,7 +147,7 @@ def demo(
 
 
 def _train_resumably(
-    kind: type["Model"],
+    kind: type["Model"] | None,
     trainer: Callable[..., "Model"],
     corpus: list[Path],
     output: Path,
@@ -158,7 +155,9 @@ def _train_resumably(
     resume: bool,
     json: bool,
 ) -> None:
+    """A neural model's `kind` is left out, since importing it is part of the time budget."""
     from nextword.core.checkpoints import path_beside
+    from nextword.core.model import Model
 
     path = path_beside(output)
     keywords = options.keywords() | {"checkpoint": path, "resume": resume}
@@ -166,7 +165,7 @@ def _train_resumably(
         log.setLevel(logging.ERROR)
         trainer(corpus, **keywords)
         return
-    _check_output(kind, corpus, output, options)
+    _check_output(kind or Model, corpus, output, options)
     started = time.perf_counter()
     save_model(trainer(corpus, **keywords), output, options.threads, json, started)
     path.unlink(missing_ok=True)

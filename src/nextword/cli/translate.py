@@ -33,8 +33,8 @@ def translate(
 ) -> None:
     """Translate each line with a seq2seq model."""
     translator = open_model(nextword.Translator, model, opening, options.threads)
-    if format_suffix(file) in (".tsv", ".csv"):
-        log.warning(f"Each whole line of {file} is taken as a source. For pairs, use `eval`.")
+    if format_suffix(file) == ".tsv" and not options.field:
+        log.warning(f"Each whole line of {file} is taken as a source. --field picks a column.")
     escapes = _ESCAPES if translator.layout.multiline_targets else {}
 
     def shown(line: int, translations: list["Translation"]) -> str:

@@ -14,7 +14,9 @@ Words = list[str] | None
 
 def similar(
     model: ModelPath,
-    words: Annotated[list[str], Parameter(help="One word, or several to add up.")],
+    words: Annotated[
+        list[str], Parameter(help="One word, several to add up, or a sum: king - man + woman.")
+    ],
     /,
     *,
     minus: Annotated[Words, Parameter(help="A word to subtract. May be repeated.")] = None,
@@ -25,7 +27,10 @@ def similar(
 ) -> None:
     """List the nearest words, or solve an analogy: king --minus man --plus woman."""
     vectors = open_model(nextword.WordVectors, model, loading)
-    positive, negative = [*words, *(plus or ())], minus or []
+    positive, negative = [words[0], *(plus or ())], minus or []
+    for place, word in enumerate(words[1:], 1):
+        if word not in ("+", "-") or place + 1 == len(words):
+            (negative if words[place - 1] == "-" and place > 1 else positive).append(word)
     found = vectors.most_similar(map(as_typed, positive), map(as_typed, negative), top)
     if json:
         print(to_json([{"word": word, "similarity": cosine} for word, cosine in found]))

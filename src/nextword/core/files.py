@@ -81,11 +81,19 @@ def read_chunks(
         raise
     except Exception as error:  # each decompressor has exception classes of its own
         if isinstance(error, OSError) and error.strerror:
-            problem = f"{error.strerror}. Check the path and its permissions"
-        else:
-            problem = f"the compressed data is damaged or cut short ({error}). Get a whole copy"
-            problem += ", or correct the suffix" * is_compressed(path)
-        raise FileAccessError(f"Cannot read {name_of(path)}: {problem}.") from error
+            raise unreadable(path, error) from error
+        raise FileAccessError(
+            f"Cannot read {name_of(path)}: the compressed data is damaged or cut short ({error}). "
+            f"Get a whole copy{', or correct the suffix' * is_compressed(path)}."
+        ) from error
+
+
+def unreadable(path: Path, error: OSError) -> FileAccessError:
+    way_out = "Check the path and its permissions."
+    is_wordy = " " in path.name or not path.name.isascii()
+    if is_wordy and isinstance(error, FileNotFoundError) and not path.suffix[1:].isalnum():
+        way_out = "If this is the text itself, pipe it to the command, or give it as lines=[...]."
+    return FileAccessError(f"Cannot read {name_of(path)}: {error.strerror}. {way_out}")
 
 
 def whole_units(

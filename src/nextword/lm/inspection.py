@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise, tee
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from nextword.core import display
 from nextword.core.parallel import slices
 from nextword.lm import generation
@@ -18,7 +16,7 @@ from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 
 if TYPE_CHECKING:
-    from nextword.lm.model import LanguageModel
+    from nextword.lm.model import LanguageModel, State
 
 _TOKENS_AT_ONCE = 32
 _UNSEEN = "\xad"  # the soft hyphen, which a tokenizer may drop
@@ -71,15 +69,21 @@ def read(model: "LanguageModel", text: str, top: int, is_finished: bool) -> Iter
 
 
 def write(
-    model: "LanguageModel", prompt: str, top: int | None, options: SamplingOptions, number: int = 0
+    model: "LanguageModel",
+    prompt: str,
+    start: "State",
+    top: int | None,
+    options: SamplingOptions,
+    number: int,
 ) -> Iterator[Surprise]:
-    """What `generate_many` adds to the text of that number. Without `top`, nothing is measured."""
-    drawn, again = tee(generation.draw(model, model.state_after(prompt), [number], options))
+    """What `generate_many` adds to the text of that number. Without `top`, nothing is measured.
+
+    It draws from `start`, the state after the prompt.
+    """
+    drawn, again = tee(generation.draw(model, start, [number], options))
     pieces = generation.continuation(model.tokenizer, prompt, (each.token for each in again))
     for each, piece in zip(drawn, pieces, strict=True):
-        log_prob = math.nan
-        if top is not None:
-            log_prob = float(model.advance(each.state, np.array([each.id], np.int32))[0][0])
+        log_prob = math.nan if top is None else model.log_prob_next(each.state, each.id)
         guesses = model.guesses(each.state, top) if top else []
         yield Surprise(piece, model.vocabulary[each.id], log_prob, each.id == UNKNOWN, guesses)
 

@@ -73,6 +73,9 @@ class LanguageModel(TextModel):
         """`advance`, for when only the state is wanted."""
         return self.advance(state, ids)[1]
 
+    def log_prob_next(self, state: State, token: int) -> float:
+        return float(self.advance(state, np.array([token], np.int32))[0][0])
+
     def outlooks(self, state: State, ids: Ids) -> list[State]:
         """The state before each of a few ids. They need only serve to predict, not to read on."""
         return list(accumulate(ids[:-1, None], self.skip, initial=state))

@@ -116,6 +116,11 @@ class NeuralModel(LanguageModel):
         each_state = map(list, zip(*(part.split(1) for part in after), strict=True))
         return list(map(Position, each_state, features[0].split(1), self._softmax(features[0])))
 
+    def log_prob_next(self, state: Position, token: int) -> float:
+        if state.probabilities is None or not state.probabilities[token]:
+            return super().log_prob_next(state, token)
+        return float(np.log(state.probabilities[token]))
+
     def next_probabilities(self, state: Position) -> Floats:
         if state.probabilities is not None:
             return state.probabilities.copy()

@@ -126,5 +126,5 @@ def _announce(corpus: Corpus, shape: Shape, device: torch.device) -> None:
     tokens, size = corpus.counts.sum(), len(corpus.vocabulary)
     log.info(
         f"{tokens:,} tokens, {corpus.counts[UNKNOWN] / tokens:.1%} of them unknown; "
-        f"vocabulary {size:,}. {shape}, {shape.weights(size):,} weights, on {device}."
+        f"vocabulary {size:,}. {shape}, about {shape.weights(size):,} weights, on {device}."
     )

@@ -69,7 +69,7 @@ def gradient_picture(norms: Mapping[str, Doubles]) -> Picture:
 def plot_vectors(
     vectors: ModelOrPath, words: Iterable[str] = (), count: int | None = None
 ) -> Picture:
-    """`WordVectors.word_map`, with the words given in bold. A word with no room is left out."""
+    """`WordVectors.word_map`, with the words given in orange. A word with no room is left out."""
     model, words = checked_kind(WordVectors, _opened(vectors), vectors), _listed(words)
     points, given = model.word_map(words, count), {model.get_index(word) for word in words}
     picture, labels = new_picture(8, 6.5), []
@@ -81,7 +81,7 @@ def plot_vectors(
     axes.set_axis_off()
     for (word, point), own in zip(points.items(), is_given, strict=True):
         label = axes.annotate(visible(word), point, (0, 0), textcoords="offset points", **style)
-        label.set(fontsize=9, fontweight="bold" if own else "normal", in_layout=False)
+        label.set(fontsize=9, color="C1" if own else "black", in_layout=False)
         labels.append(label)
     picture.draw_without_rendering()
     _spread(labels)
@@ -94,7 +94,7 @@ def plot_attention(translator: ModelOrPath, text: str, **options: Any) -> Pictur
     model = checked_kind(
         import_part("neural.seq2seq.model").Translator, _opened(translator), translator
     )
-    if not 0 < (tokens := len(model.tokenizer.tokenize(text))) <= MOST_ATTENTION_TOKENS:
+    if not 0 < (tokens := model.count_tokens(text)) <= MOST_ATTENTION_TOKENS:
         raise NextwordError(
             f"The text has {tokens:,} tokens, and a picture takes from 1 to "
             f"{MOST_ATTENTION_TOKENS}. Give one sentence."

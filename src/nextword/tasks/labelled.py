@@ -13,7 +13,7 @@ from nextword.core import files
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
 from nextword.tasks.options import LabelledOptions
-from nextword.text.columns import read_sheet
+from nextword.text.columns import column_values, is_table
 from nextword.text.options import PairOptions, ReadOptions
 from nextword.text.pairs import PairLines, Pairs, read_pairs
 from nextword.text.source import Source, record_batches
@@ -104,9 +104,7 @@ def texts_to_classify(paths: list[Path], options: ReadOptions, whole: bool) -> I
     for path in paths:
         if whole:
             yield [_whole(path, options)]
-        elif files.format_suffix(path) in (".csv", ".tsv"):
-            sheet = read_sheet(path, options.encoding).without_blank_rows()
-            way_out = "Give --field the text's name, or its number from 1 if there are no names."
-            yield sheet.named_texts(options.field or _USUAL_COLUMNS[0], way_out)
+        elif is_table(path):
+            yield from column_values(path, options.encoding, options.field or _USUAL_COLUMNS[0])
         else:
             yield from record_batches(Source(path, None, options))

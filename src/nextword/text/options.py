@@ -54,7 +54,9 @@ class ScratchOptions(Options):
 class ReadOptions(ThreadOptions, EncodingOptions):
     """How to read input files."""
 
-    field: str | None = option(None, "Read JSON Lines, with the text in this field.", stored=False)
+    field: str | None = option(
+        None, "The text's field in JSON Lines, or its column in CSV or TSV.", stored=False
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

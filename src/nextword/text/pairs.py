@@ -19,15 +19,19 @@ from nextword.text.source import Files, Source, record_batches
 PairLines = Iterable[Sequence[str]]
 
 _ID = re.compile(r"\S*\d\S*")
-_SOURCE_NAME = re.compile(r"(source|src|input)([_ ](text|sentence))?", re.IGNORECASE)
-_TARGET_NAME = re.compile(r"(target|tgt|trg|output)([_ ](text|sentence))?", re.IGNORECASE)
-# A first row is taken for names only if it has these. Other words may well be a pair.
-_USUAL_NAME = re.compile(
-    rf"{_SOURCE_NAME.pattern}|{_TARGET_NAME.pattern}|text|sentence|translation"
-    r"|question|answer|prompt|response|article|summary|english|chinese|german|french|spanish"
-    r"|en|eng|zh|cmn|de|deu|fr|fra|es|spa|ru|rus|ja|jpn|ko|kor|pt|nl|ar|vi",
-    re.IGNORECASE,
+_CREDIT = re.compile(r"CC.?(BY|0)|Attribution", re.IGNORECASE)
+_ROLES = {  # names for the source, and for the target, which say the direction in any order
+    "source|src|input|原文": "target|tgt|trg|output|译文|譯文",
+    "question|prompt|问题|問題": "answer|response|completion|答案|回答",
+    "text|sentence|article": "translation|summary|headline",
+}
+_LANGUAGES = (
+    "english|chinese|german|french|spanish|deutsch|englisch|中文|汉语|漢語|英文|英语|英語"
+    "|en|eng|zh|cmn|de|deu|fr|fra|es|spa|ru|rus|ja|jpn|ko|kor|pt|nl|ar|vi"
 )
+# A first row is taken for names only if it has these. Other words may well be a pair.
+_USUAL_NAMES = "|".join([*_ROLES, *_ROLES.values(), _LANGUAGES])
+_MOST_TITLE_ROWS = 10
 
 
 class Columns(NamedTuple):
@@ -52,12 +56,17 @@ class Pairs:
     """Where each pair is, counting from 1."""
     columns: Columns | None = None
     """Those that were read, if a later file should be read by the same."""
+    is_table: bool = False
 
     def __len__(self) -> int:
         return len(self.sources)
 
     def swapped(self) -> "Pairs":
         return replace(self, sources=self.targets, targets=self.sources)
+
+    def swapped_like(self, is_table: bool) -> "Pairs":
+        """As training pairs were. A table's direction says nothing about two files' or lines'."""
+        return self.swapped() if self.is_table or not is_table else self
 
     def select(self, is_kept: Iterable[object]) -> "Pairs":
         kept = [index for index, keep in enumerate(is_kept) if keep]
@@ -112,7 +121,7 @@ def read_pairs(
             "Give one file of pairs, or the source and the target as two arguments. "
             "For text, pass lines=[(source, target), ...]."
         )
-    sheet = read_sheet(Path(source), options.encoding)
+    sheet = _without_title(read_sheet(Path(source), options.encoding), options.columns or ())
     usual = usual_columns[:2] if usual_columns and usual_columns.suit(sheet) else None
     return _from_sheet(sheet, options.columns or usual)
 
@@ -150,8 +159,34 @@ def _without_blank_end(lines: list[str]) -> list[str]:
     return lines[: max((at for at, line in enumerate(lines, 1) if line.strip()), default=0)]
 
 
+def _without_title(sheet: Sheet, given: Sequence[str]) -> Sheet:
+    """From the row of names on, if one comes early. Any rows may precede those of the roles."""
+    wanted = "|".join([_USUAL_NAMES, *(re.escape(name) for name in given if not name.isdecimal())])
+    is_below_titles = True
+    for start, row in enumerate(sheet.rows[: _MOST_TITLE_ROWS * (sheet.format != "jsonl")]):
+        if _by_roles(row) or (is_below_titles and len(_named(wanted, row)) > 1):
+            if not is_below_titles:
+                log.warning(f"{sheet.name}: skipping all above the names, on line {start + 1}.")
+            return sheet.from_row(start)
+        is_below_titles &= not any(row[1:])
+    return sheet
+
+
+def _named(names: str, row: Sequence[str]) -> list[str]:
+    pattern = rf"({names})([_ ](text|sentence))?"
+    return [cell for cell in map(str.strip, row) if re.fullmatch(pattern, cell, re.IGNORECASE)]
+
+
+def _by_roles(row: Sequence[str]) -> tuple[str, str] | None:
+    for role in _ROLES.items():
+        match [_named(names, row) for names in role]:
+            case [[source], [target]]:
+                return source, target
+    return None
+
+
 def _from_sheet(sheet: Sheet, given: tuple[str, str] | None) -> Pairs:
-    if len(sheet.header) < 2:
+    if len(sheet.header) < (1 if given else 2):
         problem = "has no pairs" if not sheet.header else "has only one column"
         raise NextwordError(
             f"{sheet.name} {problem}. Give the source file and the target file, or one file of "
@@ -165,22 +200,23 @@ def _from_sheet(sheet: Sheet, given: tuple[str, str] | None) -> Pairs:
     columns = Columns(source, target, len(sheet.header)) if given or has_names else None
     if has_names:
         sheet = sheet.without_header()
-    return Pairs(sheet.name, sheet.texts(first), sheet.texts(second), sheet.lines, columns)
+    return Pairs(sheet.name, sheet.texts(first), sheet.texts(second), sheet.lines, columns, True)
 
 
 def _evident_columns(sheet: Sheet) -> tuple[str, str]:
     """Named for their roles; or the only two, if named; or in one of Tatoeba's layouts."""
     names = sheet.header
-    roles = [list(filter(role.fullmatch, names)) for role in (_SOURCE_NAME, _TARGET_NAME)]
-    if all(len(found) == 1 for found in roles):
-        return roles[0][0], roles[1][0]
-    if len(names) == 2 and (sheet.format == "jsonl" or all(map(_USUAL_NAME.fullmatch, names))):
+    if found := _by_roles(names):
+        return found
+    if len(names) == 2 and (sheet.format == "jsonl" or _named(_USUAL_NAMES, names) == names):
         return names[0], names[1]
     if sheet.format == "tsv":
         rows = list(filter(any, sheet.rows))
         columns = zip(*rows[1:][-20:] or rows, strict=True)
         match [all(map(_ID.fullmatch, column)) for column in columns]:
-            case [_, _] | [False, _, _]:  # text, text, credit
+            case [_, _]:
+                return "1", "2"
+            case [False, _, _] if _CREDIT.search(rows[-1][2]):
                 return "1", "2"
             case [True, _, True, _]:  # id, text, id, text
                 return "2", "4"

@@ -11,6 +11,7 @@ from typing import TypeVar
 from nextword.core import files
 from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.files import Part
+from nextword.text.columns import is_table
 from nextword.text.options import Unit
 
 Result = TypeVar("Result")
@@ -23,14 +24,14 @@ _SEARCHED_BYTES = 1 << 18
 
 
 def shares_of(paths: list[Path], encoding: str, unit: Unit, threads: int) -> list[Share]:
-    """Small files are grouped. Only plain UTF-8 can be entered midway; other files stay whole."""
+    """Small files are grouped. A file that cannot be entered midway stays whole."""
     sizes = {path: path.stat().st_size for path in paths}
     least, most = SHARE_BYTES
     wanted = min(max(sum(sizes.values()) // (_SHARES_PER_THREAD * threads), least), most)
     shares: list[Share] = []
     room = 0
     for path in paths:
-        can_be_cut = sizes[path] > wanted and _is_plain_utf8(path, encoding)
+        can_be_cut = sizes[path] > wanted and _can_be_entered(path, encoding)
         starts = [0, *(_cuts(path, sizes[path], wanted, unit) if can_be_cut else ())]
         for start, stop in zip(starts, [*starts[1:], None], strict=True):
             if room <= 0:
@@ -56,7 +57,10 @@ def _lines_before(part: Part) -> int:
     return sum(len(chunk.splitlines()) for chunk in chunks)
 
 
-def _is_plain_utf8(path: Path, encoding: str) -> bool:
+def _can_be_entered(path: Path, encoding: str) -> bool:
+    """Only plain UTF-8 can, midway; and not a table, whose rows need its header."""
+    if is_table(path):
+        return False
     with contextlib.closing(files.read_chunks(path)) as chunks:
         head = next(chunks, b"")
     with path.open("rb") as file:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from nextword.core import files
-from nextword.core.errors import FileAccessError, NextwordError, excerpt
+from nextword.core.errors import NextwordError, excerpt
 from nextword.core.files import Part
-from nextword.text import jsonlines
+from nextword.text import columns, jsonlines
 from nextword.text.decoding import read_text
 from nextword.text.options import ReadOptions, Unit
 
@@ -97,11 +97,16 @@ class Source:
         for part in self.parts:
             texts, name = read_text(part, self._options.encoding), files.name_of(part.path)
             if field:
-                for values in jsonlines.field_values(texts, field, name, part.first_line):
-                    yield record_block(values, unit, keep_blank)
+                values = (
+                    columns.column_values(part.path, self._options.encoding, field)
+                    if columns.is_table(part.path)
+                    else jsonlines.field_values(texts, field, name, part.first_line)
+                )
+                yield from (record_block(batch, unit, keep_blank) for batch in values)
             elif head := next(texts, ""):
                 if field is None and not part.start:
                     jsonlines.refuse_records(head, name)
+                    columns.refuse_table(head, part.path)
                 texts = chain([head], texts)
                 yield from _paragraph_blocks(texts) if join_lines else map(Block, texts)
 
@@ -201,7 +206,7 @@ def _files_under(path: Path) -> list[Path]:
             return [path]
         entries = sorted(entry for entry in path.iterdir() if not _is_hidden(entry.name))
     except OSError as error:
-        raise FileAccessError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise files.unreadable(path, error) from None
     return [file for entry in entries for file in _files_under(entry)]
 
 

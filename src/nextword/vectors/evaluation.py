@@ -23,6 +23,7 @@ from nextword.vectors.model import WordVectors
 from nextword.vectors.neighbours import unit_rows
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d\d?)?")
+_ID = re.compile(r"\D*\d+")
 _COMMENT = re.compile('"?#')
 _CANDIDATES = 8  # the three given words, and room for their other spellings
 _EXPECTED = (
@@ -159,7 +160,7 @@ def _score_column(cells: list[str]) -> int:
 
 
 def _read_pairs(lines: list[tuple[int, str]], name: str) -> list[tuple[str, str, float]]:
-    rows = [_cells(line) for _, line in lines]
+    rows = _without_ids([_cells(line) for _, line in lines])
     column = statistics.mode(filter(None, map(_score_column, rows)))
     pairs = []
     for (number, line), cells in zip(lines, rows, strict=True):
@@ -172,7 +173,19 @@ def _read_pairs(lines: list[tuple[int, str]], name: str) -> list[tuple[str, str,
                 f"{name}, line {number}: expected two words and a score, but found "
                 f"{excerpt(line)}. Mend the line, or start it with #."
             )
+    log.info(f"The first pair in {name}: {' '.join(map(excerpt, pairs[0]))}")
     return pairs
+
+
+def _without_ids(rows: list[list[str]]) -> list[list[str]]:
+    """A column that numbers the rows would be taken for a word, or for the score."""
+    scored = list(filter(_score_column, rows))
+    for place, column in enumerate(zip(*scored, strict=False)):
+        if all(map(_ID.fullmatch, column)) and len(set(column)) == len(column) > 1:
+            rest = [row[:place] + row[place + 1 :] for row in rows]
+            if sum(map(bool, map(_score_column, rest))) == len(scored):
+                return rest
+    return rows
 
 
 def _read_analogies(

@@ -146,7 +146,7 @@ async def translate(question: Translate, shelf: OnShelf, request: Request) -> li
     served, count = shelf.find(question.model, "translation"), min(question.count, question.beam)
 
     def translations() -> Iterator[Translation]:
-        tokens = len(served.model.codec.encode_sources([question.text])[0])
+        tokens = served.model.count_tokens(question.text)
         if tokens > limits.SOURCE_TOKENS:
             raise NextwordError(
                 f"The text has {tokens:,} tokens, and the limit is {limits.SOURCE_TOKENS}. "

@@ -15,7 +15,7 @@ from fastapi.responses import StreamingResponse
 
 from nextword.lm import inspection
 from nextword.lm.inspection import Surprise
-from nextword.lm.model import LanguageModel
+from nextword.lm.model import LanguageModel, State
 from nextword.text.vocabulary import END, SPECIAL_TOKENS
 from nextword.web.protocol import (
     Choice,
@@ -94,7 +94,7 @@ class _Job:
     def steps(self) -> Iterator[_Step]:
         question, model = self._question, self._model
         for place, prompt in enumerate(question.prompt):
-            prompt_tokens = len(model.ids_of(prompt))
+            prompt_tokens, start = len(model.ids_of(prompt)), model.state_after(prompt)
             self.usage.prompt_tokens += prompt_tokens
             # Lazy, so the prompt is scored only if it is echoed, and once for all its choices.
             reading = inspection.read(model, prompt, question.logprobs or 0, is_finished=False)
@@ -104,12 +104,12 @@ class _Job:
                     yield from self._steps_of(echoed, choice, "")
                 elif question.echo:
                     yield _Step(choice, prompt)
-                yield from self._written(prompt, number, choice)
+                yield from self._written(prompt, start, number, choice)
 
-    def _written(self, prompt: str, number: int, choice: int) -> Iterator[_Step]:
+    def _written(self, prompt: str, start: State, number: int, choice: int) -> Iterator[_Step]:
         question, count = self._question, 0
         options = question.sampling()
-        drawn = inspection.write(self._model, prompt, question.logprobs, options, number)
+        drawn = inspection.write(self._model, prompt, start, question.logprobs, options, number)
         for step in self._steps_of(until := _UntilStop(drawn, question.stop), choice, prompt):
             count += 1
             yield step

@@ -78,12 +78,18 @@ def test_bad_pairs_are_dropped_whole_and_counted(caplog):
     assert same_arrays(model, nextword.train_seq2seq(lines=PAIRS, **options))
 
 
-def test_swap_is_kept_for_files(write):
+def test_swap_is_kept_for_files_of_pairs(write):
     path = write("pairs.tsv", "".join(f"{source}\t{target}\n" for source, target in PAIRS))
     model = nextword.train_seq2seq(path, valid=path, swap=True, **QUICK)
     assert model.translate(["A B"])[0].islower()
     turned = [pair[::-1] for pair in PAIRS]
-    assert model.evaluate(path) == model.evaluate(lines=PAIRS)
+    assert model.evaluate(path) == model.evaluate(lines=turned)
+    sides = [
+        write(f"{at}.txt", "\n".join(side)) for at, side in enumerate(zip(*turned, strict=True))
+    ]
+    assert model.evaluate(path) == model.evaluate(*sides)
+    from_lines = nextword.train_seq2seq(lines=PAIRS, swap=True, **QUICK)
+    assert from_lines.evaluate(lines=PAIRS) == from_lines.evaluate(path)
     assert model.score(path)["log_prob"] == pytest.approx(model.log_probs(turned))
     assert model.evaluate(path).perplexity == pytest.approx(np.exp(model.history["valid_loss"]))
 

@@ -50,6 +50,7 @@ class Layout:
     swap: bool
     columns: Columns | None
     multiline_targets: bool
+    is_table: bool = False
 
 
 class Translator(TextModel):
@@ -116,6 +117,10 @@ class Translator(TextModel):
             yield translations
             done += len(texts)
 
+    def count_tokens(self, source: str) -> int:
+        """Those that it would read."""
+        return len(self.codec.encode_sources([source])[0])
+
     def log_probs(self, lines: PairLines, *, threads: int | None = None) -> Doubles:
         """log P(target | source) of each (source, target), the target's end included."""
         return self._score(read_pairs(None, None, lines, PairOptions()), threads)["log_prob"]
@@ -130,7 +135,7 @@ class Translator(TextModel):
     ) -> dict[str, Array]:
         """For each pair: `log_prob`, `perplexity`, `tokens` and `oov`, all of its target.
 
-        Pairs are laid out as in training, `swap` included. The options are `PairOptions`.
+        A file of pairs is laid out as in training, `swap` included. The options are `PairOptions`.
         """
         settings = PairOptions.from_keywords(options)
         return self._score(self._pairs(source, target, lines, settings), settings.threads)
@@ -199,7 +204,7 @@ class Translator(TextModel):
         options: PairOptions,
     ) -> Pairs:
         pairs = read_pairs(source, target, lines, options, self.layout.columns)
-        pairs = pairs.swapped() if self.layout.swap else pairs
+        pairs = pairs.swapped_like(self.layout.is_table) if self.layout.swap else pairs
         pairs.show_first()
         return pairs
 

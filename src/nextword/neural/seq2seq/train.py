@@ -55,7 +55,7 @@ def train(
     shape, plan = session.settle(identity, (Shape, planning.PairPlan), choose)
     log.info(
         f"{data.report['pairs']:,} pairs; vocabulary {len(vocabulary):,}. "
-        f"{shape}, {shape.weights(len(vocabulary)):,} weights, on {session.device}."
+        f"{shape}, about {shape.weights(len(vocabulary)):,} weights, on {session.device}."
     )
     lengths, has_lines = Lengths.of(data.train), LINE_BREAK in data.train.targets.ids
     if base:
@@ -65,7 +65,7 @@ def train(
             log.warning("--init was trained with --swap, and this run is not. Check the direction.")
     if has_lines:
         log.info(r"Targets have line breaks. `translate` prints them as \n, and a backslash as \\.")
-    layout = Layout(options.swap, pairs.columns, has_lines)
+    layout = Layout(options.swap, pairs.columns, has_lines, pairs.is_table)
     history = session.history(plan, data.report, base.history if base else None)
 
     def finish(weights: Weights, results: dict[str, Any]) -> Translator:
