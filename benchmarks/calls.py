@@ -49,7 +49,8 @@ SENTENCE_CALLS: dict[str, Callable] = {
 
 
 def microseconds(call: Callable, owners: Sequence[object], items: Sequence[object]) -> float:
-    call(*owners, items[0])
+    for item in items:  # so that neither tool warms the caches for the other
+        call(*owners, item)
     started = time.perf_counter()
     for item in items:
         call(*owners, item)

@@ -2,6 +2,7 @@ import copy
 import importlib.util
 import os
 import pickle
+import random
 import sys
 
 import pytest
@@ -35,6 +36,17 @@ def test_scores_follow_the_backoff_rule(loaded, sentences, bos, eos):
         total = sum(score for score, _, _ in found)
         assert model.score("\n ".join(words).encode(), bos=bos, eos=eos) == pytest.approx(total)
     assert model.perplexity("w0 w1") == pytest.approx(10 ** (-model.score("w0 w1") / 3))
+
+
+@pytest.mark.parametrize("length", [0, 1, 232, 233, 5000, 100_000])
+def test_a_line_of_any_length_scores_as_its_words_do(loaded, length):
+    model, _ = loaded
+    words = random.Random(length).choices(["w0", "w1", "w2", "w3", "novel"], k=length)
+    state = kenlm.State()
+    expected = [model.BaseFullScore(state, word, state)[:] for word in words]
+    assert list(model.full_scores(" ".join(words), bos=False, eos=False)) == expected
+    total = sum(score for score, _, _ in expected)
+    assert model.score(" ".join(words), bos=0, eos=None) == pytest.approx(total)
 
 
 def test_states(loaded, tmp_path):

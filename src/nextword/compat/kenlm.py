@@ -12,19 +12,18 @@ import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
+from nextword.core.kernels import bound
+from nextword.lm.scores import perplexity_of
 from nextword.loading import load_as
+from nextword.ngram.lines import is_one_line, score_word
 from nextword.ngram.model import NgramModel
-from nextword.ngram.queries import score_word
 from nextword.text.options import LoadOptions
-from nextword.text.vocabulary import END, UNKNOWN
+from nextword.text.vocabulary import UNKNOWN
 
 _LOG10_PER_NAT = 1 / math.log(10)
 
@@ -90,37 +89,31 @@ class Model:
         except NextwordError as error:
             raise OSError(str(error)) from error
         self.path, self.order = os.fsencode(os.path.normpath(file)), self._model.order
-        self._tables = self._model.trie.records, self._model.trie.layout, self._model.miss_rule
         self._no_context = self._model.empty_state()
         # Loading the kernel now spares a decoder's first call, in each worker that it forks.
-        score_word(*self._tables, self._model.empty_state(), UNKNOWN)
+        tables = self._model.trie.records, self._model.trie.layout, self._model.miss_rule
+        self._score_word = bound(score_word, tables, (self._no_context, UNKNOWN))
 
     @functools.cached_property
     def _ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self._model.vocabulary)}
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
-        text = _text(sentence)
-        if "s>" in text:
-            return sum(score for score, _, _ in self.full_scores(text, bos, eos))
-        if bos and eos:
-            return self._model.log_prob(text) * _LOG10_PER_NAT
-        ids = [*map(self._ids.get, self._words(text), repeat(UNKNOWN)), *[END] * bool(eos)]
-        state = self._model.start_state() if bos else self._no_context
-        return float(self._model.advance(state, np.array(ids))[0].sum()) * _LOG10_PER_NAT
+        return self._total(_text(sentence), bos, eos)[0] * _LOG10_PER_NAT
 
     def perplexity(self, sentence: str | bytes) -> float:
-        return float(10 ** (-self.score(sentence) / (len(self._words(sentence)) + 1)))
+        log_prob, count = self._total(_text(sentence), True, True)
+        return perplexity_of(-log_prob / count)
 
     def full_scores(
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
         """For each word: its score, the length of the n-gram found, and whether it is unknown."""
-        state = State()
-        if bos:
-            self.BeginSentenceWrite(state)
-        for word in self._words(sentence) + ["</s>"] * bool(eos):
-            yield self.BaseFullScore(state, word, state)[:]
+        if not _is_plain(text := _text(sentence)):
+            return self._word_by_word(text, bos, eos)
+        ids, log_probs, lengths = self._model.line_scorer.by_token(text, bos, eos)
+        scores, is_unknown = (log_probs * _LOG10_PER_NAT).tolist(), (ids == UNKNOWN).tolist()
+        return zip(scores, lengths.tolist(), is_unknown, strict=True)
 
     def BeginSentenceWrite(self, state: State) -> None:  # noqa: N802
         state.context = self._model.start_state()
@@ -147,10 +140,24 @@ class Model:
     def _advance(self, in_state: State, word: str, out_state: State) -> tuple[float, int]:
         before = in_state.context
         out_state.context = context = (self._no_context if before is None else before).copy()
-        return score_word(*self._tables, context, self._ids.get(word, UNKNOWN))
+        return self._score_word(context, self._ids.get(word, UNKNOWN))
 
-    def _words(self, sentence: str | bytes) -> list[str]:
-        tokenizer, text = self._model.tokenizer, _text(sentence)
+    def _total(self, text: str, bos: bool, eos: bool) -> tuple[float, int]:
+        """In nats, and the number of words scored."""
+        if _is_plain(text):
+            return self._model.line_scorer.score(text, bos, eos)[:2]
+        scores = [score for score, _, _ in self._word_by_word(text, bos, eos)]
+        return sum(scores) / _LOG10_PER_NAT, len(scores)
+
+    def _word_by_word(self, text: str, bos: bool, eos: bool) -> Iterator[tuple[float, int, bool]]:
+        state = State()
+        if bos:
+            self.BeginSentenceWrite(state)
+        for word in self._words(text) + ["</s>"] * bool(eos):
+            yield self.BaseFullScore(state, word, state)[:]
+
+    def _words(self, text: str) -> list[str]:
+        tokenizer = self._model.tokenizer
         if tokenizer.name != "whitespace":
             return tokenizer.tokenize(text)
         # Here `<s>` and `</s>` are words, and only ASCII white space separates.
@@ -158,6 +165,10 @@ class Model:
 
 
 LanguageModel = Model
+
+
+def _is_plain(text: str) -> bool:
+    return "s>" not in text and is_one_line(text)
 
 
 def _text(sentence: str | bytes) -> str:

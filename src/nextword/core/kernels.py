@@ -19,6 +19,7 @@ from numba.core.caching import FunctionCache
 from nextword.core.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 CHECK_BOUNDS = bool(numba.config.BOUNDSCHECK)
 _FLAGS = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
@@ -36,6 +37,17 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile into the kernels that call it. Python cannot call a helper."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def bound(
+    function: Callable[..., Result], first: tuple[Any, ...], rest_like: tuple[Any, ...]
+) -> Callable[..., Result]:
+    """A kernel with its first arguments given, for calls so short that finding their types counts.
+
+    Nothing checks the other arguments: they must be of just the types in `rest_like`.
+    """
+    types = tuple(map(numba.typeof, (*first, *rest_like)))
+    return functools.partial(cast(Any, function).compile(types), *first)
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]

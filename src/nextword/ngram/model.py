@@ -14,6 +14,7 @@ from nextword.core.parallel import slices
 from nextword.core.progress import log
 from nextword.lm.model import LanguageModel, Text
 from nextword.ngram import queries
+from nextword.ngram.lines import LineScorer, is_one_line
 from nextword.ngram.options import (
     BACKS_OFF,
     IS_STUPID,
@@ -24,12 +25,12 @@ from nextword.ngram.options import (
 )
 from nextword.ngram.trie import ABSENT, PROB, QUANTIZED_BITS, Trie, probabilities_of
 from nextword.text.registry import import_advice, stored_tokenizer
-from nextword.text.splitting import character_classes
 from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import START, Vocabulary
 
 _LONGEST_QUICK_LIST = 256  # keeping a sorted list of the best costs the square of its length
 _IDS_PER_CALL = 1 << 20
+_NO_LENGTHS = np.empty(0, np.int64)
 
 
 class NgramModel(LanguageModel):
@@ -74,15 +75,9 @@ class NgramModel(LanguageModel):
     def advance(self, state: Ints, ids: Ids) -> tuple[Doubles, Ints]:
         ids = self.vocabulary.checked(ids)
         context, log_probs = state.copy(), np.empty(len(ids))
+        tables = self.trie.records, self.trie.layout, self.miss_rule
         for part in slices(len(ids), _IDS_PER_CALL):
-            queries.score_ids(
-                self.trie.records,
-                self.trie.layout,
-                self.miss_rule,
-                context,
-                ids[part],
-                log_probs[part],
-            )
+            queries.score_ids(*tables, context, ids[part], log_probs[part], _NO_LENGTHS)
         return log_probs, context
 
     def score_sentences(self, ids: Ids) -> Doubles:
@@ -107,17 +102,13 @@ class NgramModel(LanguageModel):
         return ids[:found], np.exp(logs[:found])
 
     def log_prob(self, line: Text) -> float:
-        if isinstance(line, str):
-            line = line.removesuffix("\n")
-            if "\n" not in line and "\r" not in line and "\0" not in line:
-                data, rule = self.tokenizer.prepare(line + "\n"), self.tokenizer.rule
-                if len(data) <= queries.LONGEST_QUICK_LINE:
-                    classes, slots = character_classes(data, rule), self.vocabulary.table.slots
-                    trie = self.trie
-                    return queries.score_line(
-                        data, rule, classes, slots, trie.records, trie.layout, self.miss_rule
-                    )
+        if isinstance(line, str) and is_one_line(text := line.removesuffix("\n")):
+            return self.line_scorer.score(text, True, True)[0]
         return super().log_prob(line)
+
+    @cached_property
+    def line_scorer(self) -> LineScorer:
+        return LineScorer(self.tokenizer, self.vocabulary, self.trie, self.miss_rule)
 
     def prune(self, **options: Any) -> "NgramModel":
         """A smaller model, by relative entropy. Give `threshold`, or a `size` in n-grams."""

@@ -17,7 +17,7 @@ import numpy as np
 from nextword.core.arrays import Bytes, Doubles, Floats, Ids, Ints
 from nextword.core.intrinsics import choose, signed, stack_array, unsigned
 from nextword.core.kernels import helper, kernel
-from nextword.ngram.options import BACKS_OFF, IS_FLAT, IS_STUPID, MAX_ORDER
+from nextword.ngram.options import BACKS_OFF, IS_FLAT, IS_STUPID
 from nextword.ngram.trie import (
     ABSENT,
     BACKOFF,
@@ -31,25 +31,26 @@ from nextword.ngram.trie import (
     size_of,
     value_at,
 )
-from nextword.text.splitting import find_spans
-from nextword.text.table import find_ids, hash_spans
 from nextword.text.vocabulary import END, START, UNKNOWN
 
 _STUPID_FACTOR = 0.4  # Brants et al. 2007
-_LONGEST_CONTEXT = MAX_ORDER + 1
 _ROOM = LANES + 1  # with the context that is carried in
-LONGEST_QUICK_LINE = 2048
-"""In bytes. `score_line` keeps its arrays on the stack."""
 
 
 @kernel
 def score_ids(
-    records: Bytes, layout: Ints, miss_rule: int, context: Ints, ids: Ids, log_probs: Doubles
-) -> int:
+    records: Bytes,
+    layout: Ints,
+    miss_rule: int,
+    context: Ints,
+    ids: Ids,
+    log_probs: Doubles,
+    lengths: Ints,
+) -> None:
     """Score a run of ids, one level at a time, and move the context past them.
 
     Only the positions that follow an n-gram of the level below are carried up to the next.
-    Returns the length of the n-gram that the last id was found in.
+    Unless it is empty, `lengths` gets the length of the n-gram that each id was found in.
     """
     following, histories = stack_array(_ROOM, np.int64), stack_array(_ROOM, np.int64)
     positions, reached = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
@@ -100,55 +101,8 @@ def score_ids(
                 misses = context[order] + 1 - reached[position]
                 scores[position] += misses * math.log(_STUPID_FACTOR)
                 context[order] = min(1 if words[position] == END else context[order] + 1, order - 1)
-    return signed(reached[(len(ids) - 1) % LANES])
-
-
-@kernel
-def score_word(
-    records: Bytes, layout: Ints, miss_rule: int, context: Ints, word: int
-) -> tuple[float, int]:
-    """As KenLM does it: no new sentence starts after `</s>`. Also returns the n-gram's length."""
-    if len(context) != len(layout) + 1:
-        raise ValueError("This state is another model's.")
-    for level in range(len(layout)):
-        if context[level] >= size_of(layout, level):
-            raise ValueError("This state is another model's.")
-    ids, log_probs = stack_array(1, np.int32), stack_array(1, np.float64)
-    ids[0] = word
-    length = score_ids(records, layout, miss_rule, context, ids, log_probs)
-    if word == END and len(layout) > 1:
-        context[0] = END
-    return log_probs[0], length
-
-
-@kernel
-def score_line(
-    data: bytes,
-    rule: int,
-    classes: Bytes,
-    slots: Ints,
-    records: Bytes,
-    layout: Ints,
-    miss_rule: int,
-) -> float:
-    """From bytes to a log-probability in one call, since calls are most of a short line's cost."""
-    starts = stack_array(LONGEST_QUICK_LINE, np.int64)
-    stops = stack_array(LONGEST_QUICK_LINE, np.int64)
-    count = find_spans(data, signed(rule), classes, len(data) > 0, starts, stops)
-    keys = stack_array(LONGEST_QUICK_LINE, np.int64)[:count]
-    hash_spans(data, starts, stops, keys)
-    ids = stack_array(LONGEST_QUICK_LINE, np.int32)[:count]
-    find_ids(slots, keys, signed(UNKNOWN), ids)
-    context = stack_array(_LONGEST_CONTEXT, np.int64)
-    for level in range(len(layout)):
-        context[level] = ABSENT if level else START
-    context[len(layout)] = len(layout) > 1
-    log_probs = stack_array(LONGEST_QUICK_LINE, np.float64)
-    score_ids(records, layout, miss_rule, context, ids, log_probs)
-    total = 0.0
-    for token in range(count):
-        total += log_probs[token]
-    return total
+        for position in range(len(words) * (len(lengths) > 0)):
+            lengths[first + position] = reached[position]
 
 
 @kernel

@@ -21,7 +21,7 @@ from nextword.text.registry import import_advice, stored_tokenizer
 from nextword.text.source import Files, Source
 from nextword.text.tokenizers import Tokenizer
 from nextword.text.vocabulary import Vocabulary
-from nextword.vectors.neighbours import inverse_lengths, nearest, unit_rows
+from nextword.vectors.neighbours import cosine, inverse_lengths, nearest, unit_rows
 from nextword.vectors.options import EVALUATED_WORDS, MAPPED_WORDS, MOST_MAPPED_WORDS
 from nextword.vectors.projection import principal_plane
 
@@ -137,14 +137,19 @@ class WordVectors(TextModel):
     ) -> Floats:
         """The mean over the known words of a text or a list; zeros if there are none."""
         terms = self.tokenizer.tokenize(text) if isinstance(text, str) else text
-        known = [term for term in terms if term in self or not isinstance(term, str)]
-        total = np.zeros(self.vector_size, np.float32)
-        for term in known:
-            total += self._vector_of(term, pre_normalize)
-        return unit_rows(total) if post_normalize else total / np.float32(max(len(known), 1))
+        rows, vectors = [], []
+        for term in terms:
+            if (row := self._find(term)) is not None:
+                rows.append(row)
+            elif not isinstance(term, str):
+                vectors.append(self._vector_of(term, norm=False))
+        weights = self._inverses.take(rows) if pre_normalize else np.ones(len(rows), np.float32)
+        total: Floats = sum(vectors, weights.dot(self.vectors.take(rows, axis=0)))
+        count = np.float32(max(len(rows) + len(vectors), 1))
+        return unit_rows(total) if post_normalize else total / count
 
     def similarity(self, first: Key, second: Key) -> float:
-        return float(self.get_vector(first, norm=True) @ self.get_vector(second, norm=True))
+        return cosine(self.get_vector(first), self.get_vector(second))
 
     def distance(self, first: Key, second: Key) -> float:
         return 1 - self.similarity(first, second)
@@ -152,7 +157,7 @@ class WordVectors(TextModel):
     def n_similarity(self, first: str | Iterable[Term], second: str | Iterable[Term]) -> float:
         """The cosine between the means of two texts or lists."""
         means = [self.get_mean_vector(words, pre_normalize=False) for words in (first, second)]
-        return float(unit_rows(means[0]) @ unit_rows(means[1]))
+        return cosine(*means)
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The odd one out: the word farthest from the mean of all."""

@@ -1,5 +1,7 @@
 """Finding the rows of a matrix that are nearest, by cosine, to each of many queries."""
 
+import math
+
 import numpy as np
 
 from nextword.core.arrays import Floats, Ints, aligned_zeros
@@ -22,6 +24,11 @@ def inverse_lengths(matrix: Floats) -> Floats:
 
 def unit_rows(matrix: Floats) -> Floats:
     return matrix * inverse_lengths(matrix)[..., None]
+
+
+def cosine(first: Floats, second: Floats) -> float:
+    lengths = math.sqrt(float(first.dot(first)) * float(second.dot(second)))
+    return float(first.dot(second)) / lengths if lengths else 0.0
 
 
 def nearest(matrix: Floats, inverses: Floats, queries: Floats, count: int) -> tuple[Ints, Floats]:
@@ -88,20 +95,20 @@ def _keep_best(
             any_better |= products[row, query] * scale > to_beat[query]
         if any_better:
             for query in range(len(rows)):
-                cosine = products[row, query] * scale
-                if cosine > to_beat[query]:
-                    _replace_worst(rows[query], cosines[query], first + row, cosine)
+                found = products[row, query] * scale
+                if found > to_beat[query]:
+                    _replace_worst(rows[query], cosines[query], first + row, found)
                     to_beat[query] = cosines[query, 0]
 
 
 @helper
-def _replace_worst(rows: Ints, cosines: Floats, row: int, cosine: float) -> None:
+def _replace_worst(rows: Ints, cosines: Floats, row: int, found: float) -> None:
     """A query's best so far form a heap, with the worst of them on top."""
     place, child = 0, 1
     while child < len(rows):
         child += child + 1 < len(rows) and cosines[child + 1] < cosines[child]
-        if cosines[child] >= cosine:
+        if cosines[child] >= found:
             break
         rows[place], cosines[place] = rows[child], cosines[child]
         place, child = child, 2 * child + 1
-    rows[place], cosines[place] = row, cosine
+    rows[place], cosines[place] = row, found

@@ -1,0 +1,105 @@
+"""Scoring one line or one word. Calls are most of that cost, so each takes a single kernel."""
+
+import numpy as np
+
+from nextword.core.arrays import Bytes, Doubles, Ids, Ints
+from nextword.core.intrinsics import signed, stack_array
+from nextword.core.kernels import bound, helper, kernel
+from nextword.ngram.queries import score_ids
+from nextword.ngram.trie import ABSENT, Trie, size_of
+from nextword.text.splitting import character_classes, find_spans
+from nextword.text.table import find_ids, hash_spans
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.vocabulary import END, START, UNKNOWN, Vocabulary
+
+LONGEST_LINE = 1 << 18
+"""In characters. A longer one would keep Ctrl-C waiting."""
+
+_ROWS = 7  # of a line's scratch space; the first three hold the results
+_IDS, _LOG_PROBS, _LENGTHS, _STARTS, _STOPS, _KEYS, _CONTEXT = range(_ROWS)
+
+
+def is_one_line(text: str) -> bool:
+    """Whether `LineScorer` takes it."""
+    return len(text) <= LONGEST_LINE and "\n" not in text and "\r" not in text and "\0" not in text
+
+
+class LineScorer:
+    """A line may be read `from_start` of a sentence or with no context, and `to_end` or not."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, vocabulary: Vocabulary, trie: Trie, miss_rule: int
+    ) -> None:
+        self._prepare, self._rule, self._spare = tokenizer.prepare, tokenizer.rule, trie.order
+        tables = trie.records, trie.layout, miss_rule, vocabulary.table.slots, tokenizer.rule
+        example = character_classes(b"", self._rule), b"", True, True, np.empty((1, 1), np.int64)
+        self._score = bound(_score_line, tables, example)
+
+    def score(self, line: str, from_start: bool, to_end: bool) -> tuple[float, int, Ints]:
+        """The log-probability, the number of tokens scored, and the details for `by_token`."""
+        data = self._prepare(line + "\n")
+        room = np.empty((_ROWS, len(data) + self._spare), np.int64)
+        classes = character_classes(data, self._rule)
+        total, count = self._score(classes, data, from_start, to_end, room)
+        return total, count, room
+
+    def by_token(self, line: str, from_start: bool, to_end: bool) -> tuple[Ids, Doubles, Ints]:
+        """Each token's id, its log-probability, and the length of the n-gram it was found in."""
+        _, count, room = self.score(line, from_start, to_end)
+        return (
+            np.frombuffer(room[_IDS], np.int32, count),
+            np.frombuffer(room[_LOG_PROBS], np.float64, count),
+            room[_LENGTHS, :count],
+        )
+
+
+@kernel
+def _score_line(
+    records: Bytes,
+    layout: Ints,
+    miss_rule: int,
+    slots: Ints,
+    rule: int,
+    classes: Bytes,
+    data: bytes,
+    from_start: bool,
+    to_end: bool,
+    room: Ints,
+) -> tuple[float, int]:
+    count = find_spans(data, rule, classes, len(data) > 0, room[_STARTS], room[_STOPS]) - 1 + to_end
+    keys, ids = room[_KEYS][:count], room[_IDS].view(np.int32)[:count]
+    hash_spans(data, room[_STARTS], room[_STOPS], keys)
+    find_ids(slots, keys, signed(UNKNOWN), ids)
+    context, log_probs = room[_CONTEXT], room[_LOG_PROBS].view(np.float64)
+    for level in range(len(layout)):
+        context[level] = START if from_start and not level else ABSENT
+    context[len(layout)] = from_start and len(layout) > 1
+    score_ids(records, layout, miss_rule, context, ids, log_probs, room[_LENGTHS])
+    total = 0.0
+    for token in range(count):
+        total += log_probs[token]
+    return total, count
+
+
+@kernel
+def score_word(
+    records: Bytes, layout: Ints, miss_rule: int, context: Ints, word: int
+) -> tuple[float, int]:
+    """As KenLM does it: no new sentence starts after `</s>`. Also returns the n-gram's length."""
+    if not _fits(context, layout):
+        raise ValueError("This state is another model's.")
+    ids, log_probs = stack_array(1, np.int32), stack_array(1, np.float64)
+    lengths = stack_array(1, np.int64)
+    ids[0] = word
+    score_ids(records, layout, miss_rule, context, ids, log_probs, lengths)
+    if word == END and len(layout) > 1:
+        context[0] = END
+    return log_probs[0], lengths[0]
+
+
+@helper
+def _fits(context: Ints, layout: Ints) -> bool:
+    fits = len(context) == len(layout) + 1
+    for level in range(len(layout) * fits):
+        fits &= context[level] < size_of(layout, level)
+    return fits
