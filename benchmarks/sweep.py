@@ -75,6 +75,24 @@ class Input:
         return nextword.train_rnn(self.path, **self.options, time=2, hidden=128, max_vocab=5000)
 
     @cached_property
+    def phrases(self) -> list[str]:
+        """A short one for each 500 characters, whatever the shape of the text."""
+        text = " ".join(self.lines)
+        return [text[start : start + 60] for start in range(0, len(text), 500)]
+
+    @cached_property
+    def vectors(self):
+        return nextword.train_vectors(self.path, **self.options, epochs=1, min_count=2)
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(phrase, phrase.upper()) for phrase in self.phrases * 3]
+
+    @cached_property
+    def translator(self):
+        return nextword.train_seq2seq(lines=self.pairs, time=3, hidden=64)
+
+    @cached_property
     def arpa(self) -> Path:
         self.model.save(self.folder / "model.arpa")
         return self.folder / "model.arpa"
@@ -93,19 +111,37 @@ def filtering(text: Input, **options) -> None:
     nextword.filter_corpus(text.model, text.path, io.BytesIO(), **text.options, **options)
 
 
+def predicting(model: str, ending: str = "", **options) -> Callable[[Input], object]:
+    """Twenty calls, so that any growth comes from the model alone."""
+    return lambda text: [
+        getattr(text, model).predict(phrase + ending, **options) for phrase in text.phrases[:4] * 5
+    ]
+
+
+def generating(model: str, **options) -> Callable[[Input], object]:
+    return lambda text: getattr(text, model).generate_many(20, seed=0, max_tokens=20, **options)
+
+
+def rescoring(text: Input) -> None:
+    references = {str(index): phrase for index, phrase in enumerate(text.phrases)}
+    lists = {key: [(own[cut:], -cut) for cut in range(10)] for key, own in references.items()}
+    nextword.rescore(text.model, lists, references, dev=(lists, references))
+
+
 # Each job, with the share of the usual size that it takes. What it needs is made in a first call.
 JOBS: dict[str, tuple[float, Callable[[Input], object]]] = {
     "count words": (1, lambda text: text.train(order=1)),
     "train ngram": (1, lambda text: text.train()),
     "train chars": (1, lambda text: text.train(tokenizer="chars", order=6)),
     "train subword": (1, lambda text: text.train(tokenizer="subword")),
-    "train vectors": (
-        1,
-        lambda text: nextword.train_vectors(text.path, **text.options, epochs=1, min_count=2),
-    ),
+    "train vectors": (1, Input.vectors.func),
     "train rnn": (
         0.03,
         lambda text: nextword.train_rnn(text.path, **text.options, epochs=1, hidden=128, batch=16),
+    ),
+    "train seq2seq": (
+        0.03,
+        lambda text: nextword.train_seq2seq(lines=text.pairs, epochs=1, hidden=64, batch=16),
     ),
     "train classifier": (0.3, lambda text: nextword.train_classifier(lines=text.labelled)),
     "count": (
@@ -127,6 +163,19 @@ JOBS: dict[str, tuple[float, Callable[[Input], object]]] = {
     "eval rnn": (0.05, lambda text: text.lstm.evaluate(text.path, **text.options)),
     "log_probs": (1, lambda text: text.model.log_probs(text.lines)),
     "log_probs rnn": (0.05, lambda text: text.lstm.log_probs(text.lines)),
+    "log_probs seq2seq": (0.03, lambda text: text.translator.log_probs(text.pairs)),
+    "translate": (0.03, lambda text: text.translator.translate(text.phrases, max_tokens=20)),
+    "predict": (1, predicting("model")),
+    "complete": (1, predicting("model", complete=True)),
+    "complete subword": (1, predicting("subwords", complete=True)),
+    "fill a blank": (1, predicting("model", " ___ .")),
+    "generate": (1, generating("model")),
+    "generate top-k": (1, generating("model", top_k=500)),
+    "generate top-p": (1, generating("model", top_p=0.9, temperature=0.8)),
+    "generate rnn": (0.05, generating("lstm", top_p=0.9)),
+    "neighbours": (1, lambda text: text.vectors.most_similar_batch(list(text.vectors)[:1000])),
+    "mean vectors": (1, lambda text: list(map(text.vectors.get_mean_vector, text.phrases))),
+    "rescore": (1, rescoring),
     "surprises": (0.01, lambda text: text.model.surprises("\n".join(text.lines))),
     "filter": (1, lambda text: filtering(text, percentile=50)),
     "annotate": (1, lambda text: filtering(text, annotate=True)),
@@ -193,7 +242,7 @@ def main() -> None:
             sizes = TINY_BYTES, int(share * USUAL_BYTES), int(10 * share * USUAL_BYTES)
             tiny, usual, large = (seconds_of(job, lines_of(size), is_json) for size in sizes)
             figures = f"{tiny:7.3f}{usual:8.3f}{large:8.3f}{large / usual:6.1f}x"
-            print(f"{shape:11}{name:17}{figures}{large / (share * reading):8.1f}x", flush=True)
+            print(f"{shape:11}{name:18}{figures}{large / (share * reading):8.1f}x", flush=True)
 
 
 if __name__ == "__main__":

@@ -92,11 +92,11 @@ def marked(lines: list[list[tuple[str, str]]], correct) -> str:
     return f"fixes {tally['fixed']} of {tally['errors']}, changes {spoiled:.2%} of right words"
 
 
-def symspell(corpus: Path):
+def symspell(counts: Counter):
     from symspellpy import SymSpell, Verbosity
 
     speller = SymSpell()
-    for word, count in Counter(corpus.read_text("utf-8").split()).items():
+    for word, count in counts.items():
         speller.create_dictionary_entry(word, count)
 
     def best(word: re.Match) -> str:
@@ -108,15 +108,19 @@ def symspell(corpus: Path):
 
 def spelling(data: Path, model: Path) -> None:
     lines = spelling_lines(data)
+    counts = Counter((data / "wiki/en-train.txt").read_text("utf-8").split())
     makers = {
         "nextword": lambda: nextword.Corrector(nextword.load(model)).correct,
-        "symspellpy": lambda: symspell(data / "wiki/en-train.txt"),
+        "symspellpy": lambda: symspell(counts),
     }
     for name, make in makers.items():
-        correct, third, started = make(), len(lines) // 3, time.perf_counter()
+        started, correct = time.perf_counter(), make()
+        loaded, third = time.perf_counter(), len(lines) // 3
         print(f"{name}, first third: {marked(lines[:third], correct)}")
         print(f"{name}, the rest: {marked(lines[third:], correct)}")
-        print(f"{name}: {time.perf_counter() - started:.1f} s, once it is loaded")
+        print(
+            f"{name}: {loaded - started:.2f} s to start, then {time.perf_counter() - loaded:.2f} s"
+        )
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import pytest
 
 import nextword
 from nextword.lm.options import SamplingOptions
-from nextword.lm.sampling import sample
+from nextword.lm.sampling import largest, sample
 
 STORY = [
     "The students opened their books, and read.",
@@ -93,6 +93,17 @@ def test_a_seed_repeats_a_text(model):
     assert len(set(texts)) > 2
 
 
+@pytest.mark.parametrize("levels", [1, 3, 50, 10**6])
+def test_the_largest_are_those_of_a_stable_sort(levels):
+    rng = np.random.default_rng(levels)
+    for size in (0, 1, 40, 511, 513, 5000):
+        values = rng.integers(0, levels, size).astype(np.float32) ** 4
+        values[-1:] *= 2
+        for count in (1, 2, 12, 200, 6000):
+            expected = np.argsort(-values, kind="stable")[:count]
+            assert largest(values, count).tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -100,6 +111,7 @@ def test_a_seed_repeats_a_text(model):
         ({"temperature": 0.5}, [4 / 34, 25 / 34, 4 / 34, 1 / 34]),
         ({"temperature": 1e-30}, [0, 1, 0, 0]),
         ({"top_p": 0.85}, [2 / 9, 5 / 9, 2 / 9, 0]),
+        ({"top_p": 0.6}, [2 / 7, 5 / 7, 0, 0]),
         ({"top_p": 0}, [0, 1, 0, 0]),
     ],
 )

@@ -1,8 +1,14 @@
+import random
+
+import numpy as np
 import pytest
+from rapidfuzz.distance import OSA
 
 import nextword
 from nextword import NextwordError
-from nextword.tasks.misspelling import slip_cost
+from nextword.tasks.lexicon import MOST_RIVALS, WORD, Lexicon
+from nextword.tasks.misspelling import slip_costs
+from nextword.text.vocabulary import Vocabulary
 
 TEXT = [
     "We ate a piece of cake.",
@@ -51,11 +57,29 @@ def test_options(english, caplog):
 
 
 def test_likely_slips_cost_less():
-    assert slip_cost("word", "word") == 0
-    assert (
-        slip_cost("leter", "letter") < slip_cost("lettr", "letter") < slip_cost("etter", "letter")
-    )
-    assert slip_cost("teh", "the") < slip_cost("txe", "the")
+    same, doubled, inner, first = slip_costs("leter", ["leter", "letter", "letger", "bleter"])
+    assert 0 == same < doubled < inner < first
+    swapped, replaced = slip_costs("teh", ["the", "txh"])
+    assert swapped < replaced
+    accented, other = slip_costs("cafe", ["café", "cafx"])
+    assert accented < other
+
+
+def test_no_near_word_is_overlooked():
+    rng = random.Random(0)
+    spelled = ("".join(rng.choices("aáb'cя", k=rng.randint(1, 9))) for _ in range(400))
+    words = [word for word in dict.fromkeys(spelled) if WORD.fullmatch(word)]
+    known = words[:150]
+    lexicon = Lexicon(Vocabulary.of(known), np.ones(len(known), np.float32))
+    compared = 0
+    for word in words:
+        reach = 1 + (len(word) >= 5) if word in known else 2 + (len(word) >= 7)
+        near = {other for other in known if 0 < OSA.distance(word, other) <= reach}
+        found = set(lexicon.rivals(word).words)
+        assert found <= near
+        assert len(found) == min(len(near), MOST_RIVALS)
+        compared += 0 < len(near) < MOST_RIVALS
+    assert compared > 50
 
 
 def test_mistakes_are_refused(english):

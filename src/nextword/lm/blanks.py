@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 BLANK = re.compile(r"(?<![^\W\u2e80-\u9fff])[_＿]{3,}(?![^\W\u2e80-\u9fff])")
 
 _TOKENS_TO_SCORE = {False: 1 << 23, True: 1 << 13}  # by whether the model is a neural one
-_FEWEST_TRIED, _SPELLED_WORDS, _TOKENS_PER_BATCH = 200, 100, 1 << 20
+_FEWEST_TRIED, _SPELLED_WORDS, _TOKENS_PER_BATCH = 200, 100, 1 << 17
 
 
 def fill(model: "LanguageModel", text: str, top: int) -> Completions:
@@ -39,11 +39,15 @@ def fill(model: "LanguageModel", text: str, top: int) -> Completions:
     following = model.next_probabilities(model.state_after(before))[END + 1 :]
     affordable = _TOKENS_TO_SCORE[model.reads_running_text] // len(sentence)
     ids = END + 1 + largest(following, max(top, _FEWEST_TRIED, affordable))
-    log_probs = np.empty(len(ids))
-    for part in slices(len(ids), _TOKENS_PER_BATCH // len(sentence) + 1):
+
+    def score(part: slice) -> Doubles:
         sentences = np.tile(sentence, (len(ids[part]), 1))
         sentences[:, len(left)] = ids[part]
-        log_probs[part] = model.score_sentences(sentences.ravel()).reshape(sentences.shape).sum(1)
+        totals: Doubles = model.score_sentences(sentences.ravel()).reshape(sentences.shape).sum(1)
+        return totals
+
+    parts = slices(len(ids), _TOKENS_PER_BATCH // len(sentence) + 1)
+    log_probs = np.concatenate([np.empty(0), *model.map_blocks(score, parts, None, True)])
     return [(model.vocabulary[ids[at]], share) for at, share in _best(log_probs, top)]
 
 

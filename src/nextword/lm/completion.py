@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nextword.core.arrays import Ints
 from nextword.lm.sampling import largest
-from nextword.text.vocabulary import END, SPECIAL_TOKENS
+from nextword.text.tokenizers import Tokenizer
+from nextword.text.vocabulary import END, SPECIAL_TOKENS, Vocabulary
 
 if TYPE_CHECKING:
     from nextword.lm.model import LanguageModel
@@ -22,6 +24,24 @@ _SPECIALS = len(SPECIAL_TOKENS)
 _WORD_SO_FAR = re.compile(r"(?:\w[\w'’-]*)?\Z")
 _WORD_END = re.compile(r"[^\w'’-]")
 _SEARCH_STEPS, _BRANCHES = 400, 12
+
+
+class Pieces:
+    """The tokens of a model whose words take several, as they are written inside a text."""
+
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
+        self.spellings = ["".join(tokenizer.render(["", token])) for token in vocabulary]
+        self._array = np.array(self.spellings)
+        self._is_usable = (np.arange(len(vocabulary)) >= _SPECIALS) & (self._array != "")
+        ends_word = self._is_usable & list(map(bool, map(_WORD_END.match, self.spellings)))
+        self.word_ends = np.append(np.flatnonzero(ends_word), END)
+        self.within_words = np.flatnonzero(self._is_usable & ~ends_word)
+
+    def agreeing_with(self, text: str) -> Ints:
+        """Those that start it, or that it starts."""
+        begins = np.strings.startswith
+        agrees = begins(self._array, text) | begins(text, self._array)
+        return np.flatnonzero(agrees & self._is_usable)
 
 
 def complete(model: "LanguageModel", context: str | Sequence[str], top: int) -> Completions | None:
@@ -59,10 +79,7 @@ def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
     before = text.removesuffix(typed)
     # Subword pieces carry the space before them, also at the start of a line.
     lead = " " * (not model.tokenizer.keeps_text_whole and before[-1:] in ("", " ", "\n"))
-    spellings = np.array(["".join(model.tokenizer.render(["", each])) for each in model.vocabulary])
-    is_usable = (np.arange(len(spellings)) >= _SPECIALS) & (spellings != "")
-    ends_word = is_usable & np.array([bool(_WORD_END.match(piece)) for piece in spellings])
-    ends_word[END] = True
+    pieces = model.pieces
 
     words: defaultdict[str, float] = defaultdict(float)
     ties = count()
@@ -72,21 +89,17 @@ def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
             break
         negated, _, spelled, state, unread = heapq.heappop(frontier)
         state = model.step([state], unread)[0] if unread else state
-        probabilities = -negated * model.next_probabilities(state).astype(np.float64)
+        probabilities = model.next_probabilities(state)
         if missing := (lead + typed)[len(spelled) :]:
-            begins = np.strings.startswith
-            fits = begins(spellings, missing) | begins(missing, spellings)
+            fitting = pieces.agreeing_with(missing)
         else:
-            fits = ~ends_word
+            fitting = pieces.within_words
             if word := _WORD_END.split(spelled.removeprefix(lead))[0]:
-                words[word] += float(probabilities[ends_word].sum())
-        probabilities *= fits & is_usable
-        for piece in largest(probabilities, _BRANCHES):
-            if probabilities[piece] > 0:
-                longer = spelled + str(spellings[piece])
-                heapq.heappush(
-                    frontier, (-probabilities[piece], next(ties), longer, state, [piece])
-                )
+                words[word] -= negated * float(probabilities.take(pieces.word_ends).sum())
+        for piece in fitting[largest(probabilities.take(fitting), _BRANCHES)].tolist():
+            if share := negated * float(probabilities[piece]):
+                longer = spelled + pieces.spellings[piece]
+                heapq.heappush(frontier, (share, next(ties), longer, state, [piece]))
     total = math.fsum(words.values())
     return [
         (word, words[word] / total) for word in heapq.nlargest(top, words, key=words.__getitem__)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -214,6 +215,10 @@ class LanguageModel(TextModel):
     ) -> list[tuple[str, float]]:
         ids, likelihoods = self.best_next(state, top, allow_unknown)
         return list(zip(map(self.vocabulary.__getitem__, ids), likelihoods.tolist(), strict=True))
+
+    @cached_property
+    def pieces(self) -> completion.Pieces:
+        return completion.Pieces(self.tokenizer, self.vocabulary)
 
     def score_block(self, block: Block) -> Scores:
         tokens = self.tokenizer.split(block, keep_blank=True)

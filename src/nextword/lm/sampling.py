@@ -12,11 +12,17 @@ _GROUP = 512
 
 def largest(values: Array, count: int) -> Ints:
     """The positions of the `count` largest values, largest first."""
-    candidates = np.arange(len(values))
-    if count < len(values):
-        # Sorting is vectorised and, unlike partitioning, is not slowed by ties, which abound.
-        candidates = np.flatnonzero(values >= np.sort(values)[-count])
-    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+    if 4 * count >= len(values):
+        return np.argsort(-values, kind="stable")[:count]
+    # Sorting all is slow, and ties, which abound, slow partitioning. So some maxima set a floor.
+    groups = min(len(values), max(4 * count, _GROUP))
+    maxima = values[: len(values) // groups * groups].reshape(-1, groups).max(0)
+    floor = np.sort(maxima)[-count]
+    above = np.flatnonzero(values > floor)
+    best = above[np.argsort(-values[above], kind="stable")[:count]]
+    if len(best) == count:
+        return best
+    return np.concatenate([best, np.flatnonzero(values == floor)[: count - len(best)]])
 
 
 def separate_randoms(seed: int | None, texts: Iterable[int]) -> dict[int, np.random.Generator]:
@@ -34,14 +40,21 @@ def sample(weights: Floats, options: DrawOptions, random: np.random.Generator) -
         return int(weights.argmax())
     if options.temperature != 1:
         weights = (weights / weights.max()) ** np.float32(min(1 / options.temperature, 1e9))
-    if options.top_p < 1:
-        descending = np.sort(weights)[::-1]
-        mass = np.cumsum(descending, dtype=np.float64)
-        last = int(np.searchsorted(mass, options.top_p * mass[-1]))
-        rank = int(np.searchsorted(mass, random.random() * mass[last], side="right"))
-        first_tied = np.count_nonzero(weights > descending[rank])
-        return int(np.flatnonzero(weights == descending[rank])[rank - first_tied])
-    # A group first and then a member: a running sum over a whole vocabulary is slow.
+    if options.top_p == 1:
+        return _draw_by_groups(weights, random)
+    # With no sort: a draw from outside the top is repeated among those that rank above it.
+    limit = options.top_p * weights.sum()
+    while True:
+        drawn = _draw_by_groups(weights, random)
+        ranks_above = weights > weights[drawn]
+        ranks_above[:drawn] |= weights[:drawn] == weights[drawn]
+        weights = weights * ranks_above
+        if (mass := weights.sum()) < limit or not mass:
+            return drawn
+
+
+def _draw_by_groups(weights: Floats, random: np.random.Generator) -> int:
+    """A group first and then a member: a running sum over a whole vocabulary is slow."""
     group_weights = np.add.reduceat(weights, np.arange(0, len(weights), _GROUP))
     start = _GROUP * _draw(group_weights, random)
     return start + _draw(weights[start : start + _GROUP], random)

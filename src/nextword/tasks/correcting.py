@@ -8,27 +8,23 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
-from nextword.core.arrays import Array, Doubles, Ids
+from nextword.core.arrays import Array, Doubles, Ids, Ints
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
-from nextword.lm.sampling import largest
 from nextword.loading import ModelOrPath, language_model
-from nextword.tasks.misspelling import slip_cost
+from nextword.tasks.lexicon import MOST_RIVALS, WORD, Lexicon, folded
 from nextword.tasks.options import CorrectOptions
 from nextword.text.vocabulary import END, UNKNOWN
 
-_MOST_WORDS, _MOST_RIVALS, _LONGEST_WORD = 60_000, 12, 30
+_LONGEST_WORD = 30
 _CONTEXT = 4  # tokens on each side
 _ROUNDS = 3  # since a change alters its neighbours' context
-_WORDS_PER_SEARCH, _LINES_PER_BATCH, _SLOTS_PER_BATCH = 256, 500, 4096
+_LINES_PER_BATCH, _SLOTS_PER_BATCH, _WORDS_REMEMBERED = 500, 4096, 1 << 17
 
 # In nats. An unknown word may be right: it is taken for a rare one, which must also be spelled.
 _RARE_WORD, _EACH_LETTER = 9.0, 2.0
@@ -37,8 +33,6 @@ _TRUST_IN_KNOWN_WORDS, _TRUST_IN_NAMES = 2.5, 9.0
 _LEAST_LOG_PROB = -50.0
 
 _CHUNK = re.compile(r"\S+")
-_LETTERS = r"[^\W\d_\u2e80-\U0010ffff]+"  # of alphabets, so not Chinese
-_WORD = re.compile(f"{_LETTERS}(?:['’]{_LETTERS})*")
 _NOT_PROSE = re.compile(r"[\d_@\\<>=]|://|\w\.[a-z]|^/|/.*/")  # an address, a path, a number, code
 _SENTENCE_START = re.compile(r"[.!?:\"“]")
 
@@ -50,24 +44,22 @@ class Change(NamedTuple):
     meant: str
 
 
-class _Rival(NamedTuple):
-    word: str
-    token: int
-    cost: float
+class _Choices(NamedTuple):
+    """The word as written, then its rivals. The arrays are padded with an infinite cost."""
+
+    words: list[str]
+    tokens: Ints
+    costs: Doubles
 
 
-@dataclass
-class _Slot:
+class _Slot(NamedTuple):
     """A word of a line that may change."""
 
     line: int
-    span: tuple[int, int]
+    written: re.Match[str]
     place: int
     """Among the batch's tokens."""
-    is_name: bool
-    rivals: list[_Rival] = field(default_factory=list)
-    """The word as written comes first."""
-    choice: int = 0
+    choices: _Choices
 
 
 class Corrector:
@@ -83,15 +75,10 @@ class Corrector:
         self._model, self._options = model, CorrectOptions.from_keywords(options)
         # With nothing known before it, a word's probability says how common it is.
         _, state = model.advance(model.start_state(), np.array([UNKNOWN] * _CONTEXT))
-        probabilities = model.next_probabilities(state)
-        self._log_priors = np.log(np.maximum(probabilities, 1e-30))
-        spellings = list(model.vocabulary)
-        self._ids: dict[str, int] = {}  # of each word's commonest spelling, by its lower case
-        for token in largest(probabilities, len(spellings)).tolist():
-            if _WORD.fullmatch(spellings[token]):
-                self._ids.setdefault(_folded(spellings[token]), token)
-        self._common = list(self._ids)[:_MOST_WORDS]
-        self._rivals: dict[str, list[_Rival]] = {}
+        self._lexicon = Lexicon(model.vocabulary, model.next_probabilities(state))
+        remembering = functools.lru_cache(_WORDS_REMEMBERED)
+        self._rivals = remembering(self._lexicon.rivals)
+        self._choices = remembering(self._list_choices)
         self._ids_between = functools.lru_cache(1 << 12)(self._known_ids)
         self._unknown = self._words = 0
 
@@ -111,26 +98,15 @@ class Corrector:
 
     def _changes(self, lines: list[str]) -> list[list[Change]]:
         ids, slots = self._read(lines)
-        written = [lines[slot.line][slice(*slot.span)] for slot in slots]
-        self._find_rivals(set(map(_folded, written)))
-        for slot, word in zip(slots, written, strict=True):
-            self._enter_rivals(slot, word, ids)
-        waiting = [slot for slot in slots if len(slot.rivals) > 1]
-        for _ in range(_ROUNDS):
-            changed = np.zeros(len(ids))
-            for part in slices(len(waiting), _SLOTS_PER_BATCH):
-                self._choose(waiting[part], ids, changed)
-            is_near = np.convolve(changed, np.ones(2 * _CONTEXT + 1))[_CONTEXT:]
-            waiting = [slot for slot in slots if is_near[slot.place] and len(slot.rivals) > 1]
         changes: list[list[Change]] = [[] for _ in lines]
-        for slot, word in zip(slots, written, strict=True):
-            if slot.choice:
-                meant = _cased_like(word, slot.rivals[slot.choice].word)
-                changes[slot.line].append(Change(*slot.span, word, meant))
+        for slot, choice in zip(slots, self._choose(ids, slots).tolist(), strict=True):
+            if choice:
+                meant = _cased_like(slot.written[0], slot.choices.words[choice])
+                changes[slot.line].append(Change(*slot.written.span(), slot.written[0], meant))
         return changes
 
     def _read(self, lines: list[str]) -> tuple[Ids, list[_Slot]]:
-        """The ids of the lines, each closed by `END`, with a place kept for each slot's word."""
+        """The ids of the lines, each closed by `END`."""
         ids: list[int] = []
         slots = []
         for index, line in enumerate(lines):
@@ -138,8 +114,11 @@ class Corrector:
             for word in _prose_words(line):
                 before = line[done : word.start()]
                 is_name = word[0][0].isupper() and done > 0 and not _SENTENCE_START.search(before)
-                ids += [*self._ids_between(before), UNKNOWN]
-                slots.append(_Slot(index, word.span(), len(ids) - 1, is_name))
+                token, choices = self._choices(word[0], is_name)
+                ids += [*self._ids_between(before), token]
+                self._words, self._unknown = self._words + 1, self._unknown + (token == UNKNOWN)
+                if choices:
+                    slots.append(_Slot(index, word, len(ids) - 1, choices))
                 done = word.end()
             ids += [*self._ids_between(line[done:]), END]
         return np.array(ids, np.int32), slots
@@ -148,64 +127,55 @@ class Corrector:
         """Punctuation that the model never saw would only blind it to the words around."""
         return [token for token in self._model.ids_of(text).tolist() if token > END]
 
-    def _find_rivals(self, words: set[str]) -> None:
-        new = sorted(words - self._rivals.keys())
-        for part in slices(len(new), _WORDS_PER_SEARCH):
-            distances = process.cdist(
-                new[part],
-                self._common,
-                scorer=OSA.distance,
-                score_cutoff=3,
-                dtype=np.uint8,
-                workers=-1,
-            )
-            for word, row in zip(new[part], distances, strict=True):
-                near = np.flatnonzero((row > 0) & (row <= _reach(word, word in self._ids)))
-                near = near[np.argsort(row[near], kind="stable")[: 5 * _MOST_RIVALS]]
-                rivals = [
-                    _Rival(other, self._ids[other], slip_cost(word, other))
-                    for other in map(self._common.__getitem__, near)
-                ]
-                rivals.sort(key=lambda rival: rival.cost - self._log_priors[rival.token])
-                self._rivals[word] = rivals[:_MOST_RIVALS]
-
-    def _enter_rivals(self, slot: _Slot, word: str, ids: Ids) -> None:
-        folded = _folded(word)
-        owner = self._ids.get(folded.removesuffix("'s"), UNKNOWN)  # it stands in for a possessive
-        token = ids[slot.place] = self._ids.get(folded, owner)
-        self._words, self._unknown = self._words + 1, self._unknown + (token == UNKNOWN)
-        is_marked = folded not in self._ids and "'" in folded  # doesn't must not become does
-        if is_marked or not (word[1:].islower() or word.isupper() or len(word) == 1):  # iPhone
-            return
+    def _list_choices(self, word: str, is_name: bool) -> tuple[int, _Choices | None]:
+        """A word's token, and its choices unless it must stay."""
+        plain, known = folded(word), self._lexicon.ids
+        owner = known.get(plain.removesuffix("'s"), UNKNOWN)  # it stands in for a possessive
+        token = known.get(plain, owner)
+        is_marked = plain not in known and "'" in plain  # doesn't must not become does
+        is_mixed = not (word[1:].islower() or word.isupper() or len(word) == 1)  # iPhone
+        if is_marked or is_mixed or (token != UNKNOWN and not self._options.real_words):
+            return token, None
+        cost = -_TRUST_IN_KNOWN_WORDS
         if token == UNKNOWN:
-            cost = (
-                self._log_priors[UNKNOWN]
-                + _RARE_WORD
-                + _EACH_LETTER * min(len(word), _CHARGED_LETTERS)
-            )
-        elif self._options.real_words:
-            cost = -_TRUST_IN_KNOWN_WORDS
-        else:
-            return
-        is_name = slot.is_name or (len(word) > 1 and word.isupper())
+            spelling = _EACH_LETTER * min(len(word), _CHARGED_LETTERS)
+            cost = self._lexicon.log_priors[UNKNOWN] + _RARE_WORD + spelling
+        is_name = is_name or (len(word) > 1 and word.isupper())
         cost -= self._options.caution + _TRUST_IN_NAMES * is_name
-        slot.rivals = [_Rival(folded, token, cost), *self._rivals[folded]]
+        rivals = self._rivals(plain)
+        tokens, costs = np.full(1 + MOST_RIVALS, token), np.full(1 + MOST_RIVALS, np.inf)
+        count = 1 + len(rivals.words)
+        tokens[1:count], costs[0], costs[1:count] = rivals.tokens, cost, rivals.costs
+        return token, _Choices([plain, *rivals.words], tokens, costs) if rivals.words else None
 
-    def _choose(self, slots: list[_Slot], ids: Ids, changed: Doubles) -> None:
-        """Let each slot take its best rival, given the rest, and mark the tokens that changed."""
-        sizes = np.array([len(slot.rivals) for slot in slots])
-        rivals = [rival for slot in slots for rival in slot.rivals]
-        places = np.repeat([slot.place for slot in slots], sizes)
-        log_probs = self._log_probs_around(ids, places, np.array([rival.token for rival in rivals]))
-        scores = np.split(log_probs - [rival.cost for rival in rivals], np.cumsum(sizes)[:-1])
-        gains = [
-            float(own.max() - own[slot.choice]) for slot, own in zip(slots, scores, strict=True)
-        ]
-        for at in np.argsort(gains)[::-1]:  # of two neighbours, one may do for both
-            slot = slots[at]
-            if gains[at] > 0 and not changed[max(slot.place - 1, 0) : slot.place + 2].any():
-                slot.choice, changed[slot.place] = int(scores[at].argmax()), 1
-                ids[slot.place] = slot.rivals[slot.choice].token
+    def _choose(self, ids: Ids, slots: list[_Slot]) -> Ints:
+        """Each slot takes its best choice, given the rest, and again when a neighbour changes."""
+        places = np.array([slot.place for slot in slots], np.int64)
+        chosen, waiting = np.zeros(len(slots), np.int64), np.arange(len(slots))
+        for _ in range(_ROUNDS):
+            changed = np.zeros(len(ids))
+            for part in slices(len(waiting), _SLOTS_PER_BATCH):
+                batch = waiting[part]
+                scores = self._scores(ids, places[batch], [slots[at].choices for at in batch])
+                gains = scores.max(1) - scores[np.arange(len(batch)), chosen[batch]]
+                for row in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]:
+                    at, place = batch[row], places[batch[row]]
+                    if not changed[max(place - 1, 0) : place + 2].any():  # one may do for both
+                        chosen[at], changed[place] = scores[row].argmax(), 1
+                        ids[place] = slots[at].choices.tokens[chosen[at]]
+            is_near = np.convolve(changed, np.ones(2 * _CONTEXT + 1))[_CONTEXT:]
+            waiting = np.flatnonzero(is_near[places])
+        return chosen
+
+    def _scores(self, ids: Ids, places: Ints, choices: list[_Choices]) -> Doubles:
+        """[places, choices]."""
+        _, tokens, costs = zip(*choices, strict=True)
+        scores: Doubles = -np.array(costs)
+        offered = np.nonzero(scores > -np.inf)
+        scores[offered] += self._log_probs_around(
+            ids, places[offered[0]], np.array(tokens)[offered]
+        )
+        return scores
 
     def _log_probs_around(self, ids: Ids, places: Array, tokens: Array) -> Doubles:
         """For each token in its place: the log-probability of it and of the next few."""
@@ -247,21 +217,10 @@ def _as_list(lines: Iterable[str]) -> list[str]:
 def _prose_words(line: str) -> Iterator[re.Match[str]]:
     for chunk in _CHUNK.finditer(line):
         if not _NOT_PROSE.search(chunk[0]) and unicodedata.is_normalized("NFC", chunk[0]):
-            words = _WORD.finditer(line, *chunk.span())
+            words = WORD.finditer(line, *chunk.span())
             yield from (
                 w for w in words if len(w[0]) <= _LONGEST_WORD and w[0].lower() != w[0].upper()
             )
-
-
-def _reach(word: str, is_known: bool) -> int:
-    """The most edits between a word and its rivals."""
-    if is_known:
-        return 1 if len(word) < 5 else 2
-    return 2 if len(word) < 7 else 3
-
-
-def _folded(word: str) -> str:
-    return word.lower().replace("’", "'")
 
 
 def _cased_like(written: str, word: str) -> str:

@@ -6,41 +6,31 @@ letters that sound alike far more often than they make other slips, and seldom g
 
 import functools
 import unicodedata
-from itertools import chain, combinations, pairwise
+from itertools import accumulate, chain, combinations, pairwise
 
 import numpy as np
 
-from nextword.core.arrays import Doubles
-from nextword.core.kernels import kernel
+from nextword.core.arrays import Doubles, Ids, Ints
+from nextword.core.kernels import helper, kernel
 
 _OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.5, 6.0, 7.5, 4.5
 _LIKELY, _AT_THE_START = 2.0, 2.5
 _VOWELS = frozenset("aeiouy")
 _ALIKE = ["ck", "cs", "sz", "kq", "gj", "fv", "mn", "dt", "bp", "bd"]
 _KEYBOARD = "qwertyuiop", "asdfghjkl", "zxcvbnm"
-_CODE, _BARE, _GAP = range(3)
-_ASCII = 128
+_ASCII, _APOSTROPHE = 128, ord("'")
+_VOWEL_BITS = sum(1 << ord(vowel) - 64 for vowel in _VOWELS)
 
 
-def slip_cost(written: str, meant: str) -> float:
-    """The cheapest alignment, as in Damerau's distance."""
-    costs = np.zeros((len(written) + 1, len(meant) + 1))
-    return _align(_letters(written), _letters(meant), _replacements(), costs)
-
-
-@functools.lru_cache(1 << 16)
-def _letters(word: str) -> Doubles:
-    """For each: its code, its code without accents, and what it adds to the cost of a gap."""
-    bare = (unicodedata.normalize("NFD", letter)[0] for letter in word)
-    gaps = (_gap(word, place) for place in range(len(word)))
-    return np.array([list(map(ord, word)), list(map(ord, bare)), list(gaps)], np.float64)
-
-
-def _gap(word: str, place: int) -> float:
-    letter = word[place]
-    if letter == "'" or (place and letter == word[place - 1]):
-        return -_LIKELY
-    return _AT_THE_START * (place == 0) - _LIKELY / 2 * (letter in _VOWELS)
+def slip_costs(written: str, meant: list[str]) -> Doubles:
+    """For each word that may be meant: the cheapest alignment, as in Damerau's distance."""
+    text, costs = "".join([written, *meant]), np.empty(len(meant))
+    offsets = np.array([0, *accumulate(map(len, [written, *meant]))])
+    bare = text if text.isascii() else "".join(unicodedata.normalize("NFD", c)[0] for c in text)
+    codes, bare_codes = (np.frombuffer(each.encode("utf-32-le"), "<i4") for each in (text, bare))
+    table = np.zeros((len(written) + 1, max(map(len, meant), default=0) + 1))
+    _align_each(codes, bare_codes, offsets, _replacements(), table, costs)
+    return costs
 
 
 @functools.cache
@@ -58,30 +48,54 @@ def _replacements() -> Doubles:
 
 
 @kernel
-def _align(written: Doubles, meant: Doubles, replacements: Doubles, costs: Doubles) -> float:
-    rows, columns = written.shape[1], meant.shape[1]
-    for column in range(columns):
-        costs[0, column + 1] = costs[0, column] + _OMITTED + meant[_GAP, column]
-    for row in range(rows):
-        letter, bare, added = written[_CODE, row], written[_BARE, row], _ADDED + written[_GAP, row]
+def _align_each(
+    codes: Ids, bare: Ids, offsets: Ints, replacements: Doubles, table: Doubles, costs: Doubles
+) -> None:
+    """The first word is the written one. `bare` has the letters without their accents."""
+    written, bare_written = codes[: offsets[1]], bare[: offsets[1]]
+    for word in range(len(costs)):
+        start, stop = offsets[word + 1], offsets[word + 2]
+        costs[word] = _align(
+            written, bare_written, codes[start:stop], bare[start:stop], replacements, table
+        )
+
+
+@helper
+def _align(
+    written: Ids,
+    bare_written: Ids,
+    meant: Ids,
+    bare_meant: Ids,
+    replacements: Doubles,
+    costs: Doubles,
+) -> float:
+    for column in range(len(meant)):
+        costs[0, column + 1] = costs[0, column] + _OMITTED + _gap(meant, column)
+    for row in range(len(written)):
+        letter, bare, added = written[row], bare_written[row], _ADDED + _gap(written, row)
         costs[row + 1, 0] = costs[row, 0] + added
-        for column in range(columns):
-            wanted, other = meant[_CODE, column], meant[_BARE, column]
-            replaced = replacements[min(int(bare), _ASCII), min(int(other), _ASCII)]
+        for column in range(len(meant)):
+            wanted, other = meant[column], bare_meant[column]
+            replaced = replacements[min(bare, _ASCII), min(other, _ASCII)]
             if bare == other:  # only an accent
                 replaced = _REPLACED - 2 * _LIKELY
+            replaced += _AT_THE_START * (column == 0)
             cost = min(
-                costs[row, column]
-                + (letter != wanted) * (replaced + _AT_THE_START * (column == 0)),
+                costs[row, column] + (letter != wanted) * replaced,
                 costs[row, column + 1] + added,
-                costs[row + 1, column] + _OMITTED + meant[_GAP, column],
+                costs[row + 1, column] + _OMITTED + _gap(meant, column),
             )
-            if (
-                row
-                and column
-                and letter == meant[_CODE, column - 1]
-                and wanted == written[_CODE, row - 1]
-            ):
+            if row and column and letter == meant[column - 1] and wanted == written[row - 1]:
                 cost = min(cost, costs[row - 1, column - 1] + _SWAPPED)
             costs[row + 1, column + 1] = cost
-    return float(costs[rows, columns])
+    return float(costs[len(written), len(meant)])
+
+
+@helper
+def _gap(word: Ids, place: int) -> float:
+    """What a letter adds to the cost of putting it in or leaving it out."""
+    letter = word[place]
+    if letter == _APOSTROPHE or (place and letter == word[place - 1]):
+        return -_LIKELY
+    is_vowel = 64 <= letter < _ASCII and _VOWEL_BITS >> letter - 64 & 1 == 1
+    return float(_AT_THE_START * (place == 0) - _LIKELY / 2 * is_vowel)

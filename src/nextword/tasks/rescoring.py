@@ -16,7 +16,7 @@ from nextword.lm.ranking import judge
 from nextword.loading import ModelOrPath, language_model
 from nextword.tasks.hypotheses import Lists, NBest, References, read_lists, read_references
 from nextword.tasks.options import RescoreOptions
-from nextword.text.chinese import space_characters
+from nextword.text.chinese import split_characters
 
 _LEAST_LOG_PROB = -1e4  # in place of minus infinity, which no weight could balance
 _PRIOR = 1e-3  # of the mean errors in a list; it keeps the choice soft while fitting
@@ -146,7 +146,7 @@ class _Marks:
 
 def _words(text: str) -> list[str]:
     """Case aside. A Chinese character counts as a word, as is usual."""
-    return space_characters(text.casefold()).split()
+    return split_characters(text.casefold())
 
 
 def _fit(lists: Lists, features: Array, errors: Doubles) -> Weights:

@@ -19,9 +19,9 @@ def is_wide(character: str) -> bool:
     return not character.isascii() and bool(re.match(_WIDE_CHARACTER, character))
 
 
-def space_characters(text: str) -> str:
-    """Put spaces around each Chinese character."""
-    return text if text.isascii() else re.sub(f"[{_HAN}]", r" \g<0> ", text)
+def split_characters(text: str) -> list[str]:
+    """Split at white space, and around each Chinese character."""
+    return text.split() if text.isascii() else re.findall(rf"[{_HAN}]|[^\s{_HAN}]+", text)
 
 
 def space_words(text: str) -> str:
