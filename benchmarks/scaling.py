@@ -16,14 +16,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import NEXTWORD, Run, Table, fresh, run
+from benchmarks.ngram import training
 
 COPIES = 10
 RENAMED_SHARE = 0.3
 
 
 def train(corpus: Path, model: Path, *options: object) -> Run:
-    arguments = "-o", fresh(model), "--tokenizer", "whitespace", *options
-    return run(*NEXTWORD, "train", "ngram", corpus, *arguments)
+    return run(*training(corpus, "-o", fresh(model), *options))
 
 
 def kenlm(corpus: Path, memory: str, folder: Path, table: Table) -> None:
@@ -105,6 +105,7 @@ def main() -> None:
     table = Table("The other")
     for name in given.parts:
         with tempfile.TemporaryDirectory() as folder:
+            train(given.corpus, Path(folder, "compiled.nw"), "--memory", given.memory)
             for _ in range(given.rounds):
                 parts[name](given.corpus, given.memory, Path(folder), table)
     table.print()

@@ -52,22 +52,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="that of JoeyNMT's environment")
     parser.add_argument("train", help="the training files, less their suffixes")
+    parser.add_argument("valid", help="the validation files, less their suffixes")
     parser.add_argument("test", help="the test files, less their suffixes")
     parser.add_argument("languages", nargs=2, help="the suffixes, such as de en")
     parser.add_argument("--hidden", default="256", help="our width")
     arguments = parser.parse_args()
-    train, test = (
+    train, valid, test = (
         [Path(f"{name}.{language}") for language in arguments.languages]
-        for name in (arguments.train, arguments.test)
+        for name in (arguments.train, arguments.valid, arguments.test)
     )
     table = Table("JoeyNMT")
     with tempfile.TemporaryDirectory() as name:
         folder, model = Path(name), Path(name, "model.nw")
-        files = {"train": arguments.train, "dev": arguments.test}
+        files = {"train": arguments.train, "dev": arguments.valid}
         config = joeynmt_config(folder, files, arguments.languages)
         peer = [arguments.python, "-m", "joeynmt"]
 
-        training = ["train", "seq2seq", *train, "--valid", *test, "--hidden", arguments.hidden]
+        training = ["train", "seq2seq", *train, "--valid", *valid, "--hidden", arguments.hidden]
         ours = run(*NEXTWORD, *training, "--epochs", 1, "-o", model)
         theirs = run(*peer, "train", config, "--skip-test")
         table.add("One pass of training", ours.seconds, theirs.seconds)

@@ -10,18 +10,24 @@ from nextword.cli.main import run
 from nextword.demo import tour
 
 ROOT = Path(__file__).parents[1]
-PAGES = [
-    page
-    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-    if page.stem != "benchmarks"
-]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 TEXT = "today the students opened their books\nthe king and the woman met a man\n" * 40
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_and_links(page, write, tmp_path, monkeypatch):
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, write, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
@@ -49,5 +55,3 @@ def test_examples_and_links(page, write, tmp_path, monkeypatch):
         assert run(shlex.split(re.sub(r"--(time|epochs) \w+", "--epochs 1", line))) == 0, line
     for code in re.findall(r"```python\n(.+?)```", content, re.DOTALL):
         exec(code, {})
-    for target in re.findall(r"\]\((?!http)([^)#]+)", content):
-        assert (page.parent / target).exists(), target

@@ -109,3 +109,9 @@ def test_the_difference_picks_out_the_domain(data, write):
 def test_mistakes_are_refused(model, write, options, message):
     with pytest.raises(NextwordError, match=message):
         kept(model, write("in.jsonl", '{"text": "w0"}\n'), **options)
+
+
+@pytest.mark.parametrize(("name", "message"), [("a.csv", "is CSV"), ("a.tsv", "is a table")])
+def test_a_column_is_not_taken_for_a_json_field(model, write, name, message):
+    with pytest.raises(NextwordError, match=message):
+        kept(model, write(name, "text\nw0\n"), field="text", annotate=True, skip_errors=True)

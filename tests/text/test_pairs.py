@@ -34,7 +34,6 @@ def records(make):
         ("named.tsv", "id\tDE\tEN\n" + rows("7\t{1}\t{0}"), ("en", "de")),
         ("headed.tsv", "Source\tTarget\n" + rows("{}\t{}"), None),
         ("titled.tsv", "My pairs\t\n\ntarget\tsource\n" + rows("{1}\t{0}"), None),
-        ("dated.tsv", "Saved\tin May\ntarget\tsource\n" + rows("{1}\t{0}"), None),
         ("chosen.tsv", "My pairs\nb\ta\n" + rows("{1}\t{0}"), ("a", "b")),
         ("chinese.tsv", "英文\t中文\n" + rows("{}\t{}"), None),
         ("spelled.tsv", "English sentence\tGerman sentence\n" + rows("{}\t{}"), None),
@@ -91,6 +90,19 @@ def test_a_later_file_is_read_by_the_same_names(write):
     assert read(path, usual=Columns("2", "1", 5)) == [("Ja", "Yes")]
 
 
+@pytest.mark.parametrize("suffix", ["tsv", "csv"])
+def test_no_row_is_a_title_or_names_when_columns_are_numbered(write, suffix):
+    pairs = [("alone", ""), ("hot", "cold"), ("answer", "question"), ("big", "small")]
+    path = write(f"a.{suffix}", "".join(f"{a}\t{b}\n" for a, b in pairs))
+    assert read(path, columns=("1", "2")) == pairs
+
+
+def test_quotation_marks_beside_tabs_are_text_unless_every_cell_has_them(write):
+    first = '"Hi."\t"Hallo."\n'
+    assert read(write("a.tsv", first + "Bye\tCiao\n"))[0] == ('"Hi."', '"Hallo."')
+    assert read(write("a.tsv", first + '"A ""B"""\t"C"\n')) == [("Hi.", "Hallo."), ('A "B"', "C")]
+
+
 def test_a_missing_side_is_blank_and_shifts_nothing(write):
     assert read(write("a.tsv", "a\tb\nc\n\nd\te\n")) == [
         ("a", "b"),
@@ -115,6 +127,8 @@ def test_a_missing_side_is_blank_and_shifts_nothing(write):
         ("a.csv", "cat,Katze\ndog,Hund\n", None, "names of its columns"),
         ("a.jsonl", '{"a": "x", "b": ["y"]}\n', None, "line 1: .* is not text"),
         ("a.txt", "just text\n", None, "only one column"),
+        ("a.txt", "just\ntext\nwith a\ttab\n", None, "only one column"),
+        ("a.tsv", "Saved\tin May\ntarget\tsource\na\tb\n", None, "line 2: this may be the names"),
         ("a.tsv", "", None, "no pairs"),
         ("a.csv", "id,en,de\n1,a,b\n", None, "'id', 'en', 'de'.*--columns"),
         ("a.csv", "en,de\na,b\n", ("en", "fr"), "'fr'"),

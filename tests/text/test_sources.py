@@ -9,6 +9,7 @@ from xopen import xopen
 
 import nextword
 from helpers import same_arrays
+from nextword.text.columns import column_values
 
 LINES = ["The café is open.", "Déjà vu, again", "it is open"]
 TEXT = "\n".join(LINES) + "\n"
@@ -93,11 +94,23 @@ def test_json_lines(write):
         ("a.csv", ",text\n", '0,"{}"\n', "text"),
         ("a.csv", "text\n", "{}\n", "text"),
         ("a.tsv", "", "1\t{}\n\n", "2"),
+        ("a.tsv", '"id"\t"text"\n', '1\t"{}"\n  \n', "text"),
+        ("a.tsv", "My export\nid\ttext\n", "1\t{}\n", "text"),
+        ("a.tsv", "text\tlabel\tnote\n", "{}\tgood\n", "text"),
     ],
 )
 def test_a_column_of_a_table(write, monkeypatch, name, header, row, field):
     monkeypatch.setattr("nextword.text.columns._ROWS_TO_JUDGE_BY", 2)
     assert_same_as_clean(write(name, header + "".join(map(row.format, LINES))), field=field)
+
+
+@pytest.mark.parametrize("suffix", ["tsv", "csv"])
+@pytest.mark.parametrize("noted", [2, 70])
+def test_blank_cells_beside_the_text_cost_no_row(write, suffix, noted):
+    texts = [f"text {row}" for row in range(80)]
+    rows = (f"{text}\t\t{'note' * (row == noted)}\n" for row, text in enumerate(texts))
+    batches = column_values(write(f"a.{suffix}", "".join(rows)), "utf-8", "1")
+    assert [text for batch in batches for text in batch] == texts
 
 
 def test_a_table_needs_its_column_named(write):

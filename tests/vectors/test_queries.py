@@ -99,6 +99,7 @@ def test_analogies_with_coverage(royals, write):
         "# note\nking\tman\t9.5\nking\tqueen\t5\nking\tapple\t6\nking\tboy\t1\n",
         "Word 1,Word 2,Score\nking,man,9.5\nking,queen,5\n,,\nking,apple,6\nking,boy,1\n",
         "king;man;N;9,5\nking;queen;N;5\nking;apple;N;6\nking;boy;N;1",
+        "a,b,score,sd\nking,man,9,0.1\nking,queen,5,0.9\nking,apple,6,0.5\nking,boy,1,0.7\n",
         "id,a,b,score\n4,king,man,9.5\n2,king,queen,5\n7,king,apple,6\n1,king,boy,1\n",
         "king man 1 9.5\nking queen 2 5\nking apple 3 6\nking boy 4 1\n",
         "king man 9.5\nking queen 5\nking apple 6\nking boy 1\n",

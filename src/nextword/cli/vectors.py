@@ -27,13 +27,23 @@ def similar(
 ) -> None:
     """List the nearest words, or solve an analogy: king --minus man --plus woman."""
     vectors = open_model(nextword.WordVectors, model, loading)
-    positive, negative = [words[0], *(plus or ())], minus or []
-    for place, word in enumerate(words[1:], 1):
-        if word not in ("+", "-") or place + 1 == len(words):
-            (negative if words[place - 1] == "-" and place > 1 else positive).append(word)
+    added, subtracted = _terms(words)
+    positive, negative = added + (plus or []), subtracted + (minus or [])
     found = vectors.most_similar(map(as_typed, positive), map(as_typed, negative), top)
     if json:
         print(to_json([{"word": word, "similarity": cosine} for word, cosine in found]))
     else:
         for word, cosine in found:
             print(f"{cosine:.4f}\t{visible(word)}")
+
+
+def _terms(words: list[str]) -> tuple[list[str], list[str]]:
+    """What a sum adds and what it subtracts. A sign with no word after it is itself a word."""
+    by_sign: dict[str, list[str]] = {"+": words[:1], "-": []}
+    rest = iter(words[1:])
+    for word in rest:
+        if word in by_sign and (term := next(rest, None)) is not None:
+            by_sign[word].append(term)
+        else:
+            by_sign["+"].append(word)
+    return by_sign["+"], by_sign["-"]

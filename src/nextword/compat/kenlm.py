@@ -168,9 +168,9 @@ LanguageModel = Model
 
 
 def _is_plain(text: str) -> bool:
-    return "s>" not in text and is_one_line(text)
+    return "s>" not in text and "S>" not in text and is_one_line(text)
 
 
 def _text(sentence: str | bytes) -> str:
     text = sentence.decode(errors="replace") if isinstance(sentence, bytes) else sentence
-    return text.replace("\n", " ").replace("\r", " ")
+    return text.replace("\n", " ").replace("\r", " ").replace("\0", " ")

@@ -88,6 +88,7 @@ def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
         if not frontier:
             break
         negated, _, spelled, state, unread = heapq.heappop(frontier)
+        reached = -negated  # the heap gives its least first
         state = model.step([state], unread)[0] if unread else state
         probabilities = model.next_probabilities(state)
         if missing := (lead + typed)[len(spelled) :]:
@@ -95,11 +96,11 @@ def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
         else:
             fitting = pieces.within_words
             if word := _WORD_END.split(spelled.removeprefix(lead))[0]:
-                words[word] -= negated * float(probabilities.take(pieces.word_ends).sum())
+                words[word] += reached * float(probabilities.take(pieces.word_ends).sum())
         for piece in fitting[largest(probabilities.take(fitting), _BRANCHES)].tolist():
-            if share := negated * float(probabilities[piece]):
+            if share := reached * float(probabilities[piece]):
                 longer = spelled + pieces.spellings[piece]
-                heapq.heappush(frontier, (share, next(ties), longer, state, [piece]))
+                heapq.heappush(frontier, (-share, next(ties), longer, state, [piece]))
     total = math.fsum(words.values())
     return [
         (word, words[word] / total) for word in heapq.nlargest(top, words, key=words.__getitem__)

@@ -66,7 +66,9 @@ def _score_line(
     to_end: bool,
     room: Ints,
 ) -> tuple[float, int]:
-    count = find_spans(data, rule, classes, len(data) > 0, room[_STARTS], room[_STOPS]) - 1 + to_end
+    count = find_spans(data, rule, classes, len(data) > 0, room[_STARTS], room[_STOPS])
+    if not to_end:
+        count -= 1
     keys, ids = room[_KEYS][:count], room[_IDS].view(np.int32)[:count]
     hash_spans(data, room[_STARTS], room[_STOPS], keys)
     find_ids(slots, keys, signed(UNKNOWN), ids)
@@ -99,7 +101,9 @@ def score_word(
 
 @helper
 def _fits(context: Ints, layout: Ints) -> bool:
-    fits = len(context) == len(layout) + 1
-    for level in range(len(layout) * fits):
+    if len(context) != len(layout) + 1:
+        return False
+    fits = True
+    for level in range(len(layout)):
         fits &= context[level] < size_of(layout, level)
     return fits

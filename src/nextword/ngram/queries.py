@@ -101,8 +101,9 @@ def score_ids(
                 misses = context[order] + 1 - reached[position]
                 scores[position] += misses * math.log(_STUPID_FACTOR)
                 context[order] = min(1 if words[position] == END else context[order] + 1, order - 1)
-        for position in range(len(words) * (len(lengths) > 0)):
-            lengths[first + position] = reached[position]
+        if len(lengths):
+            for position in range(len(words)):
+                lengths[first + position] = reached[position]
 
 
 @kernel

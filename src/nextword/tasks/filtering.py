@@ -27,6 +27,7 @@ from nextword.core.scratch import Filed, Scratch, scratch_in
 from nextword.loading import ModelOrPath, language_model
 from nextword.tasks.options import FilterOptions
 from nextword.tasks.sieve import Limit, Sieve, Tally
+from nextword.text.columns import is_table
 from nextword.text.parts import Share, shares_of, with_true_lines
 from nextword.text.source import Files, Source
 
@@ -195,6 +196,8 @@ def _check(sieve: Sieve, paths: list[Path]) -> None:
                 f"{path} is CSV, whose header and quoted cells would be cut apart. "
                 "Give plain text, or JSON Lines with --field."
             )
+        if sieve.options.field and is_table(path):
+            raise NextwordError(f"Here --field is only for JSON Lines, but {path} is a table.")
     if not all(each.is_normalised for each in sieve.models):
         raise NextwordError("Stupid backoff has no perplexity. Use another --smoothing.")
     if sieve.options.percentile is not None and not all(map(files.can_be_reread, paths)):

@@ -71,11 +71,10 @@ def _rows(path: Path, encoding: str) -> Iterator[_Row]:
     first, name = text.lstrip().partition("\n")[0], files.name_of(path)
     has_names = {*_NAMES} <= {*first.casefold().split("\t")} or jsonlines.first_record(text)
     if has_names or files.format_suffix(path) == ".csv":
-        sheet = read_sheet(path, encoding, text).without_blank_rows()
-        keys, scores, texts = (
-            sheet.named_texts(column, "Name them id, score and text.") for column in _NAMES
-        )
-        yield from zip(sheet.without_header().lines, keys, scores, texts, strict=True)
+        sheet = read_sheet(path, encoding, text).without_blank_rows().without_title()
+        positions = [sheet.required(column, "Name them id, score and text.") for column in _NAMES]
+        sheet = sheet.without_header()
+        yield from zip(sheet.lines, *map(sheet.texts, positions), strict=True)
         return
     is_moses = " ||| " in first
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]

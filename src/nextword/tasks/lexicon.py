@@ -17,6 +17,7 @@ _LETTERS = r"[^\W\d_\u2e80-\U0010ffff]+"  # of alphabets, so not Chinese
 WORD = re.compile(f"{_LETTERS}(?:['’]{_LETTERS})*")
 
 _MOST_WORDS = 60_000
+_HALF = 32  # bits, of a signature
 
 
 class Rivals(NamedTuple):
@@ -62,8 +63,8 @@ def folded(word: str) -> str:
 
 def _signatures(words: list[str]) -> Array:
     """Half the bits name a word's letters, and half count them. An edit flips two at most."""
-    codes = np.array(words, "<U32").view("<u4").reshape(-1, 32)
+    codes = np.array(words, f"<U{_HALF}").view("<u4").reshape(-1, _HALF)  # longer words are cut
     is_letter = (codes > 0).astype(np.uint64)
-    letters = np.bitwise_or.reduce(is_letter << codes % 32, axis=1)
-    signatures: Array = letters | ((1 << is_letter.sum(1)) - 1) << 32
+    letters = np.bitwise_or.reduce(is_letter << codes % _HALF, axis=1)
+    signatures: Array = letters | ((1 << is_letter.sum(1)) - 1) << _HALF
     return signatures

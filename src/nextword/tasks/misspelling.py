@@ -97,5 +97,5 @@ def _gap(word: Ids, place: int) -> float:
     letter = word[place]
     if letter == _APOSTROPHE or (place and letter == word[place - 1]):
         return -_LIKELY
-    is_vowel = 64 <= letter < _ASCII and _VOWEL_BITS >> letter - 64 & 1 == 1
+    is_vowel = 64 <= letter < _ASCII and (_VOWEL_BITS >> (letter - 64)) & 1 == 1
     return float(_AT_THE_START * (place == 0) - _LIKELY / 2 * is_vowel)

@@ -18,6 +18,7 @@ from nextword.text.options import (
 class FilterOptions(ScratchOptions, ReadOptions):
     """Which lines or JSON records to keep."""
 
+    field: str | None = option(None, "The text's field in JSON Lines.", stored=False)
     max_perplexity: float | None = option(
         None,
         "Keep up to this perplexity, in which an unknown word also pays for its spelling.",

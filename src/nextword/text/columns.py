@@ -1,12 +1,14 @@
-"""Files with columns: tab-separated without quoting, CSV as spreadsheets save it, or JSON Lines."""
+"""Files with columns: tab-separated, CSV as spreadsheets save it, or JSON Lines."""
 
 import csv
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, dropwhile, islice
+from itertools import chain, compress, count, islice
+from operator import not_
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +20,7 @@ from nextword.text.decoding import read_text
 Format = Literal["tsv", "csv", "jsonl"]
 
 _MISSING = object()
+_BARE_VALUE = re.compile(r"[-+.\deE]+|NA|TRUE|FALSE")
 _DELIMITERS, _NO_DELIMITER = ",;\t", "\0"
 _ROWS_TO_JUDGE_BY, _ROWS_PER_BATCH = 50, 2048
 _Row = tuple[int, list[str]]
@@ -69,14 +72,14 @@ class Sheet:
             for cell in cells
         ]
 
-    def named_texts(self, column: str, way_out: str) -> list[str]:
-        """The column of that name, less the name."""
+    def required(self, column: str, way_out: str) -> int:
+        """`position`, of a column that must be there."""
         if (position := self.position(column)) is None:
             names = ", ".join(map(excerpt, self.header[:12]))
             raise NextwordError(
                 f"{self.name} has no column {column!r}, but only: {names}. {way_out}"
             )
-        return (self if column.isdecimal() else self.without_header()).texts(position)
+        return position
 
     def without_blank_rows(self) -> "Sheet":
         kept = list(map(any, self.rows))
@@ -84,10 +87,15 @@ class Sheet:
             self, rows=list(compress(self.rows, kept)), lines=list(compress(self.lines, kept))
         )
 
-    def without_header(self) -> "Sheet":
-        return self.from_row(next(index for index, row in enumerate(self.rows) if any(row)) + 1)
+    def without_title(self) -> "Sheet":
+        """For a sheet with names. Rows above them fill only their first cell, if any."""
+        is_full = (any(map(str.strip, row[1:])) for row in self.rows[:_ROWS_TO_JUDGE_BY])
+        return self if self.keys else self._from_row(next(compress(count(), is_full), 0))
 
-    def from_row(self, start: int) -> "Sheet":
+    def without_header(self) -> "Sheet":
+        return self._from_row(next(compress(count(), map(any, self.rows))) + 1)
+
+    def _from_row(self, start: int) -> "Sheet":
         return replace(self, rows=self.rows[start:], lines=self.lines[start:])
 
 
@@ -96,12 +104,18 @@ def read_sheet(path: Path, encoding: str, text: str | None = None) -> Sheet:
     content, if it has been read."""
     name, suffix = files.name_of(path), files.format_suffix(path)
     text = "".join(read_text(path, encoding)) if text is None else text
-    if suffix == ".csv":
-        return _even(name, "csv", list(_csv_rows(iter([text]), name)))
-    lines = list(enumerate(text.split("\n")[:-1], 1))
-    if suffix in (".jsonl", ".ndjson", ".json") or jsonlines.first_record(text):
+    file_format: Format = "csv" if suffix == ".csv" else "tsv"
+    is_json = suffix in (".jsonl", ".ndjson", ".json")
+    if is_json or (file_format != "csv" and jsonlines.first_record(text)):
+        lines = enumerate(text.split("\n"), 1)
         return _json_sheet(name, [(number, line) for number, line in lines if line.strip()])
-    return _even(name, "tsv", [(number, line.split("\t")) for number, line in lines])
+    rows = list(_rows(iter([text]), file_format, name))
+    width = _usual_width(rows)
+    while width > 2 and not any(any(row[width - 1 :]) for _, row in rows):
+        width -= 1
+    if width == 1:  # plain text, in which a tab is no column
+        rows = [(number, ["\t".join(row)]) for number, row in rows]
+    return _even(name, file_format, rows, width)
 
 
 def is_table(path: Path) -> bool:
@@ -110,20 +124,24 @@ def is_table(path: Path) -> bool:
 
 def column_values(path: Path, encoding: str, column: str) -> Iterator[list[str]]:
     """One column of a CSV or TSV file of any size, in batches. A blank row is no record."""
-    name, texts = files.name_of(path), read_text(path, encoding)
-    if files.format_suffix(path) == ".csv":
-        rows = _csv_rows(texts, name)
-        head = _even(name, "csv", list(islice(rows, _ROWS_TO_JUDGE_BY)))
-    else:
-        rows = enumerate((line[:-1].split("\t") for line in _lines_of(texts)), 1)
-        head = _even(name, "tsv", list(islice(rows, _ROWS_TO_JUDGE_BY)))
+    name = files.name_of(path)
+    file_format: Format = "csv" if files.format_suffix(path) == ".csv" else "tsv"
+    all_rows = _rows(read_text(path, encoding), file_format, name)
+    rows = ((number, cells) for number, cells in all_rows if any(map(str.strip, cells)))
+    if not (head := list(islice(rows, _ROWS_TO_JUDGE_BY))):
+        return
+    sheet = _even(name, file_format, head, max(len(cells) for _, cells in head))
+    if sheet.position(column) is None:
+        sheet = sheet.without_title()
     way_out = "Give --field the text's name, or its number from 1 if there are no names."
-    if values := head.without_blank_rows().named_texts(column, way_out):
-        yield values
-    while batch := list(islice(rows, _ROWS_PER_BATCH)):
-        sheet = _even(name, head.format, batch, len(head.header)).without_blank_rows()
-        if values := sheet.texts(head.position(column) or 0):
-            yield values
+    position = sheet.required(column, way_out)
+    width = max(_usual_width(head), position + 1)
+    if not column.isdecimal():
+        (_, names), *head = head[-len(sheet.rows) :]
+        width = max(width, len(names))
+    records = chain(head, rows)
+    while batch := list(islice(records, _ROWS_PER_BATCH)):
+        yield _even(name, file_format, batch, width).texts(position)
 
 
 def refuse_table(block: str, path: Path) -> None:
@@ -136,13 +154,13 @@ def refuse_table(block: str, path: Path) -> None:
         )
 
 
-def _even(name: str, file_format: Format, rows: list[_Row], width: int | None = None) -> Sheet:
+def _usual_width(rows: list[_Row]) -> int:
+    widths = Counter(len(row) for _, row in rows if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _even(name: str, file_format: Format, rows: list[_Row], width: int) -> Sheet:
     """A short row has lost its last, blank cells. A long one has cells out of place."""
-    if width is None:
-        widths = Counter(len(row) for _, row in rows if any(row))
-        width = max(widths, key=lambda width: (widths[width], width), default=1)
-        while width > 2 and not any(any(row[width - 1 :]) for _, row in rows):
-            width -= 1
     for number, row in rows:
         if any(map(str.strip, row[width:])):
             cure = "Remove the tab from its text" if file_format == "tsv" else "Quote its text"
@@ -154,18 +172,24 @@ def _even(name: str, file_format: Format, rows: list[_Row], width: int | None = 
     return Sheet(name, file_format, cells, [number for number, _ in rows])
 
 
-def _lines_of(texts: Iterator[str]) -> Iterator[str]:
-    return chain.from_iterable(map(io.StringIO, texts))
-
-
-def _csv_rows(texts: Iterator[str], name: str) -> Iterator[_Row]:
-    """Less any title, which fills only the first cell of its row."""
+def _rows(texts: Iterator[str], file_format: Format, name: str) -> Iterator[_Row]:
     first = next(texts, "")
-    rows = _parsed_csv(_lines_of(chain([first], texts)), _delimiter(first), name)
-    head = list(islice(rows, _ROWS_TO_JUDGE_BY))
-    return chain(
-        list(dropwhile(lambda row: not any(map(str.strip, row[1][1:])), head)) or head, rows
-    )
+    lines = chain.from_iterable(map(io.StringIO, chain([first], texts)))
+    if file_format == "csv":
+        return _parsed_csv(lines, _delimiter(first), name)
+    head = list(islice(lines, _ROWS_TO_JUDGE_BY))
+    lines = chain(head, lines)
+    if _is_all_quoted(head):
+        return _parsed_csv(lines, "\t", name)
+    return enumerate((line[:-1].split("\t") for line in lines), 1)
+
+
+def _is_all_quoted(lines: list[str]) -> bool:
+    """As R writes tabs. Anywhere else, quotation marks beside a tab belong to the text."""
+    cells = list(filter(None, map(str.strip, "\t".join(lines).split("\t"))))
+    is_quoted = [len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells]
+    others = compress(cells, map(not_, is_quoted))
+    return len(lines) > 1 and any(is_quoted) and all(map(_BARE_VALUE.fullmatch, others))
 
 
 def _parsed_csv(lines: Iterator[str], delimiter: str, name: str) -> Iterator[_Row]:

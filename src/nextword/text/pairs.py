@@ -64,9 +64,9 @@ class Pairs:
     def swapped(self) -> "Pairs":
         return replace(self, sources=self.targets, targets=self.sources)
 
-    def swapped_like(self, is_table: bool) -> "Pairs":
+    def swapped_like(self, trained_on_table: bool) -> "Pairs":
         """As training pairs were. A table's direction says nothing about two files' or lines'."""
-        return self.swapped() if self.is_table or not is_table else self
+        return self.swapped() if self.is_table or not trained_on_table else self
 
     def select(self, is_kept: Iterable[object]) -> "Pairs":
         kept = [index for index, keep in enumerate(is_kept) if keep]
@@ -121,8 +121,10 @@ def read_pairs(
             "Give one file of pairs, or the source and the target as two arguments. "
             "For text, pass lines=[(source, target), ...]."
         )
-    sheet = _without_title(read_sheet(Path(source), options.encoding), options.columns or ())
-    usual = usual_columns[:2] if usual_columns and usual_columns.suit(sheet) else None
+    sheet = read_sheet(Path(source), options.encoding)
+    usual = (
+        usual_columns[:2] if usual_columns and usual_columns.suit(sheet.without_title()) else None
+    )
     return _from_sheet(sheet, options.columns or usual)
 
 
@@ -159,19 +161,6 @@ def _without_blank_end(lines: list[str]) -> list[str]:
     return lines[: max((at for at, line in enumerate(lines, 1) if line.strip()), default=0)]
 
 
-def _without_title(sheet: Sheet, given: Sequence[str]) -> Sheet:
-    """From the row of names on, if one comes early. Any rows may precede those of the roles."""
-    wanted = "|".join([_USUAL_NAMES, *(re.escape(name) for name in given if not name.isdecimal())])
-    is_below_titles = True
-    for start, row in enumerate(sheet.rows[: _MOST_TITLE_ROWS * (sheet.format != "jsonl")]):
-        if _by_roles(row) or (is_below_titles and len(_named(wanted, row)) > 1):
-            if not is_below_titles:
-                log.warning(f"{sheet.name}: skipping all above the names, on line {start + 1}.")
-            return sheet.from_row(start)
-        is_below_titles &= not any(row[1:])
-    return sheet
-
-
 def _named(names: str, row: Sequence[str]) -> list[str]:
     pattern = rf"({names})([_ ](text|sentence))?"
     return [cell for cell in map(str.strip, row) if re.fullmatch(pattern, cell, re.IGNORECASE)]
@@ -185,7 +174,8 @@ def _by_roles(row: Sequence[str]) -> tuple[str, str] | None:
     return None
 
 
-def _from_sheet(sheet: Sheet, given: tuple[str, str] | None) -> Pairs:
+def _from_sheet(whole: Sheet, given: tuple[str, str] | None) -> Pairs:
+    sheet = whole.without_title()
     if len(sheet.header) < (1 if given else 2):
         problem = "has no pairs" if not sheet.header else "has only one column"
         raise NextwordError(
@@ -198,8 +188,7 @@ def _from_sheet(sheet: Sheet, given: tuple[str, str] | None) -> Pairs:
         raise _choose_columns(sheet, f"does not have the two columns {source!r} and {target!r}")
     has_names = sheet.format == "jsonl" or not (source.isdecimal() and target.isdecimal())
     columns = Columns(source, target, len(sheet.header)) if given or has_names else None
-    if has_names:
-        sheet = sheet.without_header()
+    sheet = sheet.without_header() if has_names else whole  # only names can have a title
     return Pairs(sheet.name, sheet.texts(first), sheet.texts(second), sheet.lines, columns, True)
 
 
@@ -211,12 +200,18 @@ def _evident_columns(sheet: Sheet) -> tuple[str, str]:
     if len(names) == 2 and (sheet.format == "jsonl" or _named(_USUAL_NAMES, names) == names):
         return names[0], names[1]
     if sheet.format == "tsv":
+        for line, row in zip(sheet.lines[:_MOST_TITLE_ROWS], sheet.rows, strict=False):
+            if _by_roles(row):
+                raise NextwordError(
+                    f"{sheet.name}, line {line}: this may be the names of the columns, or a pair. "
+                    "Delete the lines above the names; or if it is a pair, give --columns 1 2."
+                )
         rows = list(filter(any, sheet.rows))
         columns = zip(*rows[1:][-20:] or rows, strict=True)
         match [all(map(_ID.fullmatch, column)) for column in columns]:
             case [_, _]:
                 return "1", "2"
-            case [False, _, _] if _CREDIT.search(rows[-1][2]):
+            case [False, _, _] if any(_CREDIT.search(row[2]) for row in rows[-20:]):
                 return "1", "2"
             case [True, _, True, _]:  # id, text, id, text
                 return "2", "4"

@@ -181,7 +181,8 @@ def _without_ids(rows: list[list[str]]) -> list[list[str]]:
     """A column that numbers the rows would be taken for a word, or for the score."""
     scored = list(filter(_score_column, rows))
     for place, column in enumerate(zip(*scored, strict=False)):
-        if all(map(_ID.fullmatch, column)) and len(set(column)) == len(column) > 1:
+        is_first_ids = place == 0 and all(map(_ID.fullmatch, column)) and len(set(column)) > 1
+        if is_first_ids or column == tuple(map(str, range(1, len(column) + 1))):
             rest = [row[:place] + row[place + 1 :] for row in rows]
             if sum(map(bool, map(_score_column, rest))) == len(scored):
                 return rest

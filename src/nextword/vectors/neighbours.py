@@ -28,7 +28,7 @@ def unit_rows(matrix: Floats) -> Floats:
 
 def cosine(first: Floats, second: Floats) -> float:
     lengths = math.sqrt(float(first.dot(first)) * float(second.dot(second)))
-    return float(first.dot(second)) / lengths if lengths else 0.0
+    return float(first.dot(second)) / lengths if 0 < lengths < math.inf else 0.0
 
 
 def nearest(matrix: Floats, inverses: Floats, queries: Floats, count: int) -> tuple[Ints, Floats]:
