@@ -106,7 +106,7 @@ def test_ranks_with_different_text_are_refused(results):
 
 def test_the_command_has_one_writer_and_resumes(write, tmp_path):
     write("corpus.txt", "\n".join(LINES))
-    line = "-m nextword train rnn corpus.txt -o lstm.nw --time 6s --hidden 32 --json"
+    line = "-m nextword train rnn corpus.txt -o lstm.nw --epochs 15 --hidden 32 --json"
     command = line.split()
     with torchrun(tmp_path, *command) as process:
         next(line for line in process.stderr if "validation perplexity" in line)
