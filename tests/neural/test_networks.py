@@ -140,6 +140,15 @@ def test_the_sampled_gradient_averages_to_the_exact_one():
     assert (totals[False] - totals[True]).norm() < 0.05 * totals[True].norm()
 
 
-def test_one_row_of_logits_equals_that_row_in_a_batch():
-    network, features = make(2003, **KINDS[4], **PLAIN), torch.randn(2, 4).double()
-    torch.testing.assert_close(network.logits(features[:1]), network.logits(features)[:1])
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+@pytest.mark.parametrize("limit", ["_MANY_INPUTS", "_MANY_WEIGHTS"])
+@torch.no_grad()
+def test_the_ways_for_large_products_follow_the_formula(kind, limit, monkeypatch):
+    monkeypatch.setattr(f"nextword.neural.layers.{limit}", 1)
+    network = make(**kind, **STACKED)
+    expected = list(by_formula(network, TEXT))
+    state, logits = network.float().blank_state(2), []
+    for token in TEXT:
+        features, state = network.read(torch.tensor([[0, token]]), state)
+        logits.append(network.logits(features[0])[1])
+    np.testing.assert_allclose(torch.stack(logits), expected, atol=1e-4)

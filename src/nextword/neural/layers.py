@@ -16,22 +16,25 @@ LARGEST_ALPHABET = 2000
 """Of so few tokens, a whole one is too much to drop."""
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
-_FEWEST_FOR_ONEDNN = 1 << 14  # values; it compiles code for each shape
+# Values of either, from which oneDNN repays its overhead. It compiles code for each shape.
+_MANY_INPUTS, _MANY_WEIGHTS = 1 << 14, 1 << 19
 _MASK_SHIFTS = 1 << 16
 
 
-def uses_onednn(inputs: Tensor) -> bool:
+def uses_onednn(inputs: Tensor, weight: Tensor | None = None) -> bool:
     """For float32 products PyTorch calls MKL, which is up to five times slower on AMD."""
     is_plain = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_grad_enabled()
-    return is_plain and _HAS_ONEDNN and inputs.numel() >= _FEWEST_FOR_ONEDNN
+    has_many_weights = weight is not None and weight.numel() >= _MANY_WEIGHTS
+    return is_plain and _HAS_ONEDNN and (inputs.numel() >= _MANY_INPUTS or has_many_weights)
 
 
-def linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    if uses_onednn(inputs):
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if uses_onednn(inputs, weight):
         return cast(
             Tensor, torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
         )
-    return functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
+    bias = None if bias is None else bias.to(inputs.dtype)
+    return functional.linear(inputs, weight.to(inputs.dtype), bias)
 
 
 class Linear(nn.Linear):

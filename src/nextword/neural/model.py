@@ -74,6 +74,7 @@ class NeuralModel(LanguageModel):
     def use_device(self, name: str | None) -> None:
         self.network.to(choose_device(name))
 
+    @torch.no_grad()
     def start_state(self) -> Position:
         features, state = self.network.read(self._tensor([[END]]), self.network.blank_state(1))
         return Position(state, features[0])
@@ -157,6 +158,7 @@ class NeuralModel(LanguageModel):
                 result = function(block)
             yield result
 
+    @torch.no_grad()
     def _softmax(self, features: Tensor) -> Floats:
         return self.network.logits(features).softmax(1).numpy(force=True)
 

@@ -93,14 +93,7 @@ class Network(nn.Module):
         return self.forward(embedded, state)
 
     def logits(self, features: Tensor) -> Tensor:
-        weight, threads = self.outputs.weight, torch.get_num_threads()
-        if len(features) > 1 or not weight.is_cpu or len(weight) < LARGEST_ALPHABET:
-            return linear(features, weight, self.bias)
-        # A product with one vector runs on one core, but a batch of such products is shared out.
-        even = len(weight) // threads * threads
-        shares = weight[:even].unflatten(0, (threads, -1)).mT
-        products = torch.bmm(features.expand(threads, 1, -1), shares).view(1, -1)
-        return torch.cat([products, features @ weight[even:].T], dim=1) + self.bias
+        return linear(features, self.outputs.weight, self.bias)
 
     def log_probs(self, features: Tensor, targets: Tensor) -> Tensor:
         """By the exact softmax, from [count, features] and [count]."""

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nextword.neural.layers import State, drop, drop_units, uses_onednn
+from nextword.neural.layers import State, drop, drop_units, linear, uses_onednn
 
 # PyTorch's fused operations, for a sequence and for one step. They are called directly because
 # its modules cannot be given weights with dropout applied.
@@ -73,6 +73,9 @@ class RecurrentLayer(nn.Module):
         weights, is_lstm = [incoming, recurrent, bias, torch.zeros_like(bias)], kind == "lstm"
         # The other operation first repacks all the weights, which only a large batch repays.
         if len(inputs) == 1 and not (is_lstm and uses_onednn(inputs)):
+            if is_lstm and uses_onednn(inputs, recurrent):
+                gates = linear(inputs[0], incoming, bias) + linear(state[0], recurrent)
+                return _gated(gates, state[1])
             after = over_step(inputs[0], state if is_lstm else state[0], *weights)
             state = list(after) if is_lstm else [after]
             return state[0][None], state
@@ -89,6 +92,14 @@ class RecurrentLayer(nn.Module):
             batch_first=False,
         )
         return outputs, [part[0] for part in after]
+
+
+def _gated(gates: Tensor, cell: Tensor) -> tuple[Tensor, State]:
+    """The rest of an LSTM's step, once the products are made."""
+    take, keep, new, show = gates.chunk(4, dim=1)
+    cell = torch.addcmul(keep.sigmoid() * cell, take.sigmoid(), new.tanh())
+    output = show.sigmoid() * cell.tanh()
+    return output[None], [output, cell]
 
 
 class RecurrentStack(nn.Module):
