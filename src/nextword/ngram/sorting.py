@@ -9,11 +9,12 @@ from itertools import pairwise
 import numpy as np
 
 from nextword.core.arrays import Array, Ids, Ints, index_type, offsets_of
-from nextword.core.intrinsics import prefetch, signed, unsigned
+from nextword.core.intrinsics import prefetch, signed, stack_array, unsigned
 from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import for_each, ordered_map, slices
 
 _SLICE_ROWS = 1 << 20
+_FEWEST_RANK_BITS, _MOST_DIGITS = 16, 1 << 12  # the other 48 bits of a key make four digits
 _AHEAD = 32  # rows between a prefetch and its use
 
 
@@ -77,18 +78,48 @@ def _deal(first_row: int, shard_of: Array, cursors: Ints, rows: Array) -> None:
 def sorted_order(rows: Ids, width: int, vocabulary_size: int) -> Ints:
     """The stable order of a matrix's rows by their first `width` ids.
 
-    NumPy sorts plain integers with vector instructions, many times faster than it sorts indices.
-    So each round packs some bits of a row above its present rank, last bits first, and sorts that.
+    Plain integers sort many times faster than indices do. So each round packs some bits of a row
+    above its present rank, last bits first, and sorts that.
     """
-    id_bits, rank_bits = (vocabulary_size - 1).bit_length(), (len(rows) - 1).bit_length()
+    id_bits = (vocabulary_size - 1).bit_length()
+    rank_bits = max((len(rows) - 1).bit_length(), _FEWEST_RANK_BITS)
     order = np.arange(len(rows))
-    keys = np.empty(len(rows), np.uint64)
+    keys, spare = np.empty(len(rows), np.uint64), np.empty(len(rows), np.uint64)
     for lowest_bit in range(0, width * id_bits, 64 - rank_bits):
         _pack_keys(rows, order, width, id_bits, lowest_bit, rank_bits, keys)
-        keys.sort()
+        _radix_sort(keys, rank_bits, spare)
         _unpack_order(keys, rank_bits, order)
         order, keys = keys.view(np.int64), order.view(np.uint64)
     return order
+
+
+@kernel
+def _radix_sort(keys: Array, lowest_bit: int, spare: Array) -> None:
+    """A stable sort by the bits from `lowest_bit` up, in four passes.
+
+    It keeps up with NumPy's AVX2 sort. NumPy's AVX-512 sort is five times slower on AMD's Zen 4.
+    """
+    digit_bits = (64 - lowest_bit + 3) // 4
+    cursors = stack_array(_MOST_DIGITS, np.int64)[: 1 << digit_bits]
+    for shift in range(lowest_bit, 64, 2 * digit_bits):
+        _deal_by_digit(keys, shift, cursors, spare)
+        _deal_by_digit(spare, shift + digit_bits, cursors, keys)
+
+
+@helper
+def _deal_by_digit(keys: Array, shift: int, cursors: Ints, dealt: Array) -> None:
+    bits, mask = unsigned(shift), unsigned(len(cursors) - 1)
+    for digit in range(len(cursors)):
+        cursors[digit] = 0
+    for index in range(len(keys)):
+        cursors[keys[index] >> bits & mask] += 1
+    start = 0
+    for digit in range(len(cursors)):
+        cursors[digit], start = start, start + cursors[digit]
+    for index in range(len(keys)):
+        own = keys[index] >> bits & mask
+        dealt[unsigned(cursors[own])] = keys[index]
+        cursors[own] += 1
 
 
 @kernel
