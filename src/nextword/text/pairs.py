@@ -122,10 +122,9 @@ def read_pairs(
             "For text, pass lines=[(source, target), ...]."
         )
     sheet = read_sheet(Path(source), options.encoding)
-    usual = (
-        usual_columns[:2] if usual_columns and usual_columns.suit(sheet.without_title()) else None
-    )
-    return _from_sheet(sheet, options.columns or usual)
+    if not options.columns and usual_columns and usual_columns.suit(sheet.without_title()):
+        return _from_sheet(sheet, usual_columns[:2])
+    return _from_sheet(sheet, options.columns)
 
 
 def _given(lines: PairLines | None) -> Pairs:
