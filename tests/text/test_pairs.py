@@ -103,6 +103,20 @@ def test_quotation_marks_beside_tabs_are_text_unless_every_cell_has_them(write):
     assert read(write("a.tsv", first + '"A ""B"""\t"C"\n')) == [("Hi.", "Hallo."), ('A "B"', "C")]
 
 
+@pytest.mark.parametrize("pair", [("one\ntwo", "x"), ("x", "one\n\ntwo"), ("a\nb", "c\nd")])
+def test_a_spreadsheets_cell_of_several_lines_is_not_cut_apart(write, pair):
+    quoted = "\t".join(f'"{text}"' if "\n" in text else text for text in pair)
+    content = f"source\ttarget\n{quoted}\n" + "Bye\tCiao\n" * 3
+    with pytest.raises(NextwordError, match=r"line 2: a quoted cell.*\.csv"):
+        read(write("a.tsv", content))
+    assert read(write("a.csv", content))[0] == pair
+
+
+def test_a_speech_may_run_over_several_pairs(write):
+    pairs = [('"Come in.', '"Herein.'), ('Sit down."', 'Setz dich."')]
+    assert read(write("a.tsv", "\n".join(map("\t".join, pairs)))) == pairs
+
+
 def test_a_missing_side_is_blank_and_shifts_nothing(write):
     assert read(write("a.tsv", "a\tb\nc\n\nd\te\n")) == [
         ("a", "b"),

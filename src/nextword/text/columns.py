@@ -161,6 +161,8 @@ def _usual_width(rows: list[_Row]) -> int:
 
 def _even(name: str, file_format: Format, rows: list[_Row], width: int) -> Sheet:
     """A short row has lost its last, blank cells. A long one has cells out of place."""
+    if file_format == "tsv" and width > 1:
+        _refuse_cell_of_several_lines(name, rows, width)
     for number, row in rows:
         if any(map(str.strip, row[width:])):
             cure = "Remove the tab from its text" if file_format == "tsv" else "Quote its text"
@@ -170,6 +172,21 @@ def _even(name: str, file_format: Format, rows: list[_Row], width: int) -> Sheet
             )
     cells = [(row + [""] * width)[:width] for _, row in rows]
     return Sheet(name, file_format, cells, [number for number, _ in rows])
+
+
+def _refuse_cell_of_several_lines(name: str, rows: list[_Row], width: int) -> None:
+    """A spreadsheet quotes such a cell, and its first and last lines then make up one row."""
+    opened_at = cells_before = 0
+    for number, row in rows:
+        closes = opened_at and row[0].endswith('"') and row[0].count('"') % 2
+        if closes and cells_before + len(row) <= width:
+            raise NextwordError(
+                f"{name}, line {opened_at}: a quoted cell goes on to line {number}, but between "
+                "tabs quotation marks are text. To have them read as quoting, name the file .csv."
+            )
+        if len(row) > 1 or not opened_at:
+            opens = row[-1].startswith('"') and row[-1].count('"') % 2
+            opened_at, cells_before = number if opens else 0, len(row) - 1
 
 
 def _rows(texts: Iterator[str], file_format: Format, name: str) -> Iterator[_Row]:
