@@ -47,6 +47,9 @@ def test_a_line_of_any_length_scores_as_its_words_do(loaded, length):
     assert list(model.full_scores(" ".join(words), bos=False, eos=False)) == expected
     total = sum(score for score, _, _ in expected)
     assert model.score(" ".join(words), bos=0, eos=None) == pytest.approx(total)
+    whole = sum(score for score, _, _ in model.full_scores(" ".join(words)))
+    assert model.score(" ".join(words)) == pytest.approx(whole)
+    assert model.perplexity(" ".join(words)) == pytest.approx(10 ** (-whole / (length + 1)))
 
 
 def test_states(loaded, tmp_path):

@@ -152,3 +152,8 @@ def test_the_ways_for_large_products_follow_the_formula(kind, limit, monkeypatch
         features, state = network.read(torch.tensor([[0, token]]), state)
         logits.append(network.logits(features[0])[1])
     np.testing.assert_allclose(torch.stack(logits), expected, atol=1e-4)
+
+
+def test_one_row_of_logits_equals_that_row_in_a_batch():
+    network, features = make(2003, **KINDS[4], **PLAIN), torch.randn(2, 4).double()
+    torch.testing.assert_close(network.logits(features[:1]), network.logits(features)[:1])

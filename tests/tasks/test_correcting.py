@@ -56,7 +56,16 @@ def test_options(english, caplog):
     assert "Most of these words are unknown" in caplog.text
 
 
+def slip_cost(written, meant):
+    return slip_costs(written, [meant])[0]
+
+
 def test_likely_slips_cost_less():
+    assert slip_cost("word", "word") == 0
+    assert (
+        slip_cost("leter", "letter") < slip_cost("lettr", "letter") < slip_cost("etter", "letter")
+    )
+    assert slip_cost("teh", "the") < slip_cost("txe", "the")
     same, doubled, inner, first = slip_costs("leter", ["leter", "letter", "letger", "bleter"])
     assert 0 == same < doubled < inner < first
     swapped, replaced = slip_costs("teh", ["the", "txh"])

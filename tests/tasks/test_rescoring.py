@@ -74,7 +74,11 @@ def test_every_layout(model, write, name, head, spell):
         ("a\t1\t-1\tw0\na\t2\tnan\tw1\n", "a w0", "line 2: the score"),
         ("a\t1\t-1\t-2\tw0\n", "a w0", "line 1: expected"),
         ("".join(f"a\t{n}\tw0\n" for n in range(20)), "a w0", "as costs do"),
-        ('{"id": 1, "score": 0, "text": ""}\n{"id": 1, "score": 0}', "1 w0", "2: the field 'text'"),
+        (
+            '{"id": 1, "score": 0, "text": ""}\n{"id": 1, "score": 0}',
+            "1 w0",
+            "line 2: the field 'text'",
+        ),
         ("\n", "a w0", "no hypotheses"),
         ("a\t-1\tw0\n", "w0 w1", "No list has a reference"),
         ("a\t-1\tw0\n", "a w0\na w1", "line 2: the id 'a' is there twice"),

@@ -20,7 +20,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.kernels import bound
 from nextword.lm.scores import perplexity_of
 from nextword.loading import load_as
-from nextword.ngram.lines import is_one_line, score_word
+from nextword.ngram.lines import LONGEST_LINE, score_word
 from nextword.ngram.model import NgramModel
 from nextword.text.options import LoadOptions
 from nextword.text.vocabulary import UNKNOWN
@@ -109,7 +109,7 @@ class Model:
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
         """For each word: its score, the length of the n-gram found, and whether it is unknown."""
-        if not _is_plain(text := _text(sentence)):
+        if _has_marks(text := _text(sentence)) or len(text) > LONGEST_LINE:
             return self._word_by_word(text, bos, eos)
         ids, log_probs, lengths = self._model.line_scorer.by_token(text, bos, eos)
         scores, is_unknown = (log_probs * _LOG10_PER_NAT).tolist(), (ids == UNKNOWN).tolist()
@@ -144,8 +144,12 @@ class Model:
 
     def _total(self, text: str, bos: bool, eos: bool) -> tuple[float, int]:
         """In nats, and the number of words scored."""
-        if _is_plain(text):
-            return self._model.line_scorer.score(text, bos, eos)[:2]
+        if not _has_marks(text):
+            if len(text) <= LONGEST_LINE:
+                return self._model.line_scorer.score(text, bos, eos)[:2]
+            if bos and eos:
+                (scored,) = self._model.score(lines=[text])
+                return float(scored.log_probs()[0]), len(scored.ids)
         scores = [score for score, _, _ in self._word_by_word(text, bos, eos)]
         return sum(scores) / _LOG10_PER_NAT, len(scores)
 
@@ -167,8 +171,9 @@ class Model:
 LanguageModel = Model
 
 
-def _is_plain(text: str) -> bool:
-    return "s>" not in text and "S>" not in text and is_one_line(text)
+def _has_marks(text: str) -> bool:
+    """Whether it may have `<s>` or `</s>`, which are words here but not to the tokenizer."""
+    return "s>" in text or "S>" in text
 
 
 def _text(sentence: str | bytes) -> str:

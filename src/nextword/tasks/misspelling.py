@@ -6,11 +6,11 @@ letters that sound alike far more often than they make other slips, and seldom g
 
 import functools
 import unicodedata
-from itertools import accumulate, chain, combinations, pairwise
+from itertools import chain, combinations, pairwise
 
 import numpy as np
 
-from nextword.core.arrays import Doubles, Ids, Ints
+from nextword.core.arrays import Doubles, Ids, Ints, offsets_of
 from nextword.core.kernels import helper, kernel
 
 _OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.5, 6.0, 7.5, 4.5
@@ -25,7 +25,7 @@ _VOWEL_BITS = sum(1 << ord(vowel) - 64 for vowel in _VOWELS)
 def slip_costs(written: str, meant: list[str]) -> Doubles:
     """For each word that may be meant: the cheapest alignment, as in Damerau's distance."""
     text, costs = "".join([written, *meant]), np.empty(len(meant))
-    offsets = np.array([0, *accumulate(map(len, [written, *meant]))])
+    offsets = offsets_of(np.array(list(map(len, [written, *meant]))))
     bare = text if text.isascii() else "".join(unicodedata.normalize("NFD", c)[0] for c in text)
     codes, bare_codes = (np.frombuffer(each.encode("utf-32-le"), "<i4") for each in (text, bare))
     table = np.zeros((len(written) + 1, max(map(len, meant), default=0) + 1))

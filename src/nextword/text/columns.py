@@ -104,7 +104,7 @@ def read_sheet(path: Path, encoding: str, text: str | None = None) -> Sheet:
     content, if it has been read."""
     name, suffix = files.name_of(path), files.format_suffix(path)
     text = "".join(read_text(path, encoding)) if text is None else text
-    file_format: Format = "csv" if suffix == ".csv" else "tsv"
+    file_format = _delimited_format(path)
     is_json = suffix in (".jsonl", ".ndjson", ".json")
     if is_json or (file_format != "csv" and jsonlines.first_record(text)):
         lines = enumerate(text.split("\n"), 1)
@@ -124,8 +124,7 @@ def is_table(path: Path) -> bool:
 
 def column_values(path: Path, encoding: str, column: str) -> Iterator[list[str]]:
     """One column of a CSV or TSV file of any size, in batches. A blank row is no record."""
-    name = files.name_of(path)
-    file_format: Format = "csv" if files.format_suffix(path) == ".csv" else "tsv"
+    name, file_format = files.name_of(path), _delimited_format(path)
     all_rows = _rows(read_text(path, encoding), file_format, name)
     rows = ((number, cells) for number, cells in all_rows if any(map(str.strip, cells)))
     if not (head := list(islice(rows, _ROWS_TO_JUDGE_BY))):
@@ -152,6 +151,10 @@ def refuse_table(block: str, path: Path) -> None:
             f"{path} is CSV. Name the column that holds the text with --field; it starts with: "
             f"{', '.join(map(excerpt, names[:12]))}. To read it as plain text, give --field ''."
         )
+
+
+def _delimited_format(path: Path) -> Format:
+    return "csv" if files.format_suffix(path) == ".csv" else "tsv"
 
 
 def _usual_width(rows: list[_Row]) -> int:

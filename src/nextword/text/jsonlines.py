@@ -39,7 +39,7 @@ def first_record(block: str) -> dict[str, Any] | None:
 
 def record_of(line: str, name: str, number: int) -> dict[str, Any]:
     record = _parsed(line)
-    if line.lstrip().startswith("["):
+    if not isinstance(record, dict) and line.lstrip().startswith("["):
         raise NextwordError(
             f"{name}, line {number}: this opens a JSON array. Put each of its objects on a line "
             "of its own, as `jq -c '.[]'` does."
