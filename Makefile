@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test check wheel
+.PHONY: demo test check keywords wheel
 
 demo: $(INSTALLED)
 	$(BIN)/nextword demo
@@ -15,6 +15,9 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+keywords: $(INSTALLED)
+	$(BIN)/python tools/keywords.py
 
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel

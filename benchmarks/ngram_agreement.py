@@ -10,7 +10,7 @@ import numpy as np
 
 import nextword
 from benchmarks.harness import run
-from nextword.ngram.trie import BACKOFF, CHILD, PROB, UNITS_PER_LOG10, WORD
+from nextword.ngram.trie.packed import BACKOFF, CHILD, PROB, UNITS_PER_LOG10, WORD
 
 
 def largest_difference(ours, theirs) -> float:

@@ -46,7 +46,7 @@ asked = time.perf_counter()
 print(loaded - started, time.perf_counter() - asked)
 """
 USE_OURS = USE.format(
-    imports="import nextword.vectors.reader",
+    imports="import nextword.vectors.formats.reader",
     load="nextword.load",
     warm_up="vectors.most_similar_batch(words[:10])",
     ask="vectors.most_similar_batch(words)",

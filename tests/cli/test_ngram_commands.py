@@ -72,7 +72,7 @@ def test_one_thread_also_holds_for_opening_a_model(call, write, monkeypatch):
     write("text.txt", "\n".join(random_sentences(1, 3000, 500)))
     for line in ("ngram -o m.nw", "ngram -o m.arpa", "vectors --epochs 1 -o m.vec"):
         call(f"train {line} --tokenizer whitespace text.txt")
-    monkeypatch.setattr("nextword.core.files.BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr("nextword.storage.files.BLOCK_BYTES", 1 << 14)
     monkeypatch.setattr("nextword.core.parallel.ThreadPoolExecutor", None)
     for line in ("eval m.arpa text.txt", "score m.arpa text.txt", "convert m.vec new.bin"):
         call(f"{line} --threads 1")

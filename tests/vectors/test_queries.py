@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import nextword
-from nextword.text.tokenizers import WordTokenizer
+from nextword.text.tokenizers.words import WordTokenizer
 from nextword.vectors import neighbours
 
 ROYALS = {

@@ -14,7 +14,7 @@ import nextword
 from helpers import command
 from nextword.web import completions, limits
 from nextword.web.protocol import Complete
-from nextword.web.shelf import Served
+from nextword.web.served_models import Served
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client's word on completions
 
@@ -168,10 +168,10 @@ def test_a_null_stream_option_is_its_default(client):
 def test_a_prompt_is_scored_once_for_all_its_choices(model, echo):
     prompts = ["w0 w1", "w2"]
     question = Complete(prompt=prompts, n=3, max_tokens=0, echo=echo, logprobs=2)
-    job = completions._Job(Served("model", model), question)
-    with mock.patch.object(model, "outlooks", wraps=model.outlooks) as outlooks:
+    job = completions._CompletionJob(Served("model", model), question)
+    with mock.patch.object(model, "states_before", wraps=model.states_before) as states_before:
         answer = job.completion(job.steps(), job.usage)
-    assert outlooks.call_count == len(prompts) * echo
+    assert states_before.call_count == len(prompts) * echo
     texts = [prompt * echo for prompt in prompts for _ in range(3)]
     assert [(each.index, each.text) for each in answer.choices] == list(enumerate(texts))
     assert answer.choices[2].logprobs == answer.choices[0].logprobs

@@ -1,9 +1,12 @@
 """Arguments and output that several commands share."""
 
+import codecs
 import json
 import math
 import os
+import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -12,23 +15,23 @@ from cyclopts import Parameter
 from nextword.core.errors import NextwordError, UnwritableError
 from nextword.core.options import flag
 from nextword.core.progress import log
+from nextword.storage import files
 from nextword.text.options import TokenizerOptions
 
 if TYPE_CHECKING:
-    from nextword.core.model import Model
+    from nextword.storage.model import Model
 
-Options = TypeVar("Options")
-Kind = TypeVar("Kind", bound="Model")
+AnyOptions = TypeVar("AnyOptions")
+AnyModel = TypeVar("AnyModel", bound="Model")
 
-Flags = Annotated[Options, Parameter(name="*")]
+Flags = Annotated[AnyOptions, Parameter(name="*")]
 """Each field of an options class, as a flag."""
 ModelPath = Annotated[Path, Parameter(help="A model: a .nw file, or one in another tool's format.")]
 InputPath = Annotated[
     Path, Parameter(help="A file or folder, or - for standard input.", allow_leading_hyphen=True)
 ]
 CorpusPaths = Annotated[
-    list[Path],
-    Parameter(help="Text files or folders, compressed or not, or - for standard input."),
+    list[Path], Parameter(help="Text files or folders, compressed or not, or - for standard input.")
 ]
 Output = Annotated[
     Path,
@@ -45,9 +48,9 @@ Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")
 
 
 def open_model(
-    kind: type[Kind], path: Path, options: TokenizerOptions, threads: int | None = None
-) -> Kind:
-    from nextword.loading import load_as
+    kind: type[AnyModel], path: Path, options: TokenizerOptions, threads: int | None = None
+) -> AnyModel:
+    from nextword.loading.load import load_as
 
     return load_as(kind, path, options, threads=threads)
 
@@ -98,3 +101,13 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_finite, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+TextOutput = Annotated[
+    Path | None,
+    Parameter(name=["--output", "-o"], help="Write to this file, in place of standard output."),
+]
+
+
+def write_texts(output: Path | None, texts: Iterator[str], encoding: str = "utf-8") -> None:
+    files.write_to(output or sys.stdout.buffer, codecs.iterencode(texts, encoding, "replace"))

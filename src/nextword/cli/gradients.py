@@ -1,16 +1,16 @@
 """The `gradients` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, Json, to_json
 from nextword.cli.plots import ModelsAndText, Steps, check_picture, models_and_text
-from nextword.core.display import visible
-from nextword.core.extras import import_part
-from nextword.text.options import ReadOptions
+from nextword.core.extras import import_name
+from nextword.display.terminal import visible
+from nextword.records.options import ReadOptions
 
 
 def gradients(
@@ -28,13 +28,13 @@ def gradients(
     models, text = models_and_text(paths)
     if output:
         check_picture(output, paths)
-    loaded = {str(path): nextword.load(path, device="cpu") for path in models}
+    loaded: dict[str, Any] = {str(path): nextword.load(path, device="cpu") for path in models}
     norms = {
         name: nextword.gradient_flow(model, text, steps=steps, **reading.keywords())
         for name, model in loaded.items()
     }
     if output:
-        import_part("plots.figures").gradient_picture(norms).save(output)
+        import_name("plots.figures:gradient_picture")(norms).save(output)
     if json:
         print(
             to_json([{"model": name, "norms": values.tolist()} for name, values in norms.items()])

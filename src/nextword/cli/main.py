@@ -28,14 +28,16 @@ from nextword.cli import (
     plots,
     query,
     serve,
-    tasks,
     train,
     translate,
     vectors,
 )
+from nextword.cli.tasks import classify, compare, correct, rescore
+from nextword.cli.tasks.filter import filter_corpus
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, show_progress
 from nextword.core.signals import stop_signals
+from nextword.storage.registry import KINDS
 
 _TRAIN, _USE, _TASKS, _FILES = map(
     Group.create_ordered, ["Train", "Use a model", "Put a model to work", "Model files"]
@@ -65,11 +67,12 @@ app = App(
 app.command(train.demo, group=_TRAIN)
 _train = app.command(App(name="train", help="Train a model on text.", group=_TRAIN))
 _train.command(train.ngram, default_parameter=Parameter(consume_multiple=True))
-_train.command(train.vectors)
-_train.command(train.window, default_parameter=_WITH_NO_FORMS)
-_train.command(train.rnn, default_parameter=_WITH_NO_FORMS)
+for _name, _kind in KINDS.items():
+    if _training := _kind.training:
+        _forms = _WITH_NO_FORMS if _training.uses_torch else None
+        _train.command(train.corpus_command(_kind, _training), name=_name, default_parameter=_forms)
 _train.command(train.seq2seq, default_parameter=_WITH_NO_FORMS)
-_train.command(tasks.train_classifier, name="classifier", default_parameter=_WITH_NO_FORMS)
+_train.command(classify.train_classifier, name="classifier", default_parameter=_WITH_NO_FORMS)
 app.command(ngrams.count, group=_TRAIN)
 app.command(ngrams.lmplz, group=_TRAIN, help_flags=(), version_flags=())
 app.command(evaluate.evaluate, name="eval", group=_USE)
@@ -83,11 +86,11 @@ app.command(serve.serve, group=_USE)
 _plot = app.command(App(name="plot", help="Draw a picture, as PNG, SVG or PDF.", group=_USE))
 for _picture in (plots.training, plots.vectors, plots.attention, plots.gradients):
     _plot.command(_picture)
-app.command(tasks.filter_corpus, name="filter", group=_TASKS)
-app.command(tasks.rescore, group=_TASKS)
-app.command(tasks.classify, group=_TASKS)
-app.command(tasks.correct, group=_TASKS, default_parameter=_WITH_NO_FORMS)
-app.command(tasks.compare, group=_TASKS)
+app.command(filter_corpus, name="filter", group=_TASKS)
+app.command(rescore.rescore, group=_TASKS)
+app.command(classify.classify, group=_TASKS)
+app.command(correct.correct, group=_TASKS, default_parameter=_WITH_NO_FORMS)
+app.command(compare.compare, group=_TASKS)
 app.command(models.info, group=_FILES)
 app.command(models.convert, group=_FILES)
 app.command(ngrams.prune, group=_FILES)

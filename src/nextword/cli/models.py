@@ -7,11 +7,11 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
-from nextword.core import files
-from nextword.core.display import facts_of
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
-from nextword.text.options import LoadOptions
+from nextword.display.facts import facts_of
+from nextword.loading.options import LoadOptions
+from nextword.storage import files
 
 
 def info(

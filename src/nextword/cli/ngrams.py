@@ -18,12 +18,12 @@ from nextword.cli.common import (
     save_model,
     to_json,
 )
-from nextword.core import files
-from nextword.core.display import visible
 from nextword.core.errors import NextwordError
 from nextword.core.options import require_count
-from nextword.lm.options import MixOptions
+from nextword.display.terminal import visible
 from nextword.ngram.options import CountOptions, PruneOptions
+from nextword.storage import files
+from nextword.tasks.options import MixOptions
 from nextword.text.options import TokenizerOptions
 
 
@@ -41,7 +41,7 @@ def count(
     json: Json = False,
 ) -> None:
     """List the n-grams of a text with their raw counts, in SRILM's format."""
-    from nextword.text.source import Source
+    from nextword.records.source import Source
 
     if top is not None:
         require_count("top", top)

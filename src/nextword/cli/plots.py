@@ -8,13 +8,14 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, ModelPath, open_model
-from nextword.core import files
-from nextword.core.display import as_typed
 from nextword.core.errors import NextwordError
-from nextword.core.extras import import_part
+from nextword.core.extras import import_name
 from nextword.core.progress import log
+from nextword.display.terminal import as_typed
+from nextword.loading.options import LoadOptions
 from nextword.neural.seq2seq.options import BeamOptions
-from nextword.text.options import LoadOptions, ReadOptions
+from nextword.records.options import ReadOptions
+from nextword.storage import files
 
 if TYPE_CHECKING:
     from nextword.plots.canvas import Picture
@@ -98,7 +99,7 @@ def models_and_text(paths: list[Path]) -> tuple[list[Path], Path]:
 
 
 def check_picture(output: Path, inputs: list[Path]) -> None:
-    import_part("plots.canvas").check_picture_path(output)
+    import_name("plots.canvas:check_picture_path")(output)
     files.check_output(output, inputs)
 
 

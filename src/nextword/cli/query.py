@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -18,11 +18,12 @@ from nextword.cli.common import (
     refuse_options,
     to_json,
 )
-from nextword.core.display import as_typed, visible
-from nextword.core.files import STANDARD_INPUT
 from nextword.core.options import require_count
+from nextword.display.terminal import as_typed, visible
 from nextword.lm.options import SamplingOptions
-from nextword.text.options import OpenOptions, PairOptions
+from nextword.loading.options import OpenOptions
+from nextword.records.options import PairOptions
+from nextword.storage.files import STANDARD_INPUT
 
 if TYPE_CHECKING:
     from nextword.core.arrays import Array
@@ -48,10 +49,10 @@ def score(
 
     A seq2seq model scores the target of each pair, given its source.
     """
-    from nextword.loading import checked_kind
+    from nextword.loading.load import checked_kind
 
-    loaded = nextword.load(model, threads=reading.threads, **opening.keywords())
-    if loaded.kind == "seq2seq":
+    loaded: Any = nextword.load(model, threads=reading.threads, **opening.keywords())
+    if loaded.takes_pairs:
         refuse_options(loaded.noun, per_token=per_token or None)
         sys.stdout.write(_column_lines(loaded.score(file, target, **reading.given()), json))
         return

@@ -11,18 +11,18 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import CorpusPaths, Flags, Json, Output, Scheduler, save_model, scratch_for
-from nextword.core import files
 from nextword.core.errors import NextwordError
+from nextword.core.extras import import_name
 from nextword.core.progress import log
 from nextword.core.ranks import own_rank
-from nextword.neural.options import RnnOptions, WindowOptions
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.ngram.options import NgramOptions, require_backoff_rule
+from nextword.storage import files
+from nextword.storage.registry import Kind, Training
 from nextword.text.options import CorpusOptions
-from nextword.vectors.options import VectorOptions
 
 if TYPE_CHECKING:
-    from nextword.core.model import Model
+    from nextword.storage.model import Model
 
 Resume = Annotated[
     bool, Parameter(negative=(), help="Go on from where this same command was interrupted.")
@@ -39,7 +39,7 @@ def ngram(
     json: Json = False,
 ) -> None:
     """Train an n-gram model, and write it as .nw or .arpa."""
-    from nextword.ngram.budget import writing_threads
+    from nextword.ngram.estimate.memory_budget import writing_threads
 
     _refuse_ranks()
     if str(output).isdecimal():
@@ -60,46 +60,27 @@ def ngram(
     save_model(model, output, writing_threads(options, len(model.vocabulary)), json, started)
 
 
-def vectors(
-    corpus: CorpusPaths,
-    /,
-    *,
-    output: Output,
-    options: Flags[VectorOptions] = VectorOptions(),
-    resume: Resume = False,
-    json: Json = False,
-) -> None:
-    """Train word vectors with word2vec, and write them as .nw, .vec, .bin or .glove."""
-    _refuse_ranks()
-    _train_resumably(
-        nextword.WordVectors, nextword.train_vectors, corpus, output, options, resume, json
-    )
+def corpus_command(kind: Kind, training: Training) -> Callable[..., None]:
+    """The command for a kind of model that the registry says how to train."""
+    options_class: Any = import_name(training.options)
 
+    def command(
+        corpus: CorpusPaths,
+        /,
+        *,
+        output: Output,
+        options: Flags[options_class] = options_class(),
+        resume: Resume = False,
+        json: Json = False,
+    ) -> None:
+        if not training.uses_torch:
+            _refuse_ranks()
+        model_class = None if training.uses_torch else import_name(kind.model)
+        trainer = import_name(training.function)
+        _train_resumably(model_class, trainer, corpus, output, options, resume, json)
 
-def window(
-    corpus: CorpusPaths,
-    /,
-    *,
-    output: Output,
-    options: Flags[WindowOptions] = WindowOptions(),
-    resume: Resume = False,
-    json: Json = False,
-) -> None:
-    """Train a fixed-window neural language model."""
-    _train_resumably(None, nextword.train_window, corpus, output, options, resume, json)
-
-
-def rnn(
-    corpus: CorpusPaths,
-    /,
-    *,
-    output: Output,
-    options: Flags[RnnOptions] = RnnOptions(),
-    resume: Resume = False,
-    json: Json = False,
-) -> None:
-    """Train an LSTM, GRU or vanilla RNN language model."""
-    _train_resumably(None, nextword.train_rnn, corpus, output, options, resume, json)
+    command.__doc__ = training.summary
+    return command
 
 
 def seq2seq(
@@ -156,12 +137,12 @@ def _train_resumably(
     json: bool,
 ) -> None:
     """A neural model's `kind` is left out, since importing it is part of the time budget."""
-    from nextword.core.checkpoints import path_beside
-    from nextword.core.model import Model
+    from nextword.storage.checkpoints import path_beside
+    from nextword.storage.model import Model
 
     path = path_beside(output)
     keywords = options.keywords() | {"checkpoint": path, "resume": resume}
-    if not own_rank().leads:  # under torchrun, one process reports and writes for all
+    if not own_rank().is_leader:  # under torchrun, one process reports and writes for all
         log.setLevel(logging.ERROR)
         trainer(corpus, **keywords)
         return
@@ -179,7 +160,7 @@ def _refuse_ranks() -> None:
 def _check_output(
     kind: type["Model"], corpus: list[Path], output: Path, options: CorpusOptions
 ) -> None:
-    from nextword.text.source import Source
+    from nextword.records.source import Source
 
     kind.check_suffix(output)
     other_inputs = [value for value in options.keywords().values() if isinstance(value, Path)]

@@ -6,10 +6,10 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, InputPath, Json, ModelPath, open_model, to_json
-from nextword.core.files import STANDARD_INPUT, format_suffix
 from nextword.core.progress import log
+from nextword.loading.options import OpenOptions
 from nextword.neural.seq2seq.options import TranslateOptions
-from nextword.text.options import OpenOptions
+from nextword.storage.files import STANDARD_INPUT, format_suffix
 
 if TYPE_CHECKING:
     from nextword.neural.seq2seq.decoding import Translation

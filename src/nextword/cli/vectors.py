@@ -6,8 +6,8 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
-from nextword.core.display import as_typed, visible
-from nextword.text.options import LoadOptions
+from nextword.display.terminal import as_typed, visible
+from nextword.loading.options import LoadOptions
 
 Words = list[str] | None
 

@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
-from nextword.core.kernels import bound
+from nextword.jit.kernels import bind_arguments
 from nextword.lm.scores import perplexity_of
-from nextword.loading import load_as
+from nextword.loading.load import load_as
+from nextword.loading.options import LoadOptions
 from nextword.ngram.lines import LONGEST_LINE, score_word
 from nextword.ngram.model import NgramModel
-from nextword.text.options import LoadOptions
 from nextword.text.vocabulary import UNKNOWN
 
 _LOG10_PER_NAT = 1 / math.log(10)
@@ -92,7 +92,7 @@ class Model:
         self._no_context = self._model.empty_state()
         # Loading the kernel now spares a decoder's first call, in each worker that it forks.
         tables = self._model.trie.records, self._model.trie.layout, self._model.miss_rule
-        self._score_word = bound(score_word, tables, (self._no_context, UNKNOWN))
+        self._score_word = bind_arguments(score_word, tables, (self._no_context, UNKNOWN))
 
     @functools.cached_property
     def _ids(self) -> dict[str, int]:

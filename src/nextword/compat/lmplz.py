@@ -10,18 +10,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-from nextword.core import files, memory
+from nextword.core import memory
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
-from nextword.ngram.arpa.writer import arpa_text
-from nextword.ngram.budget import least_memory, writing_threads
-from nextword.ngram.discounts import USUAL_FALLBACK
+from nextword.ngram.estimate.discounts import USUAL_FALLBACK
+from nextword.ngram.estimate.memory_budget import least_memory, writing_threads
+from nextword.ngram.estimate.train import estimate
+from nextword.ngram.formats.arpa.writer import arpa_text
 from nextword.ngram.options import NgramOptions
-from nextword.ngram.train import estimate
-from nextword.text.decoding import read_text
-from nextword.text.options import Unit
-from nextword.text.source import Block, Source
-from nextword.text.tokenizers import Tokenizer
+from nextword.records.decoding import read_text
+from nextword.records.options import Unit
+from nextword.records.source import Block, Source
+from nextword.storage import files
+from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import Vocabulary
 
 _SIZE = re.compile(r"(\d+\.?\d*)([%bKMGTPEZY]?)", re.IGNORECASE)
@@ -46,12 +47,7 @@ def run(arguments: Sequence[str]) -> None:
     allowed = _word_list(listed[0], given.encoding) if listed else None
     source = _Lines(given.text, given.skip_symbols, options)
     model = estimate(source, options, _BlankLineKeeper(), allowed, fallback)
-    text = arpa_text(
-        model.trie,
-        model.vocabulary,
-        model.tokenizer,
-        writing_threads(options, len(model.vocabulary)),
-    )
+    text = arpa_text(model, writing_threads(options, len(model.vocabulary)))
     if is_stream:
         with nullcontext(sys.stdout.buffer) if is_standard else given.arpa.open("wb") as stream:
             stream.writelines(text)
@@ -59,14 +55,16 @@ def run(arguments: Sequence[str]) -> None:
         files.write(given.arpa, text)
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         message = message.replace("unrecognized arguments", "these arguments are not supported")
         raise NextwordError(f"lmplz: {message}. See: nextword lmplz --help")
 
 
-def _parser() -> _Parser:
-    parser = _Parser("nextword lmplz", description="Train as KenLM's lmplz does, and write ARPA.")
+def _parser() -> _ArgumentParser:
+    parser = _ArgumentParser(
+        "nextword lmplz", description="Train as KenLM's lmplz does, and write ARPA."
+    )
     add = parser.add_argument
     add("-o", "--order", type=int, required=True, help="the longest n-gram")
     add("--text", type=Path, default=files.STANDARD_INPUT, help="default: standard input")
@@ -121,7 +119,7 @@ def _word_list(path: Path, encoding: str) -> Vocabulary:
 
 
 class _BlankLineKeeper(Tokenizer):
-    keeps_text_whole = True
+    keeps_blank_lines = True
 
 
 class _Lines(Source):

@@ -1,1 +1,1 @@
-"""Foundations that know nothing of text or of any one kind of model."""
+"""Errors, options, progress, threads and memory. Nothing here knows about text or models."""

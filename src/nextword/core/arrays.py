@@ -1,16 +1,9 @@
-"""The array types that pass between modules, and ways to make room for arrays."""
+"""The array types that pass between modules, and small functions on arrays."""
 
-import math
-import mmap
-import os
-import tempfile
-from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
-
-from nextword.core import files
+from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -47,57 +40,3 @@ def aligned_zeros(size: int) -> Floats:
     """Starting on a cache line, so that no vector load touches two."""
     room = np.zeros(size + 16, np.float32)
     return room[-room.ctypes.data % 64 // 4 :][:size]
-
-
-class GrowingArray:
-    """A flat array that is filled from the front. Room that stays unused costs no memory.
-
-    Past `most_bytes`, it moves to a nameless file in `folder`, so it may be larger than memory.
-    """
-
-    def __init__(
-        self,
-        dtype: DTypeLike,
-        likely_size: int = 0,
-        most_bytes: float = math.inf,
-        folder: Path | None = None,
-    ) -> None:
-        self.size, self._most_bytes, self._folder = 0, most_bytes, folder
-        self._room: Array = np.empty(int(min(likely_size, 1 << 28, most_bytes)), dtype)
-        self._file: IO[bytes] | None = None
-
-    def extend(self, values: Array) -> None:
-        stop, dtype = self.size + values.size, self._room.dtype
-        if stop * dtype.itemsize > self._most_bytes:
-            with files.using_scratch(self._folder):
-                if self._file is None:
-                    self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-                    self._file.write(self._room[: self.size].data)
-                    self._room = np.empty(0, dtype)
-                self._file.write(np.ascontiguousarray(values, dtype).data)
-                self._file.flush()
-        else:
-            if stop > len(self._room):
-                filled, self._room = self.array(), np.empty(2 * stop, dtype)
-                self._room[: self.size] = filled
-            self._room[self.size : stop] = values.reshape(-1)
-        self.size = stop
-
-    def array(self) -> Array:
-        if self._file is None:
-            return self._room[: self.size]
-        with self._file:
-            return np.frombuffer(_ScratchMap(self._file.fileno(), 0), self._room.dtype)
-
-
-class _ScratchMap(mmap.mmap):
-    pass
-
-
-def let_go(array: Array) -> None:
-    """If an array is in a scratch file, stop holding the pages that were read. They stay there."""
-    owner: Any = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(mapping := getattr(owner, "obj", None), _ScratchMap) and os.name == "posix":
-        mapping.madvise(mmap.MADV_DONTNEED)

@@ -1,8 +1,8 @@
-"""Optional dependencies."""
+"""Optional dependencies, and importing the modules that need them."""
 
-from importlib import import_module
+import pkgutil
 from importlib.util import find_spec
-from types import ModuleType
+from typing import Any
 
 from nextword.core.errors import NextwordError
 
@@ -23,11 +23,13 @@ def require_extra(extra: str, package: str) -> None:
 
 def extra_for(name: str) -> tuple[str, str] | None:
     """The extra that a module of this package needs, and a package that comes with it."""
-    return None if name.endswith(".options") else _NEEDS.get(name.partition(".")[0])
+    module = name.partition(":")[0]
+    is_light = module.endswith((".options", ".api"))
+    return None if is_light else _NEEDS.get(module.partition(".")[0])
 
 
-def import_part(name: str) -> ModuleType:
-    """A module of this package, once the extra that it needs is known to be there."""
+def import_name(name: str) -> Any:
+    """Import `module:attribute` from this package, or say which extra to install for it."""
     if needed := extra_for(name):
         require_extra(*needed)
-    return import_module(f"nextword.{name}")
+    return pkgutil.resolve_name(f"nextword.{name}")

@@ -1,16 +1,22 @@
 """Options, declared once: a field yields the keyword, the flag, its help and the stored record."""
 
+import copy
 import dataclasses
+import inspect
 import math
 import numbers
 import types
 import typing
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from nextword.core.errors import NextwordError, did_you_mean
 
 Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NUMBER_KINDS: dict[object, tuple[type, str]] = {
     int: (numbers.Integral, "a whole number"),
@@ -25,9 +31,14 @@ def option(
     least: float = -math.inf,
     most: float = math.inf,
     stored: bool = True,
+    also: str = "",
 ) -> Value:
-    """A field of an `Options` class. What does not shape the model is not `stored` in it."""
-    metadata = {"help": help, "least": least, "most": most, "stored": stored}
+    """A field of an `Options` class.
+
+    An option that does not affect the model is not `stored` in its file. `also` names another
+    type that Python callers may give.
+    """
+    metadata = {"help": help, "least": least, "most": most, "stored": stored, "also": also}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -52,7 +63,7 @@ class Options:
             object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
 
     @classmethod
-    def from_keywords(cls, keywords: dict[str, Any]) -> Self:
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
         known = [field.name for field in dataclasses.fields(cls)]
         for name in keywords.keys() - known:
             hint = did_you_mean(name, known)
@@ -62,6 +73,13 @@ class Options:
                 f"There is no option {name!r}.{hint} The options are: {', '.join(known)}."
             )
         return cls(**keywords)
+
+    @classmethod
+    def separate(cls, keywords: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The keywords that are options of this class, and the others."""
+        known = {field.name for field in dataclasses.fields(cls)}
+        own = {name: value for name, value in keywords.items() if name in known}
+        return own, {name: value for name, value in keywords.items() if name not in known}
 
     def keywords(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -76,6 +94,36 @@ class Options:
         stored = (field.name for field in dataclasses.fields(self) if field.metadata["stored"])
         values = {name: getattr(self, name) for name in stored}
         return {name: list(own) if isinstance(own, tuple) else own for name, own in values.items()}
+
+
+def combined(name: str, classes: Iterable[type[Options]]) -> type[Options]:
+    """A class with the options of all these classes. If two share a name, the first is used."""
+    found: dict[str, dataclasses.Field[Any]] = {}
+    for field in chain.from_iterable(map(dataclasses.fields, classes)):
+        found.setdefault(field.name, copy.copy(field))
+    fields = [(field.name, field.type, field) for field in found.values()]
+    result = dataclasses.make_dataclass(name, fields, bases=(Options,), frozen=True, kw_only=True)
+    result.__module__ = __name__  # Cyclopts does not expand a class of the standard library.
+    return result
+
+
+def takes(options_class: type[Options]) -> Callable[[Function], Function]:
+    """Make `help()` and notebooks show a function's real keywords in place of `**options`.
+
+    Editors and type checkers get the same keywords from `nextword.keywords`.
+    """
+
+    def decorate(function: Any) -> Any:
+        signature, fields = inspect.signature(function), dataclasses.fields(options_class)
+        *named, _ = signature.parameters.values()
+        keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+        named += [keyword(each.name, default=each.default, annotation=each.type) for each in fields]
+        function.__signature__ = signature.replace(parameters=named)
+        listed = "".join(f"\n  {each.name}: {each.metadata['help']}" for each in fields)
+        function.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:{listed}"
+        return function
+
+    return decorate
 
 
 def _checked(field: dataclasses.Field[Any], value: Any, item_kind: type | None = None) -> Any:

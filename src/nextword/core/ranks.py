@@ -12,7 +12,7 @@ class Rank(NamedTuple):
     local_total: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """The leader plans, reports and writes."""
         return self.number == 0
 

@@ -5,17 +5,19 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
-from nextword.core import files
 from nextword.core.errors import FileAccessError, NextwordError
-from nextword.core.model import Model
 from nextword.core.progress import warnings_only
 from nextword.demo.corpus import documentation_sentences
 from nextword.demo.dates import date_pairs
 from nextword.lm.model import LanguageModel
+from nextword.neural.lm.api import train_rnn
+from nextword.neural.seq2seq.api import train_seq2seq
+from nextword.ngram.estimate.train import train_ngram
 from nextword.ngram.model import NgramModel
-from nextword.ngram.train import train_ngram
-from nextword.training import train_rnn, train_seq2seq, train_vectors
+from nextword.storage import files
+from nextword.storage.model import Model
 from nextword.vectors.model import WordVectors
+from nextword.vectors.train.run import train_vectors
 
 Pairs = list[tuple[str, str]]
 

@@ -1,7 +1,6 @@
 """Filling a blank: ranking words by the probability of the whole sentence."""
 
 import re
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,34 +9,37 @@ from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
 from nextword.core.progress import log
 from nextword.lm.completion import Completions, search_pieces
+from nextword.lm.interface import NextTokenModel
 from nextword.lm.sampling import largest
+from nextword.lm.scores import Scores
+from nextword.records.source import record_block
 from nextword.text.vocabulary import END, UNKNOWN
-
-if TYPE_CHECKING:
-    from nextword.lm.model import LanguageModel
 
 # Not inside a word, though Chinese has no spaces to set it apart.
 BLANK = re.compile(r"(?<![^\W\u2e80-\u9fff])[_＿]{3,}(?![^\W\u2e80-\u9fff])")
 
-_TOKENS_TO_SCORE = {False: 1 << 23, True: 1 << 13}  # by whether the model is a neural one
+_TOKENS_TO_SCORE, _TOKENS_TO_SCORE_IF_SLOW = 1 << 23, 1 << 13
 _FEWEST_TRIED, _SPELLED_WORDS, _TOKENS_PER_BATCH = 200, 100, 1 << 17
 
 
-def fill(model: "LanguageModel", text: str, top: int) -> Completions:
+def fill(model: NextTokenModel, text: str, top: int) -> Completions:
     """If there are too many words to try, those that best follow the text before the blank."""
     before, after, *others = BLANK.split(" ".join(text.splitlines()))
     if others:
         raise NextwordError(f"The text has {len(others) + 1} blanks. Leave one at a time.")
     if model.tokenizer.splits_words:
         words = _spelled_candidates(model, before, after, max(top, _SPELLED_WORDS))
-        log_probs = model.log_probs([before + word + after for word in words])
+        texts = [before + word + after for word in words]
+        blocks = [record_block(texts, "line", keep_blank=True)] if texts else []
+        scores = model.map_blocks(model.score_block, blocks, None, True)
+        log_probs = np.concatenate([np.empty(0), *map(Scores.log_probs, scores)])
         return [(words[at], share) for at, share in _best(log_probs, top)]
 
     left, right = map(model.ids_of, (before, after))
     sentence = np.concatenate([left, [END], right, [END]]).astype(np.int32)
     model.warn_if_mostly_unknown(int(np.count_nonzero(sentence == UNKNOWN)), len(sentence) - 2)
     following = model.next_probabilities(model.state_after(before))[END + 1 :]
-    affordable = _TOKENS_TO_SCORE[model.reads_running_text] // len(sentence)
+    affordable = (_TOKENS_TO_SCORE_IF_SLOW if model.is_slow else _TOKENS_TO_SCORE) // len(sentence)
     ids = END + 1 + largest(following, max(top, _FEWEST_TRIED, affordable))
 
     def score(part: slice) -> Doubles:
@@ -51,7 +53,7 @@ def fill(model: "LanguageModel", text: str, top: int) -> Completions:
     return [(model.vocabulary[ids[at]], share) for at, share in _best(log_probs, top)]
 
 
-def _spelled_candidates(model: "LanguageModel", before: str, after: str, count: int) -> list[str]:
+def _spelled_candidates(model: NextTokenModel, before: str, after: str, count: int) -> list[str]:
     """Whole words; or single tokens where nothing marks a word's end, as in Chinese."""
     if not (before[-1:].isalnum() or after[:1].isalnum()):
         return [word for word, _ in search_pieces(model, model.tokenizer.normalise(before), count)]

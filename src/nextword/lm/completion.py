@@ -6,45 +6,22 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nextword.core.arrays import Ints
+from nextword.lm.interface import NextTokenModel
+from nextword.lm.pieces import WORD_END
 from nextword.lm.sampling import largest
-from nextword.text.tokenizers import Tokenizer
-from nextword.text.vocabulary import END, SPECIAL_TOKENS, Vocabulary
-
-if TYPE_CHECKING:
-    from nextword.lm.model import LanguageModel
+from nextword.text.vocabulary import SPECIAL_TOKENS
 
 Completions = list[tuple[str, float]]
 
 _SPECIALS = len(SPECIAL_TOKENS)
 _WORD_SO_FAR = re.compile(r"(?:\w[\w'’-]*)?\Z")
-_WORD_END = re.compile(r"[^\w'’-]")
 _SEARCH_STEPS, _BRANCHES = 400, 12
 
 
-class Pieces:
-    """The tokens of a model whose words take several, as they are written inside a text."""
-
-    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
-        self.spellings = ["".join(tokenizer.render(["", token])) for token in vocabulary]
-        self._array = np.array(self.spellings)
-        self._is_usable = (np.arange(len(vocabulary)) >= _SPECIALS) & (self._array != "")
-        ends_word = self._is_usable & list(map(bool, map(_WORD_END.match, self.spellings)))
-        self.word_ends = np.append(np.flatnonzero(ends_word), END)
-        self.within_words = np.flatnonzero(self._is_usable & ~ends_word)
-
-    def agreeing_with(self, text: str) -> Ints:
-        """Those that start it, or that it starts."""
-        begins = np.strings.startswith
-        agrees = begins(self._array, text) | begins(text, self._array)
-        return np.flatnonzero(agrees & self._is_usable)
-
-
-def complete(model: "LanguageModel", context: str | Sequence[str], top: int) -> Completions | None:
+def complete(model: NextTokenModel, context: str | Sequence[str], top: int) -> Completions | None:
     """Whole words, and their probabilities given the typed start. None if no word is begun."""
     if not isinstance(context, str):
         *before, typed = context or [""]
@@ -61,7 +38,7 @@ def complete(model: "LanguageModel", context: str | Sequence[str], top: int) -> 
     return _complete_token(model, tokens[:-1], tokens[-1], top)
 
 
-def _complete_token(model: "LanguageModel", before: list[str], typed: str, top: int) -> Completions:
+def _complete_token(model: NextTokenModel, before: list[str], typed: str, top: int) -> Completions:
     probabilities = model.next_probabilities(model.state_after(before))
     ids = model.vocabulary.starting_with(typed)
     ids = ids[(ids >= _SPECIALS) & (probabilities[ids] > 0)]
@@ -69,7 +46,7 @@ def _complete_token(model: "LanguageModel", before: list[str], typed: str, top: 
     return [(model.vocabulary[ids[best]], float(shares[best])) for best in largest(shares, top)]
 
 
-def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
+def search_pieces(model: NextTokenModel, text: str, top: int) -> Completions:
     """For models whose words take several tokens: a bounded best-first search.
 
     It starts before the typed part, because a whole word is not cut into the same pieces as its
@@ -78,7 +55,7 @@ def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
     typed = _WORD_SO_FAR.findall(text[-100:])[0]
     before = text.removesuffix(typed)
     # Subword pieces carry the space before them, also at the start of a line.
-    lead = " " * (not model.tokenizer.keeps_text_whole and before[-1:] in ("", " ", "\n"))
+    lead = " " * (not model.tokenizer.is_character_level and before[-1:] in ("", " ", "\n"))
     pieces = model.pieces
 
     words: defaultdict[str, float] = defaultdict(float)
@@ -95,7 +72,7 @@ def search_pieces(model: "LanguageModel", text: str, top: int) -> Completions:
             fitting = pieces.agreeing_with(missing)
         else:
             fitting = pieces.within_words
-            if word := _WORD_END.split(spelled.removeprefix(lead))[0]:
+            if word := WORD_END.split(spelled.removeprefix(lead))[0]:
                 words[word] += reached * float(probabilities.take(pieces.word_ends).sum())
         for piece in fitting[largest(probabilities.take(fitting), _BRANCHES)].tolist():
             if share := reached * float(probabilities[piece]):

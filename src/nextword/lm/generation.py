@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
+from nextword.lm.interface import NextTokenModel, State
 from nextword.lm.options import SamplingOptions
 from nextword.lm.sampling import sample, separate_randoms
-from nextword.text.tokenizers import Tokenizer
+from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END
-
-if TYPE_CHECKING:
-    from nextword.lm.model import LanguageModel, State
 
 
 class Drawn(NamedTuple):
@@ -21,12 +19,12 @@ class Drawn(NamedTuple):
     """The number of the text that it belongs to."""
     id: int
     token: str
-    state: "State"
+    state: State
     """The one that it was drawn from."""
 
 
 def draw(
-    model: "LanguageModel", start: "State", texts: Iterable[int], options: SamplingOptions
+    model: NextTokenModel, start: State, texts: Iterable[int], options: SamplingOptions
 ) -> Iterator[Drawn]:
     """Several texts side by side, each with its own randomness."""
     randoms = separate_randoms(options.seed, texts)
@@ -35,7 +33,7 @@ def draw(
         ids = {
             text: _sample(model, state, options, randoms[text]) for text, state in states.items()
         }
-        if not model.tokenizer.keeps_text_whole:
+        if not model.tokenizer.is_character_level:
             ids = {text: own for text, own in ids.items() if own != END}
         if not ids:
             return
@@ -51,17 +49,17 @@ def continuation(tokenizer: Tokenizer, prompt: str, tokens: Iterable[str]) -> It
         raise NextwordError(f"A prompt must be a string, not {excerpt(prompt)}.")
     typed = tokenizer.tokenize(prompt.rpartition("\n")[2])
     pieces = islice(tokenizer.render(chain(typed, tokens)), len(typed), None)
-    if prompt[-1:].isspace() and not tokenizer.keeps_text_whole:
+    if prompt[-1:].isspace() and not tokenizer.is_character_level:
         return chain((piece.removeprefix(" ") for piece in islice(pieces, 1)), pieces)
     return pieces
 
 
 def _sample(
-    model: "LanguageModel", state: "State", options: SamplingOptions, random: np.random.Generator
+    model: NextTokenModel, state: State, options: SamplingOptions, random: np.random.Generator
 ) -> int:
     """If nothing but `<unk>` can follow, as without smoothing, the sentence ends."""
     if top := 1 if options.temperature == 0 else options.top_k:
         ids, weights = model.best_next(state, top, options.allow_unknown)
         return int(ids[sample(weights, options, random)]) if len(ids) else END
-    weights = model.offered(state, options.allow_unknown)
+    weights = model.allowed_probabilities(state, options.allow_unknown)
     return sample(weights, options, random) if weights[END] or weights.any() else END

@@ -5,18 +5,15 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise, tee
-from typing import TYPE_CHECKING
 
-from nextword.core import display
 from nextword.core.parallel import slices
+from nextword.display.html import shaded_text
 from nextword.lm import generation
+from nextword.lm.interface import NextTokenModel, State
 from nextword.lm.options import SamplingOptions
-from nextword.text.source import Block
-from nextword.text.tokenizers import Tokenizer
+from nextword.records.source import Block
+from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
-
-if TYPE_CHECKING:
-    from nextword.lm.model import LanguageModel, State
 
 _TOKENS_AT_ONCE = 32
 _UNSEEN = "\xad"  # the soft hyphen, which a tokenizer may drop
@@ -39,13 +36,13 @@ class Surprises(list[Surprise]):
     """In a notebook, it shows as the text, coloured by surprise."""
 
     def _repr_html_(self) -> str:
-        return display.shaded_text(
+        return shaded_text(
             (each.text, -each.log_prob / _MOST_SURPRISE, f"{math.exp(each.log_prob):.3g}")
             for each in self
         )
 
 
-def read(model: "LanguageModel", text: str, top: int, is_finished: bool) -> Iterator[Surprise]:
+def read(model: NextTokenModel, text: str, top: int, is_finished: bool) -> Iterator[Surprise]:
     """A finished text ends its last sentence, and its blank lines are skipped, as in a corpus."""
     tokenizer, has_end = model.tokenizer, is_finished and text.endswith(("\n", "\r"))
     lines = text.removesuffix("\n").removesuffix("\r") if has_end else text
@@ -56,7 +53,7 @@ def read(model: "LanguageModel", text: str, top: int, is_finished: bool) -> Iter
     written = _as_written(text + "\n" * (is_finished and not has_end), spellings, tokenizer)
     state = model.start_state()
     for part in slices(len(ids), _TOKENS_AT_ONCE):
-        outlooks = model.outlooks(state, ids[part]) if top else []
+        states_before = model.states_before(state, ids[part]) if top else []
         log_probs, state = model.advance(state, ids[part])
         for offset, place in enumerate(range(part.start, part.stop)):
             yield Surprise(
@@ -64,14 +61,14 @@ def read(model: "LanguageModel", text: str, top: int, is_finished: bool) -> Iter
                 token=spellings[place] or SPECIAL_TOKENS[END],
                 log_prob=float(log_probs[offset]),
                 oov=bool(ids[place] == UNKNOWN),
-                guesses=model.guesses(outlooks[offset], top) if top else [],
+                guesses=model.guesses(states_before[offset], top) if top else [],
             )
 
 
 def write(
-    model: "LanguageModel",
+    model: NextTokenModel,
     prompt: str,
-    start: "State",
+    start: State,
     top: int | None,
     options: SamplingOptions,
     number: int,

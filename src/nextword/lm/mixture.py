@@ -9,16 +9,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from nextword.core import files
 from nextword.core.arrays import Array, Doubles, Floats, Ids
 from nextword.core.errors import NextwordError
-from nextword.core.model import Model
-from nextword.core.modelfile import StoredModel
+from nextword.core.parallel import Item, Result
 from nextword.core.progress import track
-from nextword.lm.model import Item, LanguageModel, Result, State
-from nextword.text.source import Block, Source
-from nextword.text.table import TokenTable, keys_of
-from nextword.text.tokenizers import Tokenizer
+from nextword.lm.interface import State
+from nextword.lm.model import LanguageModel
+from nextword.records.source import Block, Source
+from nextword.storage import files
+from nextword.storage.model import Model
+from nextword.storage.modelfile import StoredModel
+from nextword.text.hash_table import TokenTable, keys_of
+from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END, UNKNOWN, Vocabulary
 
 _MOST_ROUNDS, _SETTLED = 500, 1e-6
@@ -26,7 +28,7 @@ _WEIGHT_SLACK = 0.011  # so that three times 0.33 will do
 
 
 @dataclass(frozen=True)
-class Part:
+class Component:
     """A model, and how it sees the mixture's vocabulary.
 
     If it lacks some of those words, its `<unk>` keeps half its probability and they share the
@@ -67,8 +69,9 @@ class Mixture(LanguageModel):
             )
         self.weights = _checked_weights(weights, len(models))
         super().__init__(common_tokenizer(models), _union([model.vocabulary for model in models]))
-        self.parts = [Part.of(model, self.vocabulary) for model in models]
+        self.parts = [Component.of(model, self.vocabulary) for model in models]
         self.reads_running_text = any(model.reads_running_text for model in models)
+        self.is_slow = any(model.is_slow for model in models)
         self.knows_its_tokenizer = any(model.knows_its_tokenizer for model in models)
         self.history = history or {}
 
@@ -113,9 +116,9 @@ class Mixture(LanguageModel):
             part.model.skip(own, part.ids[ids]) for part, own in zip(self.parts, state, strict=True)
         ]
 
-    def outlooks(self, state: list[State], ids: Ids) -> list[list[State]]:
+    def states_before(self, state: list[State], ids: Ids) -> list[list[State]]:
         pairs = zip(self.parts, state, strict=True)
-        each = (part.model.outlooks(own, part.ids[ids]) for part, own in pairs)
+        each = (part.model.states_before(own, part.ids[ids]) for part, own in pairs)
         return list(map(list, zip(*each, strict=True)))
 
     def next_probabilities(self, state: list[State]) -> Floats:
@@ -149,7 +152,7 @@ class Mixture(LanguageModel):
             sentences += int(np.count_nonzero(ids == END))
             return np.array(log_probs)
 
-        blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_text_whole)
+        blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_blank_lines)
         parts = track(self.map_blocks(read, blocks, threads, read_ahead=False), "Scoring")
         log_probs = np.hstack([np.empty((len(self.parts), 0)), *parts])  # [parts, tokens]
         if log_probs.shape[1] == sentences:
@@ -216,7 +219,7 @@ class Mixture(LanguageModel):
 
 def slowest(models: Sequence[LanguageModel]) -> LanguageModel:
     """Of models that score together, the one to share out the work: a neural one, if any."""
-    return max(models, key=lambda model: model.reads_running_text)
+    return max(models, key=lambda model: model.is_slow)
 
 
 def _checked_weights(weights: Sequence[float] | None, count: int) -> Doubles:

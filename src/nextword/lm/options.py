@@ -1,9 +1,8 @@
-"""The options of generating text and of mixing models."""
+"""The options of generating text."""
 
 from dataclasses import dataclass
 
 from nextword.core.options import Options, option
-from nextword.text.options import OpenOptions, ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,12 +28,3 @@ class SamplingOptions(DrawOptions):
 
     max_tokens: int = option(200, "Stop after this many tokens.", least=0)
     allow_unknown: bool = option(False, "Let <unk> be drawn.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class MixOptions(ReadOptions, OpenOptions):
-    """How to open the models to mix, and read the held-out text."""
-
-    merge: bool = option(
-        False, "Make one n-gram model of n-gram models: quicker, and nearly the same."
-    )

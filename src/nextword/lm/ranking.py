@@ -11,11 +11,11 @@ import numpy as np
 from nextword.core.arrays import Doubles, Ints
 from nextword.lm.model import LanguageModel
 from nextword.lm.scores import Scores
-from nextword.text.source import Lines
+from nextword.records.source import Lines
 from nextword.text.vocabulary import UNKNOWN
 
 
-class Judged(NamedTuple):
+class TextScores(NamedTuple):
     """For each text."""
 
     log_probs: Doubles
@@ -27,14 +27,14 @@ class Judged(NamedTuple):
     oov: Ints
 
     @classmethod
-    def of(cls, scores: Scores) -> "Judged":
+    def of(cls, scores: Scores) -> "TextScores":
         columns = scores.columns()
         spelling = scores.by_record(scores.spelling_log_probs())
         unknown = scores.by_record(np.where(scores.ids == UNKNOWN, scores.token_log_probs, 0))
         return cls(columns["log_prob"], unknown, spelling, columns["tokens"], columns["oov"])
 
     @classmethod
-    def joined(cls, parts: Iterable["Judged"]) -> "Judged":
+    def joined(cls, parts: Iterable["TextScores"]) -> "TextScores":
         nothing = cls(np.empty(0), np.empty(0), np.empty(0), *np.empty((2, 0), np.int64))
         return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
@@ -48,7 +48,7 @@ class Judged(NamedTuple):
         return int(self.tokens.sum()) - len(self.tokens)
 
 
-def judge(model: LanguageModel, lines: Lines, threads: int | None) -> Judged:
-    judged = Judged.joined(map(Judged.of, model.score(lines=lines, threads=threads)))
-    model.warn_if_mostly_unknown(int(judged.oov.sum()), judged.words)
-    return judged
+def score_texts(model: LanguageModel, lines: Lines, threads: int | None) -> TextScores:
+    scored = TextScores.joined(map(TextScores.of, model.score(lines=lines, threads=threads)))
+    model.warn_if_mostly_unknown(int(scored.oov.sum()), scored.words)
+    return scored

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Ids, Ints, offsets_of
-from nextword.core.display import Printable
-from nextword.core.kernels import kernel
-from nextword.text.source import Block
-from nextword.text.tokenizers import Tokenizer
+from nextword.display.terminal import Printable
+from nextword.jit.kernels import kernel
+from nextword.records.source import Block
+from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 

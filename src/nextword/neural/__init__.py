@@ -1,1 +1,1 @@
-"""Neural models, on PyTorch. `options` is the one module here that imports without it."""
+"""Neural models, on PyTorch. Only modules named `options` or `api` import without it."""

@@ -10,6 +10,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.parallel import ordered_map, thread_count
 from nextword.core.progress import track
 from nextword.core.ranks import own_rank
+from nextword.neural.torch_internals import cpu_has_bfloat16
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -44,10 +45,7 @@ def training_dtype(device: torch.device, hidden: int = _NARROWEST_BFLOAT16) -> t
     if device.type == "cuda":
         is_native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
-        has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-        is_native = (
-            device.type == "cpu" and has_instructions and torch.backends.mkldnn.is_available()
-        )
+        is_native = device.type == "cpu" and cpu_has_bfloat16()
     return torch.bfloat16 if is_native else torch.float32
 
 

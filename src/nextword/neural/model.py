@@ -1,70 +1,57 @@
-"""Fixed-window and recurrent language models, ready to use. They always take the exact softmax."""
+"""The base classes of every neural model: its shape, its network, and the model that holds them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
-from typing import Any, NamedTuple, Self
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
 
-from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
-from nextword.core.modelfile import StoredModel
-from nextword.core.parallel import slices
-from nextword.core.records import restored
-from nextword.lm.model import Item, LanguageModel, Result
-from nextword.neural.devices import choose_device, using_threads
-from nextword.neural.layers import State
-from nextword.neural.network import Network, Shape
-from nextword.neural.weights import Weights, arrays_of, filled, stored_weights
-from nextword.text.registry import stored_tokenizer
-from nextword.text.tokenizers import Tokenizer
-from nextword.text.vocabulary import END, Vocabulary
-
-_TOKENS_PER_BATCH = 4096
-_MOST_SENTENCES_PER_BATCH = 256
+from nextword.neural.devices import choose_device
+from nextword.storage.settings import from_settings
+from nextword.text.model import TextModel
 
 
-class Position(NamedTuple):
-    """A place in one text."""
+@dataclass(frozen=True, kw_only=True)
+class NetworkShape(ABC):
+    """The sizes and choices that define a network. Each architecture has its own subclass."""
 
-    state: State
-    features: Tensor
-    """What the softmax reads to predict the next token: [1, features]."""
-    probabilities: Floats | None = None
-    """That prediction, if it has been made."""
+    @abstractmethod
+    def weights(self, tokens: int) -> int:
+        """The number of weights with a vocabulary of this size, not counting the biases."""
 
-
-class NeuralModel(LanguageModel):
-    """A text starts from a blank state, with the end of a sentence as its first input."""
-
-    noun = "a neural language model"
-    reads_running_text = True
-
-    def __init__(
-        self,
-        tokenizer: Tokenizer,
-        vocabulary: Vocabulary,
-        network: Network,
-        history: dict[str, Any],
-    ) -> None:
-        super().__init__(tokenizer, vocabulary)
-        self.kind = "rnn" if network.shape.cell else "window"
-        self.network = network.requires_grad_(False)
-        self.history = history
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
     @classmethod
-    def from_weights(
-        cls,
-        tokenizer: Tokenizer,
-        vocabulary: Vocabulary,
-        shape: Shape,
-        weights: Weights,
-        history: dict[str, Any],
-    ) -> Self:
-        size = len(vocabulary)
-        network = filled(lambda: Network(shape, size), shape.weights(size), weights)
-        return cls(tokenizer, vocabulary, network, history)
+    def of_settings(cls, settings: dict[str, Any]) -> Self:
+        """A null means that a setting does not apply to this architecture."""
+        given = {name: value for name, value in dict(settings).items() if value is not None}
+        return from_settings(cls, given)
+
+
+AnyShape = TypeVar("AnyShape", bound=NetworkShape)
+
+
+class Network(nn.Module, Generic[AnyShape]):
+    shape: AnyShape
+    bias: nn.Parameter
+    """The bias of the output layer."""
+
+    def tensor(self, values: ArrayLike) -> Tensor:
+        """The values on this network's device."""
+        return torch.from_numpy(np.asarray(values)).to(self.bias.device)
+
+
+AnyNetwork = TypeVar("AnyNetwork", bound=Network[Any])
+
+
+class NetworkModel(TextModel, Generic[AnyNetwork]):
+    shape_class: ClassVar[type[Any]]
+    network: AnyNetwork
+    history: dict[str, Any]
 
     def __str__(self) -> str:
         return (
@@ -74,122 +61,9 @@ class NeuralModel(LanguageModel):
     def use_device(self, name: str | None) -> None:
         self.network.to(choose_device(name))
 
-    @torch.no_grad()
-    def start_state(self) -> Position:
-        features, state = self.network.read(self._tensor([[END]]), self.network.blank_state(1))
-        return Position(state, features[0])
-
-    @torch.no_grad()
-    def advance(self, state: Position, ids: Ids) -> tuple[Doubles, Position]:
-        text, log_probs = self._tensor(self.vocabulary.checked(ids)), np.empty(len(ids))
-        for part in slices(len(ids), _TOKENS_PER_BATCH // 4):
-            features, after = self.network.read(text[part, None], state.state)
-            predictors = torch.cat([state.features, features[:-1, 0]])
-            log_probs[part] = self.network.log_probs(predictors, text[part]).numpy(force=True)
-            state = Position(after, features[-1])
-        return log_probs, state
-
-    @torch.no_grad()
-    def skip(self, state: Position, ids: Ids) -> Position:
-        text = self._tensor(self.vocabulary.checked(ids))
-        for part in slices(len(ids), _TOKENS_PER_BATCH):
-            features, after = self.network.read(text[part, None], state.state)
-            state = Position(after, features[-1])
-        return state
-
-    @torch.no_grad()
-    def outlooks(self, state: Position, ids: Ids) -> list[Position]:
-        features, _ = self.network.read(
-            self._tensor(self.vocabulary.checked(ids))[:, None], state.state
+    def _network_info(self) -> dict[str, Any]:
+        shape, weights = (
+            self.network.shape.settings(),
+            sum(map(torch.numel, self.network.parameters())),
         )
-        predictors = torch.cat([state.features, features[:-1, 0]])
-        return [
-            Position([], *each)
-            for each in zip(predictors.split(1), self._softmax(predictors), strict=True)
-        ]
-
-    @torch.no_grad()
-    def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
-        together = [
-            torch.cat(parts) for parts in zip(*(each.state for each in states), strict=True)
-        ]
-        features, after = self.network.read(self._tensor([tokens]), together)
-        each_state = map(list, zip(*(part.split(1) for part in after), strict=True))
-        return list(map(Position, each_state, features[0].split(1), self._softmax(features[0])))
-
-    def log_prob_next(self, state: Position, token: int) -> float:
-        if state.probabilities is None or not state.probabilities[token]:
-            return super().log_prob_next(state, token)
-        return float(np.log(state.probabilities[token]))
-
-    def next_probabilities(self, state: Position) -> Floats:
-        if state.probabilities is not None:
-            return state.probabilities.copy()
-        return self._softmax(state.features).reshape(-1)
-
-    @torch.no_grad()
-    def score_sentences(self, ids: Ids) -> Doubles:
-        ids = self.vocabulary.checked(ids)
-        inputs, log_probs = np.concatenate([[END], ids[:-1]]), np.empty(len(ids))
-        stops = np.flatnonzero(ids == END) + 1
-        starts = np.concatenate([[0], stops[:-1]])
-        for batch in _batches_by_length(stops - starts):
-            first, lengths = starts[batch], stops[batch] - starts[batch]
-            state = self.network.blank_state(len(batch))
-            for part in slices(lengths.max(), _TOKENS_PER_BATCH // len(batch)):
-                offsets = np.arange(part.start, part.stop)[:, None]
-                is_real = offsets < lengths  # the padding comes after, so it affects nothing
-                places = first + offsets * is_real
-                features, state = self.network.read(self._tensor(inputs[places]), state)
-                predictors = features[torch.from_numpy(is_real).to(features.device)]
-                scores = self.network.log_probs(predictors, self._tensor(ids[places[is_real]]))
-                log_probs[places[is_real]] = scores.numpy(force=True)
-        return log_probs
-
-    def map_blocks(
-        self,
-        function: Callable[[Item], Result],
-        blocks: Iterable[Item],
-        threads: int | None,
-        read_ahead: bool,
-    ) -> Iterator[Result]:
-        for block in blocks:  # one at a time, since PyTorch has threads of its own
-            with using_threads(threads):
-                result = function(block)
-            yield result
-
-    @torch.no_grad()
-    def _softmax(self, features: Tensor) -> Floats:
-        return self.network.logits(features).softmax(1).numpy(force=True)
-
-    def _tensor(self, ids: Array | Sequence[Any]) -> Tensor:
-        return torch.from_numpy(np.array(ids, np.int64)).to(self.network.bias.device)
-
-    def info(self) -> dict[str, Any]:
-        shape = {
-            name: value for name, value in asdict(self.network.shape).items() if value is not None
-        }
-        weights = sum(map(torch.numel, self.network.parameters()))
-        return {"kind": self.kind, **shape, "weights": weights, **self._text_info(), **self.history}
-
-    def to_stored(self) -> StoredModel:
-        settings = {"shape": asdict(self.network.shape), "history": self.history}
-        return self._stored(settings, arrays_of(self.network))
-
-    @classmethod
-    def from_stored(cls, stored: StoredModel) -> Self:
-        weights = stored_weights(stored)
-        shape, history = restored(Shape, stored.settings["shape"]), stored.settings["history"]
-        return cls.from_weights(
-            stored_tokenizer(stored), cls._stored_vocabulary(stored), shape, weights, history
-        )
-
-
-def _batches_by_length(lengths: Ints) -> Iterator[Ints]:
-    """Sentences of about one length, longest first, so that little is padding."""
-    order, start = np.argsort(-lengths, kind="stable"), 0
-    while start < len(order):
-        batch = order[start : start + _MOST_SENTENCES_PER_BATCH]
-        batch = batch[2 * lengths[batch] > lengths[batch[0]]]
-        yield batch
-        start += len(batch)
+        return {"kind": self.kind, **shape, "weights": weights, **self._text_info()}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from nextword.core.arrays import Array
-from nextword.core.modelfile import StoredModel
+from nextword.storage.modelfile import StoredModel
 
 Weights = dict[str, Tensor]
 Module = TypeVar("Module", bound=nn.Module)
@@ -27,7 +27,7 @@ def stored_weights(stored: StoredModel) -> Weights:
     }
 
 
-def filled(build: Callable[[], Module], least_weights: int, weights: Weights) -> Module:
+def with_weights(build: Callable[[], Module], least_weights: int, weights: Weights) -> Module:
     """A new network with these weights. Counting first keeps a damaged file from using memory."""
     if least_weights > sum(map(torch.numel, weights.values())):
         raise ValueError("the weights do not fit the network's shape")

@@ -3,13 +3,13 @@
 import numpy as np
 
 from nextword.core.arrays import Bytes, Doubles, Ids, Ints
-from nextword.core.intrinsics import signed, stack_array
-from nextword.core.kernels import bound, helper, kernel
+from nextword.jit.intrinsics import signed, stack_array
+from nextword.jit.kernels import bind_arguments, helper, kernel
 from nextword.ngram.queries import score_ids
-from nextword.ngram.trie import ABSENT, Trie, size_of
-from nextword.text.splitting import character_classes, find_spans
-from nextword.text.table import find_ids, hash_spans
-from nextword.text.tokenizers import Tokenizer
+from nextword.ngram.trie.packed import ABSENT, Trie, size_of
+from nextword.text.hash_table import find_ids, hash_spans
+from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.splitting import character_classes, find_spans
 from nextword.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 LONGEST_LINE = 1 << 18
@@ -33,7 +33,7 @@ class LineScorer:
         self._prepare, self._rule, self._spare = tokenizer.prepare, tokenizer.rule, trie.order
         tables = trie.records, trie.layout, miss_rule, vocabulary.table.slots, tokenizer.rule
         example = character_classes(b"", self._rule), b"", True, True, np.empty((1, 1), np.int64)
-        self._score = bound(_score_line, tables, example)
+        self._score = bind_arguments(_score_line, tables, example)
 
     def score(self, line: str, from_start: bool, to_end: bool) -> tuple[float, int, Ints]:
         """The log-probability, the number of tokens scored, and the details for `by_token`."""

@@ -1,18 +1,17 @@
 """The n-gram model."""
 
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
-from nextword.core import files
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.errors import NextwordError
-from nextword.core.modelfile import StoredModel
+from nextword.core.options import takes
 from nextword.core.parallel import slices
-from nextword.core.progress import log
-from nextword.lm.model import LanguageModel, Text
+from nextword.keywords import PruneKeywords
+from nextword.lm.interface import Text
+from nextword.lm.model import LanguageModel
 from nextword.ngram import queries
 from nextword.ngram.lines import LineScorer, is_one_line
 from nextword.ngram.options import (
@@ -23,9 +22,10 @@ from nextword.ngram.options import (
     PruneOptions,
     require_backoff_rule,
 )
-from nextword.ngram.trie import ABSENT, PROB, QUANTIZED_BITS, Trie, probabilities_of
-from nextword.text.registry import import_advice, stored_tokenizer
-from nextword.text.tokenizers import Tokenizer
+from nextword.ngram.trie.packed import ABSENT, PROB, QUANTIZED_BITS, Trie, probabilities_of
+from nextword.storage.modelfile import StoredModel
+from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.registry import stored_tokenizer
 from nextword.text.vocabulary import START, Vocabulary
 
 _LONGEST_QUICK_LIST = 256  # keeping a sorted list of the best costs the square of its length
@@ -38,7 +38,6 @@ class NgramModel(LanguageModel):
 
     kind = "ngram"
     noun = "an n-gram model"
-    export_suffixes = (".arpa",)
 
     def __init__(
         self,
@@ -110,9 +109,10 @@ class NgramModel(LanguageModel):
     def line_scorer(self) -> LineScorer:
         return LineScorer(self.tokenizer, self.vocabulary, self.trie, self.miss_rule)
 
-    def prune(self, **options: Any) -> "NgramModel":
+    @takes(PruneOptions)
+    def prune(self, **options: Unpack[PruneKeywords]) -> "NgramModel":
         """A smaller model, by relative entropy. Give `threshold`, or a `size` in n-grams."""
-        from nextword.ngram.pruning import pruned
+        from nextword.ngram.transform.pruning import pruned
 
         settings = PruneOptions.from_keywords(options)
         self.require_exact_backoffs("pruned by entropy")
@@ -121,7 +121,7 @@ class NgramModel(LanguageModel):
 
     def quantize(self, bits: int = 8, *, threads: int | None = None) -> "NgramModel":
         """A compact model, with so many bits for each probability and backoff."""
-        from nextword.ngram.quantizing import quantized
+        from nextword.ngram.transform.quantizing import quantized
 
         if not isinstance(bits, int) or bits not in QUANTIZED_BITS:
             least, *_, most = QUANTIZED_BITS
@@ -158,13 +158,6 @@ class NgramModel(LanguageModel):
             **self._text_info(),
             **self.history,
         }
-
-    def export(self, path: Path, threads: int | None) -> None:
-        from nextword.ngram.arpa.writer import arpa_text
-
-        require_backoff_rule(self.miss_rule, "written as ARPA")
-        files.write(path, arpa_text(self.trie, self.vocabulary, self.tokenizer, threads))
-        log.info(f"An ARPA file does not store its tokenizer. {import_advice(self.tokenizer)}")
 
     def to_stored(self) -> StoredModel:
         settings = {

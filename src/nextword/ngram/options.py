@@ -6,7 +6,8 @@ from typing import Literal
 from nextword.core.errors import NextwordError
 from nextword.core.memory import bytes_of
 from nextword.core.options import flag, option
-from nextword.text.options import CorpusOptions, ScratchOptions, ThreadOptions
+from nextword.core.resources import ScratchOptions, ThreadOptions
+from nextword.text.options import CorpusOptions
 
 MAX_ORDER = 255
 Smoothing = Literal[

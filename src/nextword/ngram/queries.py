@@ -15,10 +15,10 @@ import math
 import numpy as np
 
 from nextword.core.arrays import Bytes, Doubles, Floats, Ids, Ints
-from nextword.core.intrinsics import choose, signed, stack_array, unsigned
-from nextword.core.kernels import helper, kernel
+from nextword.jit.intrinsics import choose, signed, stack_array, unsigned
+from nextword.jit.kernels import helper, kernel
 from nextword.ngram.options import BACKS_OFF, IS_FLAT, IS_STUPID
-from nextword.ngram.trie import (
+from nextword.ngram.trie.packed import (
     ABSENT,
     BACKOFF,
     LANES,

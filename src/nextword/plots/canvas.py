@@ -11,10 +11,10 @@ from matplotlib import font_manager, rcParams
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from nextword.core import files
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
-from nextword.text.chinese import is_wide
+from nextword.storage import files
+from nextword.text.tokenizers.chinese import is_wide
 
 _FORMATS = (".png", ".svg", ".pdf")
 _DOTS_PER_INCH = 150

@@ -1,7 +1,7 @@
 """The pictures. Each function takes models or their paths, and returns a Matplotlib figure."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -10,14 +10,19 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from nextword.core.arrays import Doubles
-from nextword.core.display import piece_label, visible
 from nextword.core.errors import NextwordError
-from nextword.core.extras import import_part
-from nextword.core.history import loss_curves
-from nextword.core.model import Model
-from nextword.loading import ModelOrPath, Models, by_name, checked_kind, load
+from nextword.core.extras import import_name
+from nextword.core.options import takes
+from nextword.display.facts import loss_curves
+from nextword.display.terminal import piece_label, visible
+from nextword.keywords import ReadKeywords, TranslateKeywords
+from nextword.loading.load import AnyModel, ModelOrPath, Models, by_name, load_as
+from nextword.neural.seq2seq.options import TranslateOptions
 from nextword.plots.canvas import Picture, label_style, new_picture, restyle
-from nextword.text.source import Files, Lines
+from nextword.records.options import ReadOptions
+from nextword.records.source import Files, Lines
+from nextword.storage.model import Model
+from nextword.storage.registry import KINDS
 from nextword.vectors.model import WordVectors
 
 if TYPE_CHECKING:
@@ -45,15 +50,21 @@ def plot_training(models: Models) -> Picture:
     return picture
 
 
+@takes(ReadOptions)
 def plot_gradients(
-    models: Models, corpus: Files | None = None, *, lines: Lines | None = None, **options: Any
+    models: Models,
+    corpus: Files | None = None,
+    *,
+    lines: Lines | None = None,
+    steps: int = 50,
+    **options: Unpack[ReadKeywords],
 ) -> Picture:
     """`gradient_flow` of each recurrent model, which takes the same options."""
-    measure = import_part("neural.gradients").gradient_flow
+    measure = import_name("neural.lm.gradients:gradient_flow")
     lines = list(lines) if isinstance(lines, Iterator) else lines  # each model reads them
     named = _named(models).items()
     return gradient_picture(
-        {name: measure(model, corpus, lines=lines, **options) for name, model in named}
+        {name: measure(model, corpus, lines=lines, steps=steps, **options) for name, model in named}
     )
 
 
@@ -70,7 +81,7 @@ def plot_vectors(
     vectors: ModelOrPath, words: Iterable[str] = (), count: int | None = None
 ) -> Picture:
     """`WordVectors.word_map`, with the words given in orange. A word with no room is left out."""
-    model, words = checked_kind(WordVectors, _opened(vectors), vectors), _listed(words)
+    model, words = _opened(vectors, WordVectors), _listed(words)
     points, given = model.word_map(words, count), {model.get_index(word) for word in words}
     picture, labels = new_picture(8, 6.5), []
     axes, style = picture.subplots(), label_style(map(visible, points))
@@ -89,11 +100,12 @@ def plot_vectors(
     return picture
 
 
-def plot_attention(translator: ModelOrPath, text: str, **options: Any) -> Picture:
+@takes(TranslateOptions)
+def plot_attention(
+    translator: ModelOrPath, text: str, **options: Unpack[TranslateKeywords]
+) -> Picture:
     """Where each token of the best translation looked. The options are `TranslateOptions`."""
-    model = checked_kind(
-        import_part("neural.seq2seq.model").Translator, _opened(translator), translator
-    )
+    model = _opened(translator, import_name(KINDS["seq2seq"].model))
     if not 0 < (tokens := model.count_tokens(text)) <= MOST_ATTENTION_TOKENS:
         raise NextwordError(
             f"The text has {tokens:,} tokens, and a picture takes from 1 to "
@@ -142,9 +154,9 @@ def _listed(words: Iterable[str]) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
 
 
-def _opened(model: ModelOrPath) -> Any:
-    return model if isinstance(model, Model) else load(model)
+def _opened(model: ModelOrPath, kind: type[AnyModel]) -> AnyModel:
+    return load_as(kind, model)
 
 
-def _named(models: Models) -> dict[str, Any]:
-    return {name: _opened(model) for name, model in by_name(models).items()}
+def _named(models: Models) -> dict[str, Model]:
+    return {name: _opened(model, Model) for name, model in by_name(models).items()}

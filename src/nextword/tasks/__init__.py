@@ -1,1 +1,1 @@
-"""Jobs that put a language model to work. Each uses it only through `LanguageModel`."""
+"""Jobs that put language models to work."""

@@ -1,1 +1,1 @@
-"""From bytes to tokens to integer ids."""
+"""From text to tokens, and from tokens to integer ids."""

@@ -1,11 +1,11 @@
-"""What every model that reads text keeps in its file: a tokenizer and a vocabulary."""
+"""The base classes of models that read text, and so have a tokenizer and a vocabulary."""
 
 from typing import Any
 
-from nextword.core.arrays import Array
-from nextword.core.model import Model
-from nextword.core.modelfile import StoredModel
-from nextword.text.tokenizers import Tokenizer
+from nextword.core.arrays import Array, Floats
+from nextword.storage.model import Model
+from nextword.storage.modelfile import StoredModel
+from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 
@@ -32,3 +32,10 @@ class TextModel(Model):
         if not vocabulary.tokens.data.startswith(Tokens.of(SPECIAL_TOKENS).data):
             raise ValueError("the vocabulary lacks its special tokens")
         return vocabulary
+
+
+class EmbeddingModel(TextModel):
+    """A model with a vector for each token. Other families use word vectors through this class."""
+
+    noun = "word vectors"
+    vectors: Floats

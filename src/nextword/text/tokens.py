@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from nextword.core.arrays import Array, Bytes, Ints
-from nextword.core.kernels import kernel
+from nextword.jit.kernels import kernel
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from nextword.core.arrays import Array, Bytes, Ids, Ints
 from nextword.core.errors import UnwritableError
-from nextword.text.table import TokenTable, keys_of
+from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokens import Tokens
 
 SPECIAL_TOKENS = ("<unk>", "<s>", "</s>")

@@ -10,17 +10,18 @@ import re
 import statistics
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from nextword.core.arrays import Array, Ints
-from nextword.core.display import Printable
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
-from nextword.text.source import Source
-from nextword.vectors.model import WordVectors
-from nextword.vectors.neighbours import unit_rows
+from nextword.display.terminal import Printable
+from nextword.records.source import Source
+from nextword.text.model import EmbeddingModel
+from nextword.vectors.neighbours import inverse_lengths, nearest, unit_rows
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d\d?)?")
 _ID = re.compile(r"\D*\d+")
@@ -72,8 +73,8 @@ class SimilarityResult(Printable):
         )
 
 
-def evaluate(
-    model: WordVectors, source: Source, restrict_vocab: int
+def evaluate_vectors(
+    model: EmbeddingModel, source: Source, restrict_vocab: int
 ) -> AnalogyResult | SimilarityResult:
     text = "".join(block.text for block in source.records("line", keep_blank=True))
     numbered = enumerate(map(str.rstrip, text.split("\n")), 1)
@@ -87,9 +88,9 @@ def evaluate(
 
 
 class _CaselessWords:
-    def __init__(self, model: WordVectors, count: int) -> None:
+    def __init__(self, model: EmbeddingModel, count: int) -> None:
         self.model, self.count = model, count
-        spellings = [word.upper() for word in model.index_to_key[:count]]
+        spellings = [word.upper() for word in islice(model.vocabulary, count)]
         self._rows = {word: row for row, word in reversed(list(enumerate(spellings)))}
         self.commonest_spelling = np.array([self._rows[word] for word in spellings])
 
@@ -122,8 +123,9 @@ def _score_analogies(
     asked = words.rows(questions, 4)
     covered, correct = _covered(asked, 1, name), np.zeros(len(asked), bool)
     a, b, c = unit_rows(words.model.vectors[asked[covered, :3].T])
-    nearest, _ = words.model.nearest(b + c - a, _CANDIDATES, words.count)
-    candidates = words.commonest_spelling[nearest]
+    searched = words.model.vectors[: words.count]
+    rows, _ = nearest(searched, inverse_lengths(searched), b + c - a, _CANDIDATES)
+    candidates = words.commonest_spelling[rows]
     is_new = (candidates[:, :, None] != asked[covered, None, :3]).all(2)
     answers = candidates[np.arange(len(candidates)), is_new.argmax(1)]
     correct[covered] = is_new.any(1) & (answers == asked[covered, 3])

@@ -4,29 +4,25 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from numbers import Real
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from nextword.core.arrays import Array, Floats, Ints, read_only
 from nextword.core.errors import NextwordError, did_you_mean, excerpt
-from nextword.core.formats import VECTOR_SUFFIXES
-from nextword.core.modelfile import StoredModel
-from nextword.core.options import require_count
-from nextword.core.progress import log
-from nextword.text.model import TextModel
-from nextword.text.options import ReadOptions
-from nextword.text.registry import import_advice, stored_tokenizer
-from nextword.text.source import Files, Source
-from nextword.text.tokenizers import Tokenizer
+from nextword.core.options import require_count, takes
+from nextword.keywords import QuestionKeywords
+from nextword.records.options import ReadOptions
+from nextword.records.source import Files, Source
+from nextword.storage.modelfile import StoredModel
+from nextword.text.model import EmbeddingModel
+from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.registry import stored_tokenizer
 from nextword.text.vocabulary import Vocabulary
+from nextword.vectors.evaluation import AnalogyResult, SimilarityResult, evaluate_vectors
 from nextword.vectors.neighbours import cosine, inverse_lengths, nearest, unit_rows
-from nextword.vectors.options import EVALUATED_WORDS, MAPPED_WORDS, MOST_MAPPED_WORDS
+from nextword.vectors.options import MAPPED_WORDS, MOST_MAPPED_WORDS, QuestionOptions
 from nextword.vectors.projection import principal_plane
-
-if TYPE_CHECKING:
-    from nextword.vectors.evaluation import AnalogyResult, SimilarityResult
 
 Key = str | int
 """A word, or its row."""
@@ -44,12 +40,10 @@ class UnknownWordError(NextwordError, KeyError):
         return str(self.args[0])  # KeyError would put quotes around it
 
 
-class WordVectors(TextModel):
+class WordVectors(EmbeddingModel):
     """A vector for each word, commonest word first. Similarity is the cosine."""
 
     kind = "vectors"
-    noun = "word vectors"
-    export_suffixes = VECTOR_SUFFIXES
 
     def __init__(
         self,
@@ -63,7 +57,7 @@ class WordVectors(TextModel):
     ) -> None:
         vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.of(words)
         super().__init__(tokenizer or Tokenizer(), vocabulary)
-        self.vectors: Floats = read_only(np.ascontiguousarray(vectors, np.float32))
+        self.vectors = read_only(np.ascontiguousarray(vectors, np.float32))
         if self.vectors.ndim != 2 or len(self.vectors) != len(self.vocabulary):
             raise NextwordError(
                 f"{len(self.vocabulary)} words need a matrix with as many rows, "
@@ -244,20 +238,18 @@ class WordVectors(TextModel):
             self.vectors[:restrict_vocab], self._inverses[:restrict_vocab], queries, count
         )
 
+    @takes(QuestionOptions)
     def evaluate(
         self,
         questions: Files | None = None,
         *,
         lines: Iterable[str] | None = None,
-        restrict_vocab: int = EVALUATED_WORDS,
-        encoding: str = "utf-8",
-    ) -> "AnalogyResult | SimilarityResult":
+        **options: Unpack[QuestionKeywords],
+    ) -> AnalogyResult | SimilarityResult:
         """Score on analogies or on word pairs, using the commonest words, in any case."""
-        from nextword.vectors.evaluation import evaluate
-
-        require_count("restrict_vocab", restrict_vocab)
-        source = Source(questions, lines, ReadOptions(encoding=encoding, field=""))
-        return evaluate(self, source, restrict_vocab)
+        settings = QuestionOptions.from_keywords(options)
+        source = Source(questions, lines, ReadOptions(encoding=settings.encoding, field=""))
+        return evaluate_vectors(self, source, settings.restrict_vocab)
 
     @cached_property
     def _inverses(self) -> Floats:
@@ -304,12 +296,6 @@ class WordVectors(TextModel):
 
     def info(self) -> dict[str, Any]:
         return {"kind": self.kind, "dim": self.vector_size, **self._text_info(), **self.history}
-
-    def export(self, path: Path, threads: int | None) -> None:
-        from nextword.vectors.writer import write_vectors
-
-        write_vectors(path, self.vocabulary, self.vectors, threads)
-        log.info(f"This format does not store the tokenizer. {import_advice(self.tokenizer)}")
 
     def to_stored(self) -> StoredModel:
         held = {name: getattr(self, name) for name in ("vectors", "counts", "context_vectors")}

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from nextword.core.arrays import Floats, Ints, aligned_zeros
-from nextword.core.kernels import helper, kernel
 from nextword.core.parallel import for_each, slices
-from nextword.core.simd import TWO_REGISTERS as TILE
-from nextword.core.simd import load_like, splat, store
+from nextword.jit.kernels import helper, kernel
+from nextword.jit.simd import TWO_REGISTERS as TILE
+from nextword.jit.simd import load_like, splat, store
 
 _QUERIES_PER_TASK = 4 * TILE
 _FEWEST_FOR_TILES = 8

@@ -1,10 +1,11 @@
-"""The options of word2vec."""
+"""The options for training word vectors, and for evaluating them."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from nextword.core.options import option
+from nextword.records.options import EncodingOptions
 from nextword.text.options import CorpusOptions
 
 Method = Literal["skipgram", "cbow"]
@@ -12,7 +13,15 @@ Loss = Literal["negative", "hierarchical", "softmax"]
 
 MAX_DIM = 10_000
 MAPPED_WORDS, MOST_MAPPED_WORDS = 80, 500
-EVALUATED_WORDS = 300_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionOptions(EncodingOptions):
+    """How to evaluate word vectors on a file of questions."""
+
+    restrict_vocab: int = option(
+        300_000, "For vectors: use this many of the commonest words.", least=1
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,5 +66,5 @@ class VectorOptions(CorpusOptions):
         None, "The first learning rate; it falls to zero. Default: to suit the method.", least=1e-9
     )
     init: Path | None = option(
-        None, "Vectors to go on training. New words are added to them.", stored=False
+        None, "Vectors to go on training. New words are added to them.", stored=False, also="Model"
     )

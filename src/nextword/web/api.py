@@ -7,15 +7,14 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from nextword.core.display import facts_of
 from nextword.core.errors import NextwordError
-from nextword.core.history import Curve, loss_curves
+from nextword.display.facts import Curve, facts_of, loss_curves
 from nextword.lm import inspection
 from nextword.lm.scores import perplexity_of
 from nextword.vectors.options import MAPPED_WORDS, MOST_MAPPED_WORDS
 from nextword.web import limits
 from nextword.web.limits import Listed, Question, Text, Words
-from nextword.web.shelf import Ability, OnShelf
+from nextword.web.served_models import Ability, AllModels
 from nextword.web.suggestions import Suggestion, suggestions
 
 router = APIRouter(prefix="/api")
@@ -32,7 +31,7 @@ class ModelCard(BaseModel):
 
 
 @router.get("/models")
-async def models(shelf: OnShelf) -> list[ModelCard]:
+async def models(served_models: AllModels) -> list[ModelCard]:
     """Each model's options, size and training curves, as pairs of an epoch and a loss."""
     return [
         ModelCard(
@@ -44,7 +43,7 @@ async def models(shelf: OnShelf) -> list[ModelCard]:
             info=info,
             curves=loss_curves(info),
         )
-        for each in shelf.served
+        for each in served_models.served
     ]
 
 
@@ -54,9 +53,9 @@ class Suggest(Question):
 
 
 @router.post("/suggest")
-async def suggest(question: Suggest, shelf: OnShelf) -> list[Suggestion]:
+async def suggest(question: Suggest, served_models: AllModels) -> list[Suggestion]:
     """The likeliest ends of the last word or, after a space, the likeliest next words."""
-    served = shelf.find(question.model, "language")
+    served = served_models.find(question.model, "language")
     return await served.answer(lambda: suggestions(served.model, question.text, question.top))
 
 
@@ -72,9 +71,9 @@ class Reading(BaseModel):
 
 
 @router.post("/read")
-async def read(question: Read, shelf: OnShelf, request: Request) -> Reading:
+async def read(question: Read, served_models: AllModels, request: Request) -> Reading:
     """Each token's log-probability (natural; null for zero), and the model's own guesses."""
-    served = shelf.find(question.model, "language")
+    served = served_models.find(question.model, "language")
     surprises = inspection.read(served.model, question.text, question.top, is_finished=True)
     tokens, perplexity = await served.all_of(surprises, request), None
     if tokens and served.model.is_normalised:
@@ -94,9 +93,12 @@ class Neighbour(BaseModel):
 
 
 @router.post("/similar")
-async def similar(question: Similar, shelf: OnShelf) -> list[Neighbour]:
+async def similar(question: Similar, served_models: AllModels) -> list[Neighbour]:
     """The words nearest to the sum of `positive` less `negative`."""
-    served, terms = shelf.find(question.model, "vectors"), (question.positive, question.negative)
+    served, terms = (
+        served_models.find(question.model, "vectors"),
+        (question.positive, question.negative),
+    )
     found = await served.answer(lambda: served.model.most_similar(*terms, question.top))
     return [Neighbour(word=word, similarity=cosine) for word, cosine in found]
 
@@ -113,9 +115,9 @@ class Point(BaseModel):
 
 
 @router.post("/map")
-async def word_map(question: Map, shelf: OnShelf) -> list[Point]:
+async def word_map(question: Map, served_models: AllModels) -> list[Point]:
     """The words given and then their neighbours, or else the commonest words, on a plane."""
-    served = shelf.find(question.model, "vectors")
+    served = served_models.find(question.model, "vectors")
     points = await served.answer(lambda: served.model.word_map(question.words, question.count))
     return [Point(word=word, x=x, y=y) for word, (x, y) in points.items()]
 
@@ -126,26 +128,31 @@ class Translate(Question):
     count: int = Field(5, ge=1, le=limits.BEAM, description="How many to list, up to the beam.")
 
 
-class Alignment(BaseModel):
+class AlignmentBody(BaseModel, title="Alignment"):
     source: list[str]
     target: list[str]
     weights: list[list[float]]
 
 
-class Translation(BaseModel):
+class TranslationBody(BaseModel, title="Translation"):
     text: str
     log_prob: float
     tokens: int
     score: float
-    attention: list[Alignment] = []
+    attention: list[AlignmentBody] = []
 
 
 @router.post("/translate")
-async def translate(question: Translate, shelf: OnShelf, request: Request) -> list[Translation]:
+async def translate(
+    question: Translate, served_models: AllModels, request: Request
+) -> list[TranslationBody]:
     """The best translations, each with its attention weights as [target token][source token]."""
-    served, count = shelf.find(question.model, "translation"), min(question.count, question.beam)
+    served, count = (
+        served_models.find(question.model, "translation"),
+        min(question.count, question.beam),
+    )
 
-    def translations() -> Iterator[Translation]:
+    def translations() -> Iterator[TranslationBody]:
         tokens = served.model.count_tokens(question.text)
         if tokens > limits.SOURCE_TOKENS:
             raise NextwordError(
@@ -154,6 +161,6 @@ async def translate(question: Translate, shelf: OnShelf, request: Request) -> li
             )
         options = {"attention": served.model.info()["attention"], "beam": question.beam}
         for each in served.model.n_best([question.text], count, **options)[0]:
-            yield Translation(**each.to_dict())
+            yield TranslationBody(**each.to_dict())
 
     return await served.all_of(translations(), request)

@@ -15,11 +15,11 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-import nextword
 from nextword.core.errors import NextwordError, excerpt
+from nextword.core.version import __version__
 from nextword.web import api, completions
 from nextword.web.limits import BODY_BYTES
-from nextword.web.shelf import Shelf
+from nextword.web.served_models import ServedModels
 
 _PAGE = Path(__file__).with_name("page")
 _LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
@@ -41,14 +41,16 @@ class Refusal(BaseModel):
     error: Problem
 
 
-def create_app(shelf: Shelf, token: str | None, local_names: list[str] | None) -> FastAPI:
+def create_app(
+    served_models: ServedModels, token: str | None, local_names: list[str] | None
+) -> FastAPI:
     """With `local_names`, the Host header must be one of those, or a name of loopback.
 
     That stops a web page from reaching the server by pointing its own domain at this machine.
     """
     app = FastAPI(
         title="nextword",
-        version=nextword.__version__,
+        version=__version__,
         docs_url=None,  # these two pages would fetch their scripts from elsewhere
         redoc_url=None,
         responses={"4XX": {"model": Refusal}},
@@ -57,7 +59,7 @@ def create_app(shelf: Shelf, token: str | None, local_names: list[str] | None) -
             (HTTPException, NextwordError, RequestValidationError), _refuse
         ),
     )
-    app.state.shelf = shelf
+    app.state.served_models = served_models
     app.include_router(api.router)
     app.include_router(completions.router)
     app.mount("/page", StaticFiles(directory=_PAGE))

@@ -15,7 +15,8 @@ from fastapi.responses import StreamingResponse
 
 from nextword.lm import inspection
 from nextword.lm.inspection import Surprise
-from nextword.lm.model import LanguageModel, State
+from nextword.lm.interface import State
+from nextword.lm.model import LanguageModel
 from nextword.text.vocabulary import END, SPECIAL_TOKENS
 from nextword.web.protocol import (
     Choice,
@@ -27,7 +28,7 @@ from nextword.web.protocol import (
     ModelList,
     Usage,
 )
-from nextword.web.shelf import OnShelf, Served
+from nextword.web.served_models import AllModels, Served
 
 router = APIRouter(prefix="/v1")
 
@@ -35,16 +36,18 @@ _LEAST_LOG_PROB = -9999.0  # JSON has no infinity
 
 
 @router.get("/models")
-async def list_models(shelf: OnShelf) -> ModelList:
+async def list_models(served_models: AllModels) -> ModelList:
     """Those that can complete a text."""
     return ModelList(
-        data=[ListedModel(id=each.name) for each in shelf.served if each.ability == "language"]
+        data=[
+            ListedModel(id=each.name) for each in served_models.served if each.ability == "language"
+        ]
     )
 
 
 @router.get("/models/{name:path}")
-async def one_model(name: str, shelf: OnShelf) -> ListedModel:
-    return ListedModel(id=shelf.find(name, "language").name)
+async def one_model(name: str, served_models: AllModels) -> ListedModel:
+    return ListedModel(id=served_models.find(name, "language").name)
 
 
 @router.post("/chat/completions", include_in_schema=False)
@@ -54,11 +57,11 @@ async def chat() -> None:
 
 @router.post("/completions", response_model=Completion)
 async def complete(
-    question: Complete, shelf: OnShelf, request: Request
+    question: Complete, served_models: AllModels, request: Request
 ) -> Completion | StreamingResponse:
     """Continue each prompt to the end of its sentence. With `stream`, as server-sent events."""
     question.check_size()
-    job = _Job(shelf.find(question.model, "language"), question)
+    job = _CompletionJob(served_models.find(question.model, "language"), question)
     if question.stream:
         return StreamingResponse(job.events(request), media_type="text/event-stream")
     return job.completion(await job.served.all_of(job.steps(), request), job.usage)
@@ -74,7 +77,7 @@ class _Step(NamedTuple):
     alternatives: dict[str, float] | None = None
 
 
-class _Job:
+class _CompletionJob:
     def __init__(self, served: Served, question: Complete) -> None:
         self.served, self._question, self.usage = served, question, Usage()
         self._model: LanguageModel = served.model

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nextword.core.options import option
-from nextword.text.options import OpenOptions
+from nextword.loading.options import OpenOptions
 
 TOKEN_VARIABLE = "NEXTWORD_TOKEN"
 

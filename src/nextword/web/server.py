@@ -5,24 +5,27 @@ import ipaddress
 import logging
 import os
 import socket
-from typing import Any
+from typing import Any, Unpack
 
 import uvicorn
 
 from nextword.core.errors import NextwordError
+from nextword.core.options import takes
 from nextword.core.progress import log
-from nextword.loading import Models
+from nextword.keywords import ServeKeywords
+from nextword.loading.load import Models
 from nextword.web.app import create_app
 from nextword.web.limits import CONNECTIONS
 from nextword.web.options import TOKEN_VARIABLE, ServeOptions
-from nextword.web.shelf import Shelf
+from nextword.web.served_models import ServedModels
 
 _SHORTEST_TOKEN = 8
 # PyTorch's matrix library keeps code for 1,024 shapes of input, some hundreds of megabytes in all.
 _KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"
 
 
-def serve(models: Models, **options: Any) -> None:
+@takes(ServeOptions)
+def serve(models: Models, **options: Unpack[ServeKeywords]) -> None:
     """Serve the playground and the API until Ctrl-C. `ServeOptions` lists the options."""
     settings = ServeOptions.from_keywords(options)
     for name in _KERNEL_CACHES:
@@ -30,9 +33,12 @@ def serve(models: Models, **options: Any) -> None:
     family, address = _address(settings)
     is_local = ipaddress.ip_address(address[0]).is_loopback
     token = _token(settings, is_local)
-    with _listening(family, address) as listener, Shelf.of(models, settings) as shelf:
+    with (
+        _listening(family, address) as listener,
+        ServedModels.of(models, settings) as served_models,
+    ):
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        app = create_app(shelf, token, [host.lower()] if is_local else None)
+        app = create_app(served_models, token, [host.lower()] if is_local else None)
         config = uvicorn.Config(
             app,
             log_level="warning",
@@ -43,7 +49,7 @@ def serve(models: Models, **options: Any) -> None:
         )
         server = uvicorn.Server(config)
         app.state.is_stopping = lambda: server.should_exit
-        names = ", ".join(each.name for each in shelf.served)
+        names = ", ".join(each.name for each in served_models.served)
         print(f"Serving {names} at http://{host}:{listener.getsockname()[1]}", flush=True)
         level = log.level
         log.setLevel(logging.ERROR)  # its notes are about one request's text, and would pile up

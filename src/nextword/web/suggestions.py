@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from nextword.lm import completion
 from nextword.lm.generation import continuation
 from nextword.lm.model import LanguageModel
-from nextword.text.chinese import is_wide
+from nextword.text.tokenizers.chinese import is_wide
 from nextword.text.vocabulary import END, SPECIAL_TOKENS
 
 
@@ -37,7 +37,7 @@ def _untyped(word: str, typed: str) -> str:
 
 
 def _next(model: LanguageModel, text: str, token: str, probability: float) -> Suggestion:
-    bare = text if model.tokenizer.keeps_text_whole else text.rstrip(" ")
+    bare = text if model.tokenizer.is_character_level else text.rstrip(" ")
     added, spaces = "\n", len(text) - len(bare)
     if token != SPECIAL_TOKENS[END]:
         # A space after it too, if the next word would have one, so that the suggestions move on.

@@ -10,18 +10,18 @@ import numpy as np
 import torch
 
 from nextword.core.arrays import Floats, Ints
-from nextword.core.display import heat_map
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.display.html import heat_map
 from nextword.lm.sampling import separate_randoms
 from nextword.neural.devices import map_batches
 from nextword.neural.seq2seq import search
-from nextword.neural.seq2seq.lengths import Lengths
-from nextword.neural.seq2seq.network import Network
+from nextword.neural.seq2seq.lengths import LengthLimits
+from nextword.neural.seq2seq.network import Seq2seqNetwork
 from nextword.neural.seq2seq.options import SearchOptions
-from nextword.neural.seq2seq.scoring import force
+from nextword.neural.seq2seq.scoring import force_decode
 from nextword.neural.seq2seq.sequences import LINE_BREAK, Codec, Sequences, batches_by_length
-from nextword.text.chinese import is_wide
+from nextword.text.tokenizers.chinese import is_wide
 from nextword.text.vocabulary import END, UNKNOWN
 
 _DEFAULT_BEAM = 5
@@ -58,10 +58,10 @@ class Translation:
 
 
 @dataclass(frozen=True)
-class Decoder:
-    network: Network
+class TextDecoder:
+    network: Seq2seqNetwork
     codec: Codec
-    lengths: Lengths
+    lengths: LengthLimits
     writes_lines: bool
     """Whether a translation may have line breaks."""
     options: SearchOptions
@@ -130,7 +130,7 @@ class Decoder:
         return list(separate_randoms(self.options.seed, keys.tolist()).values())
 
     def _scored(
-        self, sources: Sequences, found: Sequence[Sequence[search.Found]]
+        self, sources: Sequences, found: Sequence[Sequence[search.Hypothesis]]
     ) -> list[list[Translation]]:
         """Search can spell a text in other pieces than the tokenizer would. Those are scored anew,
         so that a text has one score, which is the one that `Translator.log_probs` gives."""
@@ -141,14 +141,18 @@ class Decoder:
         is_respelled = [targets[at].tolist() != each.ids for at, each in enumerate(candidates)]
         respelled = np.flatnonzero(is_respelled)
         own_sources = sources.select(_owners(found)[respelled])
-        log_probs[respelled] = force(self.network, own_sources, targets.select(respelled)).log_probs
+        log_probs[respelled] = force_decode(
+            self.network, own_sources, targets.select(respelled)
+        ).log_probs
         scores = log_probs / targets.lengths**self.options.length_penalty
         scored = map(
             Translation, texts, log_probs.tolist(), targets.lengths.tolist(), scores.tolist()
         )
         return [list(islice(scored, len(own))) for own in found]
 
-    def _best(self, sources: Sequences, found: list[list[search.Found]]) -> list[list[Translation]]:
+    def _best(
+        self, sources: Sequences, found: list[list[search.Hypothesis]]
+    ) -> list[list[Translation]]:
         """The runners-up are spelled out only if scoring anew changes something among the best."""
         best = self._scored(sources, [own[: self.count] for own in found])
         unsettled = np.flatnonzero(
@@ -173,7 +177,7 @@ class Decoder:
             parts.select(_owners(chosen)),
             self.codec.encode([each.text for each in translations]),
         )
-        weights = force(self.network, *sides, keep_attention=True).attention
+        weights = force_decode(self.network, *sides, keep_attention=True).attention
         for at, translation in enumerate(translations):
             source, target = (
                 [self.codec.spellings[token] for token in (*side[at], END)] for side in sides

@@ -10,8 +10,9 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from nextword.core.arrays import Ints
-from nextword.core.display import Printable
-from nextword.text.chinese import is_wide
+from nextword.display.terminal import Printable
+from nextword.neural.seq2seq.sacrebleu_internals import subset_scorer
+from nextword.text.tokenizers.chinese import is_wide
 
 _BANDS = 5
 _CHINESE_SHARE = 0.2  # of the characters: Latin names and numbers take several each
@@ -75,16 +76,10 @@ def compare(
     )
     chrf = CHRF(lowercase=lowercase)
 
-    # The two halves of `corpus_score`, so that the bands and the whole share one count.
-    bleu_counts, chrf_counts = (
-        metric._extract_corpus_statistics(translations, [references]) for metric in (bleu, chrf)
-    )
+    bleu_of, chrf_of = (subset_scorer(metric, translations, references) for metric in (bleu, chrf))
 
     def scores(chosen: Ints) -> tuple[float, float]:
-        return (
-            bleu._aggregate_and_compute([bleu_counts[at] for at in chosen]).score,
-            chrf._aggregate_and_compute([chrf_counts[at] for at in chosen]).score,
-        )
+        return bleu_of(chosen.tolist()), chrf_of(chosen.tolist())
 
     tops = np.quantile(source_lengths, np.arange(1, _BANDS + 1) / _BANDS, method="lower")
     bands = []

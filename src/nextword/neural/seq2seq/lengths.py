@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from nextword.core.arrays import Ids, Ints
-from nextword.neural.seq2seq.data import Examples
 from nextword.neural.seq2seq.options import MOST_TOKENS
+from nextword.neural.seq2seq.sequences import Examples
 
 _SLACK = 10
 _NEARLY_ALL = 0.999  # a few outliers teach the model little
@@ -18,7 +18,7 @@ _SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".!?。！？…\n"), tuple(",;:，；：�
 
 
 @dataclass(frozen=True)
-class Lengths:
+class LengthLimits:
     """In tokens, from the training pairs."""
 
     usual_source: int
@@ -42,8 +42,8 @@ class Lengths:
             largest_ratio=round(max(1.5, float(np.quantile(targets / sources, _NEARLY_ALL))), 2),
         )
 
-    def widened(self, other: "Lengths") -> "Lengths":
-        return Lengths(*map(max, astuple(self), astuple(other)))
+    def widened(self, other: "LengthLimits") -> "LengthLimits":
+        return LengthLimits(*map(max, astuple(self), astuple(other)))
 
     def target_limits(self, source_lengths: Ints) -> Ints:
         limits = np.minimum(self.largest_ratio * source_lengths + _SLACK, self.longest_target)

@@ -1,25 +1,24 @@
 """A trained sequence-to-sequence model."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
-import torch
 
 from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.extras import require_extra
-from nextword.core.modelfile import StoredModel
-from nextword.core.options import require_count
+from nextword.core.options import require_count, takes
 from nextword.core.progress import log
-from nextword.core.records import restored
+from nextword.keywords import EvaluateKeywords, PairKeywords, TranslateKeywords
 from nextword.lm.scores import perplexity_of, score_columns
-from nextword.neural.devices import choose_device, using_threads
-from nextword.neural.seq2seq.decoding import Decoder, Translation
-from nextword.neural.seq2seq.lengths import Lengths
-from nextword.neural.seq2seq.network import Network, Shape
+from nextword.neural.devices import using_threads
+from nextword.neural.model import NetworkModel
+from nextword.neural.seq2seq.decoding import TextDecoder, Translation
+from nextword.neural.seq2seq.lengths import LengthLimits
+from nextword.neural.seq2seq.network import Seq2seqNetwork, Seq2seqShape
 from nextword.neural.seq2seq.options import (
     MOST_HYPOTHESES,
     MOST_TOKENS,
@@ -27,14 +26,15 @@ from nextword.neural.seq2seq.options import (
     SearchOptions,
     TranslateOptions,
 )
-from nextword.neural.seq2seq.scoring import force
+from nextword.neural.seq2seq.scoring import force_decode
 from nextword.neural.seq2seq.sequences import Codec, Sequences
-from nextword.neural.weights import Weights, arrays_of, filled, stored_weights
-from nextword.text.model import TextModel
-from nextword.text.options import PairOptions
-from nextword.text.pairs import Columns, PairLines, Pairs, read_pairs
-from nextword.text.registry import stored_tokenizer
-from nextword.text.source import Files, Source, record_batches
+from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
+from nextword.records.options import PairOptions
+from nextword.records.pairs import Columns, PairLines, Pairs, read_pairs
+from nextword.records.source import Files, Source, record_batches
+from nextword.storage.modelfile import StoredModel
+from nextword.storage.settings import from_settings
+from nextword.text.tokenizers.registry import stored_tokenizer
 from nextword.text.vocabulary import END, UNKNOWN
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ _LINES_PER_BLOCK = 8192
 
 
 @dataclass(frozen=True)
-class Layout:
+class PairLayout:
     """How the training pairs were laid out, as later files of pairs are taken to be."""
 
     swap: bool
@@ -53,48 +53,52 @@ class Layout:
     is_table: bool = False
 
 
-class Translator(TextModel):
+class Translator(NetworkModel[Seq2seqNetwork]):
     """Gives P(target | source), and searches for the likeliest target."""
 
     kind = "seq2seq"
     noun = "a sequence-to-sequence model"
+    shape_class = Seq2seqShape
+    takes_pairs = True
 
     def __init__(
         self,
         codec: Codec,
-        shape: Shape,
+        shape: Seq2seqShape,
         weights: Weights,
-        lengths: Lengths,
-        layout: Layout,
+        lengths: LengthLimits,
+        layout: PairLayout,
         history: dict[str, Any],
     ) -> None:
         super().__init__(codec.tokenizer, codec.vocabulary)
         tokens, outputs = len(codec.vocabulary), len(weights["bias"])
         if not END + 1 < outputs <= tokens:
             raise ValueError("the softmax does not fit the vocabulary")
-        network = filled(lambda: Network(shape, tokens, outputs), shape.weights(tokens), weights)
+        network = with_weights(
+            lambda: Seq2seqNetwork(shape, tokens, outputs), shape.weights(tokens), weights
+        )
         self.network = network.requires_grad_(False)
         self.codec, self.lengths, self.layout, self.history = codec, lengths, layout, history
 
-    def __str__(self) -> str:
-        return (
-            f"{self.network.shape}, vocabulary {len(self.vocabulary):,}, tokenizer {self.tokenizer}"
-        )
-
-    def use_device(self, name: str | None) -> None:
-        self.network.to(choose_device(name))
-
-    def translate(self, lines: Iterable[str], **options: Any) -> list[str]:
+    @takes(TranslateOptions)
+    def translate(self, lines: Iterable[str], **options: Unpack[TranslateKeywords]) -> list[str]:
         """The best translation of each line, in order. The options are `TranslateOptions`."""
         return [best.text for best, *_ in self.n_best(lines, 1, **options)]
 
+    @takes(TranslateOptions)
     def n_best(
-        self, lines: Iterable[str], count: int = 5, *, attention: bool = False, **options: Any
+        self,
+        lines: Iterable[str],
+        count: int = 5,
+        *,
+        attention: bool = False,
+        **options: Unpack[TranslateKeywords],
     ) -> list[list[Translation]]:
         """For each line, up to `count` different translations, best first; or so many samples."""
         batches = self.stream(lines=lines, count=count, attention=attention, **options)
         return [translations for batch in batches for translations in batch]
 
+    @takes(TranslateOptions)
     def stream(
         self,
         corpus: Files | None = None,
@@ -102,7 +106,7 @@ class Translator(TextModel):
         lines: Iterable[str] | None = None,
         count: int = 1,
         attention: bool = False,
-        **options: Any,
+        **options: Unpack[TranslateKeywords],
     ) -> Iterator[list[list[Translation]]]:
         """`n_best` for files or lines, a block at a time. A pipe's lines come as they arrive."""
         settings = TranslateOptions.from_keywords(options)
@@ -125,13 +129,14 @@ class Translator(TextModel):
         """log P(target | source) of each (source, target), the target's end included."""
         return self._score(read_pairs(None, None, lines, PairOptions()), threads)["log_prob"]
 
+    @takes(PairOptions)
     def score(
         self,
         source: Files | None = None,
         target: Files | None = None,
         *,
         lines: PairLines | None = None,
-        **options: Any,
+        **options: Unpack[PairKeywords],
     ) -> dict[str, Array]:
         """For each pair: `log_prob`, `perplexity`, `tokens` and `oov`, all of its target.
 
@@ -140,13 +145,14 @@ class Translator(TextModel):
         settings = PairOptions.from_keywords(options)
         return self._score(self._pairs(source, target, lines, settings), settings.threads)
 
+    @takes(EvaluateOptions)
     def evaluate(
         self,
         source: Files | None = None,
         target: Files | None = None,
         *,
         lines: PairLines | None = None,
-        **options: Any,
+        **options: Unpack[EvaluateKeywords],
     ) -> "TranslationEvaluation":
         """BLEU, chrF and perplexity, on pairs given as to `score`. It takes `EvaluateOptions`."""
         require_extra("neural", "sacrebleu")
@@ -164,7 +170,7 @@ class Translator(TextModel):
         sources, targets = self._encoded(pairs)
         with using_threads(settings.threads):
             found = self._decoder(settings, 1, False).translate(pairs.sources, pairs.lines)
-            nats = -force(self.network, sources, targets).log_probs.sum() / len(targets.ids)
+            nats = -force_decode(self.network, sources, targets).log_probs.sum() / len(targets.ids)
         return compare(
             [best.text for (best,) in found],
             pairs.targets,
@@ -177,11 +183,11 @@ class Translator(TextModel):
     def _score(self, pairs: Pairs, threads: int | None) -> dict[str, Array]:
         sources, targets = self._encoded(pairs)
         with using_threads(threads):
-            log_probs = force(self.network, sources, targets).log_probs
+            log_probs = force_decode(self.network, sources, targets).log_probs
         oov = np.diff(np.searchsorted(np.flatnonzero(targets.ids == UNKNOWN), targets.offsets))
         return score_columns(log_probs, targets.lengths, oov)
 
-    def _decoder(self, options: SearchOptions, count: int, attention: bool) -> Decoder:
+    def _decoder(self, options: SearchOptions, count: int, attention: bool) -> TextDecoder:
         require_count("n_best", count)
         if not options.sample and count > (widest := options.beam or MOST_HYPOTHESES):
             raise NextwordError(
@@ -192,7 +198,7 @@ class Translator(TextModel):
                 "This model was trained with --no-attention, so it has no weights to show."
             )
         writes_lines = self.layout.multiline_targets
-        return Decoder(
+        return TextDecoder(
             self.network, self.codec, self.lengths, writes_lines, options, count, attention
         )
 
@@ -223,16 +229,7 @@ class Translator(TextModel):
         return sources, targets
 
     def info(self) -> dict[str, Any]:
-        weights = sum(map(torch.numel, self.network.parameters()))
-        shape, text = asdict(self.network.shape), self._text_info()
-        return {
-            "kind": self.kind,
-            **shape,
-            "weights": weights,
-            **text,
-            **vars(self.layout),
-            **self.history,
-        }
+        return self._network_info() | vars(self.layout) | self.history
 
     def to_stored(self) -> StoredModel:
         parts = {"shape": self.network.shape, "lengths": self.lengths, "layout": self.layout}
@@ -245,9 +242,9 @@ class Translator(TextModel):
         columns = layout["columns"] and Columns(*layout["columns"])
         return cls(
             Codec(stored_tokenizer(stored), cls._stored_vocabulary(stored)),
-            restored(Shape, settings["shape"]),
+            from_settings(Seq2seqShape, settings["shape"]),
             stored_weights(stored),
-            restored(Lengths, settings["lengths"]),
-            restored(Layout, layout | {"columns": columns}),
+            from_settings(LengthLimits, settings["lengths"]),
+            from_settings(PairLayout, layout | {"columns": columns}),
             settings["history"],
         )

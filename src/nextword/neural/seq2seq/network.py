@@ -13,14 +13,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nextword.core.arrays import Array, Ints
-from nextword.neural.layers import Embeddings, LayerNorm, Linear, State, drop, linear
-from nextword.neural.recurrent import GATES, RecurrentLayer
-from nextword.neural.seq2seq.attention import Attention, Memory
+from nextword.core.arrays import Ints
+from nextword.neural.layers.attention import Attention, Memory
+from nextword.neural.layers.basic import Embeddings, LayerNorm, Linear, State, drop, linear
+from nextword.neural.layers.recurrent import GATES, RecurrentLayer
+from nextword.neural.model import Network, NetworkShape
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shape:
+class Seq2seqShape(NetworkShape):
     cell: str
     hidden: int
     encoder_layers: int
@@ -37,7 +38,6 @@ class Shape:
         return int((encoder + self.layers * (cell + 4 * self.attention) + 1) * self.hidden**2)
 
     def weights(self, tokens: int) -> int:
-        """Less the biases."""
         return self.inner_weights + self.layers * self.hidden**2 + tokens * self.hidden
 
     def __str__(self) -> str:
@@ -47,15 +47,23 @@ class Shape:
         )
 
 
-class Encoding(NamedTuple):
-    """All that the decoder gets from the encoder, layer by layer."""
+class DecoderState(NamedTuple):
+    """For each layer: the cell's state for each hypothesis, and the memory of each source."""
 
     states: list[State]
     memories: list[Memory | None]
 
+    def select(self, hypotheses: Tensor, sources: Tensor | None) -> "DecoderState":
+        """The state of these hypotheses and these sources. With None, every source stays."""
+        states = [[part.index_select(0, hypotheses) for part in state] for state in self.states]
+        if sources is None:
+            return DecoderState(states, self.memories)
+        kept = [each and Memory(*(part[sources] for part in each)) for each in self.memories]
+        return DecoderState(states, kept)
+
 
 class EncoderLayer(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Seq2seqShape) -> None:
         super().__init__()
         directions, self.residual = 1 + shape.bidirectional, shape.residual
         self.norm = LayerNorm(shape.hidden)
@@ -85,7 +93,7 @@ def _reversed(sequences: Tensor, lengths: Tensor) -> Tensor:
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Seq2seqShape) -> None:
         super().__init__()
         hidden, self.residual = shape.hidden, shape.residual
         self.bridge = Linear(hidden, hidden)
@@ -115,13 +123,13 @@ class DecoderLayer(nn.Module):
         return outputs + drop(gathered, dropout).view_as(outputs), state, weights
 
 
-class Network(nn.Module):
+class Seq2seqNetwork(Network[Seq2seqShape]):
     """Both sides and the softmax share one table of embeddings, which makes copying easy.
 
     The softmax covers its first `outputs` rows, and spends no time on what only sources have.
     """
 
-    def __init__(self, shape: Shape, tokens: int, outputs: int) -> None:
+    def __init__(self, shape: Seq2seqShape, tokens: int, outputs: int) -> None:
         super().__init__()
         self.shape = shape
         self.embeddings = Embeddings(tokens, shape.hidden, relative_rate=5)
@@ -132,16 +140,15 @@ class Network(nn.Module):
         self.projection = Linear(shape.hidden, shape.hidden)
         self.bias = nn.Parameter(torch.zeros(outputs))
 
-    def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.bias.device)
-
     def embed(self, ids: Tensor) -> Tensor:
         return functional.embedding(ids, self.embeddings.weight)
 
-    def read(self, sources: Ints, lengths: Ints, dtype: torch.dtype = torch.float32) -> Encoding:
+    def read(
+        self, sources: Ints, lengths: Ints, dtype: torch.dtype = torch.float32
+    ) -> DecoderState:
         return self.encode(self.embed(self.tensor(sources)).to(dtype), self.tensor(lengths))
 
-    def encode(self, embedded: Tensor, lengths: Tensor, dropout: float = 0) -> Encoding:
+    def encode(self, embedded: Tensor, lengths: Tensor, dropout: float = 0) -> DecoderState:
         encoded = drop(embedded, dropout)
         for layer in self.encoder:
             encoded, last = layer(encoded, lengths, dropout)
@@ -151,18 +158,23 @@ class Network(nn.Module):
         states, memories = zip(
             *(layer.start(encoded, last, is_padding) for layer in layers), strict=True
         )
-        return Encoding(list(states), list(memories))
+        return DecoderState(list(states), list(memories))
 
     def decode(
-        self, embedded: Tensor, encoding: Encoding, dropout: float = 0
-    ) -> tuple[Tensor, Encoding, Tensor | None]:
-        """What the softmax reads, the encoding to go on from, and the last attention weights."""
+        self, embedded: Tensor, start: DecoderState, dropout: float = 0
+    ) -> tuple[Tensor, DecoderState, Tensor | None]:
+        """What the softmax reads, the state to continue from, and the last attention weights."""
         outputs, states = drop(embedded, dropout), []
-        for layer, state, memory in zip(self.decoder, *encoding, strict=True):
+        for layer, state, memory in zip(self.decoder, *start, strict=True):
             outputs, state, weights = layer(outputs, state, memory, dropout)
             states.append(state)
         features = self.projection(self.decoder_norm(outputs))
-        return drop(features, dropout / 2), Encoding(states, encoding.memories), weights
+        return drop(features, dropout / 2), DecoderState(states, start.memories), weights
+
+    def step(self, tokens: Ints, state: DecoderState) -> tuple[Tensor, DecoderState]:
+        """Read one token for each hypothesis, and predict the next: [hypotheses, outputs]."""
+        features, state, _ = self.decode(self.embed(self.tensor(tokens[None])), state)
+        return self.log_probs(features[0]), state
 
     def log_probs(self, features: Tensor) -> Tensor:
         logits = linear(features, self.embeddings.weight[: len(self.bias)], self.bias)

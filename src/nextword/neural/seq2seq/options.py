@@ -6,8 +6,9 @@ from typing import ClassVar, Literal
 from nextword.core.errors import NextwordError
 from nextword.core.options import Options, flag, option
 from nextword.lm.options import DrawOptions
-from nextword.neural.options import TrainerOptions
-from nextword.text.options import PairOptions, ReadOptions, TokenizerName, Unit
+from nextword.neural.training.options import TrainerOptions
+from nextword.records.options import PairOptions, ReadOptions, Unit
+from nextword.text.options import TokenizerName
 
 MOST_HYPOTHESES = 1000
 MOST_TOKENS = 2048
@@ -86,7 +87,12 @@ class TranslateOptions(SearchOptions, ReadOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(SearchOptions, PairOptions):
+class BleuOptions(PairOptions, BeamOptions):
     """How to read pairs, translate their sources, and compare the results with their targets."""
 
     lowercase: bool = option(False, "Ignore case in BLEU and chrF.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(SearchOptions, BleuOptions):
+    """The same as `BleuOptions`, but the translations may also be sampled."""

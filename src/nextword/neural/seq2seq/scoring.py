@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from nextword.core.arrays import Doubles, Floats, Ints
-from nextword.neural.seq2seq.network import Network
+from nextword.neural.seq2seq.network import Seq2seqNetwork
 from nextword.neural.seq2seq.sequences import Sequences, batches_by_length
 from nextword.text.vocabulary import END, UNKNOWN
 
 _PAIRS_PER_BATCH, _TOKENS_PER_BATCH = 64, 2048
 
 
-class Forced(NamedTuple):
+class ForcedScores(NamedTuple):
     """For each pair."""
 
     log_probs: Doubles
@@ -31,22 +31,22 @@ def decoder_inputs(targets: Ints) -> Ints:
 
 
 @torch.no_grad()
-def force(
-    network: Network,
+def force_decode(
+    network: Seq2seqNetwork,
     sources: Sequences,
     targets: Sequences,
     dtype: torch.dtype = torch.float32,
     keep_attention: bool = False,
-) -> Forced:
-    forced = Forced(np.empty(len(sources)), np.empty(len(sources), np.int64), {})
+) -> ForcedScores:
+    forced = ForcedScores(np.empty(len(sources)), np.empty(len(sources), np.int64), {})
     order = np.lexsort((sources.lengths, targets.lengths))
     lengths = sources.lengths + targets.lengths
     for part in batches_by_length(order, lengths, _PAIRS_PER_BATCH, _TOKENS_PER_BATCH):
         batch = order[part]
         target, target_lengths = targets.padded(batch)
-        encoding = network.read(*sources.padded(batch), dtype)
+        start = network.read(*sources.padded(batch), dtype)
         inputs = network.embed(network.tensor(decoder_inputs(target))).to(dtype)
-        features, _, weights = network.decode(inputs, encoding)
+        features, _, weights = network.decode(inputs, start)
         log_probs, hits = _token_scores(network, features, network.tensor(target))
         is_real = np.arange(len(target))[:, None] < target_lengths
         forced.log_probs[batch] = log_probs.numpy(force=True).sum(0, np.float64, where=is_real)
@@ -57,7 +57,9 @@ def force(
     return forced
 
 
-def _token_scores(network: Network, features: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+def _token_scores(
+    network: Seq2seqNetwork, features: Tensor, target: Tensor
+) -> tuple[Tensor, Tensor]:
     """The tokens that no training target had share the probability of `<unk>` evenly with it."""
     outputs, log_probs = len(network.bias), network.log_probs(features)
     is_novel = (target >= outputs) | (target == UNKNOWN)

@@ -13,14 +13,13 @@ from torch import Tensor
 from nextword.core.arrays import Array, Ints
 from nextword.lm.options import DrawOptions
 from nextword.lm.sampling import largest, sample
-from nextword.neural.seq2seq.attention import Memory
-from nextword.neural.seq2seq.network import Encoding, Network
+from nextword.neural.seq2seq.network import Seq2seqNetwork
 from nextword.text.vocabulary import END
 
 _GROUP = 32
 
 
-class Found(NamedTuple):
+class Hypothesis(NamedTuple):
     ids: list[int]
     """Without the `END`, which the log-probability includes."""
     log_prob: float
@@ -30,48 +29,43 @@ class Hypotheses:
     """The decoder's place in as many unfinished translations of each unfinished source."""
 
     def __init__(
-        self, network: Network, sources: Ints, lengths: Ints, limits: Ints, banned: list[int]
+        self, network: Seq2seqNetwork, sources: Ints, lengths: Ints, limits: Ints, banned: list[int]
     ) -> None:
         self._network, self._limits, self._banned = network, limits, banned
-        self._encoding = network.read(sources, lengths)
+        self._state = network.read(sources, lengths)
         self.sources = np.arange(len(lengths))
         self.ids = np.full((1, len(lengths), 1), END)  # [width, sources, steps]
 
     def next_log_probs(self) -> Tensor:
         """[width, sources, outputs]. A translation is never blank, and ends at its limit."""
-        network, steps = self._network, self.ids.shape[2]
-        embedded = network.embed(network.tensor(self.ids[:, :, -1].reshape(1, -1)))
-        features, self._encoding, _ = network.decode(embedded, self._encoding)
-        log_probs: Tensor = network.log_probs(features[0]).unflatten(0, self.ids.shape[:2])
+        flat, self._state = self._network.step(self.ids[:, :, -1].ravel(), self._state)
+        log_probs, steps = flat.view(*self.ids.shape[:2], -1), self.ids.shape[2]
         log_probs[:, :, self._banned + [END] * (steps == 1)] = -torch.inf
         for column in np.flatnonzero(self._limits[self.sources] < steps):
             log_probs[:, column, :END] = log_probs[:, column, END + 1 :] = -torch.inf
         return log_probs
 
-    def found(self, row: int, column: int, log_prob: float) -> Found:
-        return Found(self.ids[row, column, 1:].tolist(), float(log_prob))
+    def found(self, row: int, column: int, log_prob: float) -> Hypothesis:
+        return Hypothesis(self.ids[row, column, 1:].tolist(), float(log_prob))
 
     def extend(self, parents: Ints, tokens: Ints, goes_on: Array) -> None:
         """Row `i` of each source that goes on becomes row `parents[i]` and `tokens[i]`."""
-        columns, (states, memories) = np.flatnonzero(goes_on), self._encoding
+        columns = np.flatnonzero(goes_on)
         parents, self.sources = parents[:, columns], self.sources[columns]
         if not len(columns):
             return
         rows = self._network.tensor((parents * len(goes_on) + columns).ravel())
-        states = [[part.index_select(0, rows) for part in state] for state in states]
-        if len(columns) < len(goes_on):
-            kept = self._network.tensor(columns)
-            memories = [each and Memory(*(part[kept] for part in each)) for each in memories]
-        self._encoding = Encoding(states, memories)
+        kept = self._network.tensor(columns) if len(columns) < len(goes_on) else None
+        self._state = self._state.select(rows, kept)
         self.ids = np.dstack([self.ids[parents, columns], tokens[:, columns]])
 
 
-def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> list[list[Found]]:
+def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> list[list[Hypothesis]]:
     """For each source, the translations that ended while in the beam, best first.
 
     Its search stops once there are `beam` of them, and the best beats all that are unfinished.
     """
-    found: list[list[Found]] = [[] for _ in hypotheses.sources]
+    found: list[list[Hypothesis]] = [[] for _ in hypotheses.sources]
     counts, best = np.zeros(len(found), np.int64), np.full(len(found), -np.inf)
     totals = np.zeros((1, len(found)))
     while len(sources := hypotheses.sources):
@@ -90,7 +84,7 @@ def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> lis
         hypotheses.extend(parents[kept], tokens[kept], goes_on)
         totals = totals[kept][:, goes_on]
 
-    def score(each: Found) -> float:
+    def score(each: Hypothesis) -> float:
         return float(each.log_prob / (len(each.ids) + 1) ** length_penalty)
 
     return [sorted(own, key=score, reverse=True) for own in found]
@@ -124,9 +118,9 @@ def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Arra
 
 def draw(
     hypotheses: Hypotheses, options: DrawOptions, randoms: Sequence[np.random.Generator]
-) -> list[Found]:
+) -> list[Hypothesis]:
     """For each source, one translation, drawn with its own randomness."""
-    found = [Found([], 0.0)] * len(randoms)
+    found = [Hypothesis([], 0.0)] * len(randoms)
     totals = np.zeros(len(randoms))
     while len(sources := hypotheses.sources):
         tokens = np.empty((1, len(sources)), np.int64)

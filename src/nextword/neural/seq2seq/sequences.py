@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from nextword.core.arrays import Array, Ids, Ints, offsets_of
 from nextword.core.parallel import slices
-from nextword.text.source import record_block
-from nextword.text.tokenizers import Tokenizer
+from nextword.records.source import record_block
+from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END, START, Vocabulary
 
 LINE_BREAK = START
@@ -108,3 +108,11 @@ class Codec:
             else:
                 lines[-1].append(self.spellings[token])
         return "\n".join("".join(self.tokenizer.render(line)) for line in lines)
+
+
+class Examples(NamedTuple):
+    sources: Sequences
+    targets: Sequences
+
+    def renumbered(self, new_ids: Ids) -> "Examples":
+        return Examples(*(Sequences(new_ids[side.ids]) for side in self))

@@ -1,0 +1,74 @@
+"""The commands that train and use a classifier."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import (
+    CorpusPaths,
+    Flags,
+    Json,
+    ModelPath,
+    Output,
+    open_model,
+    save_model,
+    to_json,
+)
+from nextword.display.terminal import visible
+from nextword.loading.options import OpenOptions
+from nextword.records.options import ReadOptions
+from nextword.storage import files
+from nextword.storage.files import STANDARD_INPUT
+from nextword.tasks.classify.options import ClassifierOptions
+
+
+def train_classifier(
+    data: Annotated[
+        Path,
+        Parameter(help="A folder with a subfolder or a file for each label; or CSV or JSON Lines."),
+    ],
+    /,
+    *,
+    output: Output,
+    options: Flags[ClassifierOptions] = ClassifierOptions(),
+    json: Json = False,
+) -> None:
+    """Train a classifier: a language model for each label."""
+    from nextword.records.source import Source
+
+    nextword.Classifier.check_suffix(output)
+    files.check_output(output, Source(data, None, ReadOptions()).paths)
+    save_model(nextword.train_classifier(data, **options.keywords()), output, options.threads, json)
+
+
+def classify(
+    model: ModelPath,
+    corpus: CorpusPaths = [STANDARD_INPUT],  # noqa: B006
+    /,
+    *,
+    whole: Annotated[bool, Parameter(help="Take each file as one text, and name it.")] = False,
+    reading: Flags[ReadOptions] = ReadOptions(),
+    opening: Flags[OpenOptions] = OpenOptions(),
+    json: Json = False,
+) -> None:
+    """Label each line or record: the label, its probability, and the tokens that weighed most."""
+    from nextword.records.labelled import texts_to_classify
+    from nextword.records.source import Source
+
+    classifier = open_model(nextword.Classifier, model, opening, reading.threads)
+    paths = Source(corpus, None, reading).paths
+    names = map(str, paths)
+    for verdicts in classifier.stream(texts_to_classify(paths, reading, whole)):
+        for verdict in verdicts:
+            named = {"file": next(names)} if whole else {}
+            tokens = " ".join(visible(token) for token, _ in verdict.evidence)
+            cells = [
+                *map(visible, [*named.values(), verdict.label]),
+                f"{verdict.probability:.4f}",
+                tokens,
+            ]
+            print(to_json(named | verdict.to_dict()) if json else "\t".join(cells))
+        sys.stdout.flush()

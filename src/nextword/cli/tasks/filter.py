@@ -1,0 +1,71 @@
+"""The `filter` command."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import nextword
+from nextword.cli.common import (
+    CorpusPaths,
+    Flags,
+    ModelPath,
+    Scheduler,
+    TextOutput,
+    scratch_for,
+    to_json,
+)
+from nextword.core.errors import NextwordError
+from nextword.loading.options import OpenOptions
+from nextword.storage import files
+from nextword.storage.files import STANDARD_INPUT
+from nextword.tasks.filter.options import FilterOptions
+
+
+def filter_corpus(
+    model: ModelPath,
+    corpus: CorpusPaths = [STANDARD_INPUT],  # noqa: B006
+    /,
+    *,
+    output: TextOutput = None,
+    against: Annotated[
+        Path | None, Parameter(help="A general model: keep what MODEL likes better than it does.")
+    ] = None,
+    options: Flags[FilterOptions] = FilterOptions(),
+    scheduler: Scheduler = None,
+    opening: Flags[OpenOptions] = OpenOptions(),
+    json: Annotated[bool, Parameter(help="Print the report as JSON. It needs -o.")] = False,
+) -> None:
+    """Keep or annotate the lines or JSON records that a model finds likely."""
+    from nextword.loading.load import load_as
+
+    if json and not output:
+        raise NextwordError("--json prints the report, so the records need a file: add -o.")
+    paths = [model, *filter(None, [against])]
+    if output:
+        files.check_output(output, paths)
+    first, *general = (
+        load_as(
+            nextword.LanguageModel,
+            path,
+            opening,
+            only_if_imported=bool(against),
+            threads=options.threads,
+        )
+        for path in paths
+    )
+    if output or scheduler is not None:
+        options = replace(options, scratch=scratch_for(output, options.scratch, scheduler))
+    stream = output or sys.stdout.buffer
+    report = nextword.filter_corpus(
+        first,
+        corpus,
+        stream,
+        against=general[0] if general else None,
+        scheduler=scheduler,
+        **options.keywords(),
+    )
+    if json:
+        print(to_json(vars(report)))

@@ -1,0 +1,1 @@
+"""Compiling kernels with Numba, and the low-level operations that kernels use."""

@@ -1,0 +1,42 @@
+"""The decorators that turn Python functions into cached machine code.
+
+Kernels release the GIL, so that a thread pool can run them. They allocate nothing, because the
+caller passes the output arrays, so their inner loops need no reference counting. They check no
+bounds and ignore Ctrl-C, so give them validated input in pieces of at most about 100 ms.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from nextword.jit.numba_internals import cached, supported
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+CHECK_BOUNDS = bool(numba.config.BOUNDSCHECK)
+_FLAGS = {"nogil": True, "error_model": "numpy", **supported(_nrt=False, no_cfunc_wrapper=True)}
+_HELPER_FLAGS = _FLAGS | supported(forceinline=True, no_cpython_wrapper=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, for calls from Python or from other kernels."""
+    return cast(Function, function if numba.config.DISABLE_JIT else cached(function, _FLAGS))
+
+
+def helper(function: Function) -> Function:
+    """Compile into the kernels that call it. Python cannot call a helper."""
+    return cast(Function, numba.njit(**_HELPER_FLAGS)(function))
+
+
+def bind_arguments(
+    function: Callable[..., Result], first: tuple[Any, ...], rest_like: tuple[Any, ...]
+) -> Callable[..., Result]:
+    """Fix a kernel's first arguments, and skip the type dispatch, which dominates a short call.
+
+    Nothing checks the other arguments, so they must have exactly the types in `rest_like`.
+    """
+    types = tuple(map(numba.typeof, (*first, *rest_like)))
+    return functools.partial(cast(Any, function).compile(types), *first)

@@ -1,0 +1,142 @@
+"""The small interface that a language model implements, and that the rest of `lm` is built on."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.core.errors import NextwordError, excerpt
+from nextword.core.parallel import Item, Result, ordered_map
+from nextword.core.progress import log
+from nextword.lm.pieces import Pieces
+from nextword.lm.sampling import largest
+from nextword.lm.scores import Scores
+from nextword.records.source import Block, token_list_block
+from nextword.text.model import TextModel
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import START, UNKNOWN
+
+Text = str | Sequence[str]
+"""A string, or its tokens."""
+State = Any
+"""What a model remembers of the tokens so far. It is never changed in place."""
+
+
+class NextTokenModel(TextModel):
+    """Gives the probability of the next token. Logarithms are natural.
+
+    A model supplies the four abstract methods, and may override the six after them to be faster.
+    No method changes the model, so threads can share one.
+    """
+
+    noun = "a language model"
+    reads_running_text = False
+    """Whether the state carries anything from one sentence into the next."""
+    is_slow = False
+    """Whether scoring a token costs far more than a table lookup, as in a neural network."""
+    is_normalised = True
+    """Whether its scores are probabilities. Stupid backoff's are not."""
+    knows_its_tokenizer = True
+    """An ARPA file does not."""
+
+    @abstractmethod
+    def start_state(self) -> State:
+        """The state before a text's first token."""
+
+    @abstractmethod
+    def advance(self, state: State, ids: Ids) -> tuple[Doubles, State]:
+        """Read on from a state: each id's log-probability, and the state after the last."""
+
+    @abstractmethod
+    def score_sentences(self, ids: Ids) -> Doubles:
+        """Each id's log-probability, with each sentence, closed by `END`, taken by itself."""
+
+    @abstractmethod
+    def next_probabilities(self, state: State) -> Floats:
+        """A new array with the probability of every id."""
+
+    def step(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
+        """Add one token to each of several texts."""
+        pairs = zip(states, tokens, strict=True)
+        return [self.skip(state, np.array([token], np.int32)) for state, token in pairs]
+
+    def skip(self, state: State, ids: Ids) -> State:
+        """`advance`, for when only the state is wanted."""
+        return self.advance(state, ids)[1]
+
+    def log_prob_next(self, state: State, token: int) -> float:
+        return float(self.advance(state, np.array([token], np.int32))[0][0])
+
+    def states_before(self, state: State, ids: Ids) -> list[State]:
+        """The state before each of a few ids. They need only serve to predict, not to read on."""
+        return list(accumulate(ids[:-1, None], self.skip, initial=state))
+
+    def map_blocks(
+        self,
+        function: Callable[[Item], Result],
+        blocks: Iterable[Item],
+        threads: int | None,
+        read_ahead: bool,
+    ) -> Iterator[Result]:
+        """Score blocks in order, with this many threads. Without `read_ahead`, one at a time."""
+        return ordered_map(function, blocks, threads if read_ahead else 1)
+
+    def best_next(self, state: State, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
+        """The likeliest ids that may be offered, likeliest first, and their probabilities."""
+        probabilities = self.allowed_probabilities(state, allow_unknown)
+        ids = largest(probabilities, top)
+        ids = ids[probabilities[ids] > 0]
+        return ids, probabilities[ids]
+
+    def warn_if_mostly_unknown(self, unknown: int, words: int) -> None:
+        if 2 * unknown > words:
+            log.warning(
+                "Most of these words are unknown to the model. Check that the text has the case "
+                f"and language of its corpus, and suits its tokenizer ({self.tokenizer})."
+            )
+
+    def guesses(
+        self, state: State, top: int, allow_unknown: bool = False
+    ) -> list[tuple[str, float]]:
+        ids, likelihoods = self.best_next(state, top, allow_unknown)
+        return list(zip(map(self.vocabulary.__getitem__, ids), likelihoods.tolist(), strict=True))
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        return Pieces(self.tokenizer, self.vocabulary)
+
+    def score_block(self, block: Block) -> Scores:
+        tokens = self.tokenizer.split(block, keep_blank=True)
+        ids = self.vocabulary.encode(tokens)
+        return Scores(block, tokens, ids, self.score_sentences(ids))
+
+    def _split_context(self, context: Text) -> Tokens:
+        """The tokens of an unfinished text, so without its last end of sentence."""
+        if isinstance(context, str):
+            block = Block.of_text(context, self.tokenizer.unit)
+        elif isinstance(context, Sequence):
+            block = token_list_block([context])
+        else:
+            raise NextwordError(f"Expected a string or a list of tokens, not {excerpt(context)}.")
+        return self.tokenizer.split(block, keep_blank=True).select(slice(-1))
+
+    def ids_of(self, context: Text) -> Ids:
+        return self.vocabulary.encode(self._split_context(context))
+
+    def state_after(self, context: Text) -> State:
+        """The state once an unfinished text has been read."""
+        ids = self.ids_of(context)
+        if unknown := np.count_nonzero(ids == UNKNOWN):
+            log.info(f"The model does not know {unknown} of the {len(ids)} tokens given.")
+        return self.skip(self.start_state(), ids)
+
+    def allowed_probabilities(self, state: State, allow_unknown: bool) -> Floats:
+        """`next_probabilities`, with zero for what may not be written."""
+        probabilities = self.next_probabilities(state)
+        probabilities[START] = 0
+        probabilities[UNKNOWN] *= allow_unknown
+        return probabilities

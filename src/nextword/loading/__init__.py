@@ -1,0 +1,1 @@
+"""Opening a model file of any kind and any format."""

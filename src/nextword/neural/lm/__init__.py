@@ -1,0 +1,1 @@
+"""Neural language models: recurrent and fixed-window."""

@@ -1,0 +1,185 @@
+"""Fixed-window and recurrent language models, ready to use. They always take the exact softmax."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.core.parallel import Item, Result, slices
+from nextword.lm.model import LanguageModel
+from nextword.neural.devices import using_threads
+from nextword.neural.layers.basic import State
+from nextword.neural.lm.network import LmNetwork, LmShape
+from nextword.neural.model import NetworkModel
+from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
+from nextword.storage.modelfile import StoredModel
+from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.registry import stored_tokenizer
+from nextword.text.vocabulary import END, Vocabulary
+
+_TOKENS_PER_BATCH = 4096
+_MOST_SENTENCES_PER_BATCH = 256
+
+
+class Position(NamedTuple):
+    """A place in one text."""
+
+    state: State
+    features: Tensor
+    """What the softmax reads to predict the next token: [1, features]."""
+    probabilities: Floats | None = None
+    """That prediction, if it has been made."""
+
+
+class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
+    """A text starts from a blank state, with the end of a sentence as its first input."""
+
+    noun = "a neural language model"
+    reads_running_text = True
+    is_slow = True
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        vocabulary: Vocabulary,
+        network: LmNetwork,
+        history: dict[str, Any],
+    ) -> None:
+        super().__init__(tokenizer, vocabulary)
+        self.network = network.requires_grad_(False)
+        self.history = history
+
+    @classmethod
+    def from_weights(
+        cls,
+        tokenizer: Tokenizer,
+        vocabulary: Vocabulary,
+        shape: LmShape,
+        weights: Weights,
+        history: dict[str, Any],
+    ) -> Self:
+        size = len(vocabulary)
+        network = with_weights(lambda: LmNetwork(shape, size), shape.weights(size), weights)
+        return cls(tokenizer, vocabulary, network, history)
+
+    @torch.no_grad()
+    def start_state(self) -> Position:
+        features, state = self.network.read(self._tensor([[END]]), self.network.blank_state(1))
+        return Position(state, features[0])
+
+    @torch.no_grad()
+    def advance(self, state: Position, ids: Ids) -> tuple[Doubles, Position]:
+        text, log_probs = self._tensor(self.vocabulary.checked(ids)), np.empty(len(ids))
+        for part in slices(len(ids), _TOKENS_PER_BATCH // 4):
+            features, after = self.network.read(text[part, None], state.state)
+            predictors = torch.cat([state.features, features[:-1, 0]])
+            log_probs[part] = self.network.log_probs(predictors, text[part]).numpy(force=True)
+            state = Position(after, features[-1])
+        return log_probs, state
+
+    @torch.no_grad()
+    def skip(self, state: Position, ids: Ids) -> Position:
+        text = self._tensor(self.vocabulary.checked(ids))
+        for part in slices(len(ids), _TOKENS_PER_BATCH):
+            features, after = self.network.read(text[part, None], state.state)
+            state = Position(after, features[-1])
+        return state
+
+    @torch.no_grad()
+    def states_before(self, state: Position, ids: Ids) -> list[Position]:
+        features, _ = self.network.read(
+            self._tensor(self.vocabulary.checked(ids))[:, None], state.state
+        )
+        predictors = torch.cat([state.features, features[:-1, 0]])
+        return [
+            Position([], *each)
+            for each in zip(predictors.split(1), self._softmax(predictors), strict=True)
+        ]
+
+    @torch.no_grad()
+    def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
+        together = [
+            torch.cat(parts) for parts in zip(*(each.state for each in states), strict=True)
+        ]
+        features, after = self.network.read(self._tensor([tokens]), together)
+        each_state = map(list, zip(*(part.split(1) for part in after), strict=True))
+        return list(map(Position, each_state, features[0].split(1), self._softmax(features[0])))
+
+    def log_prob_next(self, state: Position, token: int) -> float:
+        if state.probabilities is None or not state.probabilities[token]:
+            return super().log_prob_next(state, token)
+        return float(np.log(state.probabilities[token]))
+
+    def next_probabilities(self, state: Position) -> Floats:
+        if state.probabilities is not None:
+            return state.probabilities.copy()
+        return self._softmax(state.features).reshape(-1)
+
+    @torch.no_grad()
+    def score_sentences(self, ids: Ids) -> Doubles:
+        ids = self.vocabulary.checked(ids)
+        inputs, log_probs = np.concatenate([[END], ids[:-1]]), np.empty(len(ids))
+        stops = np.flatnonzero(ids == END) + 1
+        starts = np.concatenate([[0], stops[:-1]])
+        for batch in _batches_by_length(stops - starts):
+            first, lengths = starts[batch], stops[batch] - starts[batch]
+            state = self.network.blank_state(len(batch))
+            for part in slices(lengths.max(), _TOKENS_PER_BATCH // len(batch)):
+                offsets = np.arange(part.start, part.stop)[:, None]
+                is_real = offsets < lengths  # the padding comes after, so it affects nothing
+                places = first + offsets * is_real
+                features, state = self.network.read(self._tensor(inputs[places]), state)
+                predictors = features[torch.from_numpy(is_real).to(features.device)]
+                scores = self.network.log_probs(predictors, self._tensor(ids[places[is_real]]))
+                log_probs[places[is_real]] = scores.numpy(force=True)
+        return log_probs
+
+    def map_blocks(
+        self,
+        function: Callable[[Item], Result],
+        blocks: Iterable[Item],
+        threads: int | None,
+        read_ahead: bool,
+    ) -> Iterator[Result]:
+        for block in blocks:  # one at a time, since PyTorch has threads of its own
+            with using_threads(threads):
+                result = function(block)
+            yield result
+
+    @torch.no_grad()
+    def _softmax(self, features: Tensor) -> Floats:
+        return self.network.logits(features).softmax(1).numpy(force=True)
+
+    def _tensor(self, ids: Array | Sequence[Any]) -> Tensor:
+        return self.network.tensor(np.array(ids, np.int64))
+
+    def info(self) -> dict[str, Any]:
+        return self._network_info() | self.history
+
+    def to_stored(self) -> StoredModel:
+        settings = {"shape": self.network.shape.settings(), "history": self.history}
+        return self._stored(settings, arrays_of(self.network))
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        weights = stored_weights(stored)
+        shape, history = (
+            cls.shape_class.of_settings(stored.settings["shape"]),
+            stored.settings["history"],
+        )
+        return cls.from_weights(
+            stored_tokenizer(stored), cls._stored_vocabulary(stored), shape, weights, history
+        )
+
+
+def _batches_by_length(lengths: Ints) -> Iterator[Ints]:
+    """Sentences of about one length, longest first, so that little is padding."""
+    order, start = np.argsort(-lengths, kind="stable"), 0
+    while start < len(order):
+        batch = order[start : start + _MOST_SENTENCES_PER_BATCH]
+        batch = batch[2 * lengths[batch] > lengths[batch[0]]]
+        yield batch
+        start += len(batch)

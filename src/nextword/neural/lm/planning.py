@@ -1,0 +1,80 @@
+"""Choosing a language model's size and training settings from the corpus and the budget."""
+
+import math
+from dataclasses import dataclass
+
+from nextword.neural.lm.network import LmShape
+from nextword.neural.lm.options import NeuralOptions
+from nextword.neural.training.planning import (
+    Plan,
+    Workload,
+    affordable_operations,
+    budget_seconds,
+    likely_length,
+    validation_size,
+    with_given,
+)
+from nextword.neural.training.sampled_softmax import LARGEST_EXACT, USUAL_COUNT
+
+_MOST_EPOCHS = 60  # a timed run on a small corpus ends early: more would only overfit
+_FEWEST_STEPS = 300
+
+
+@dataclass(frozen=True)
+class TextPlan(Plan):
+    steps: int
+    valid_tokens: int
+
+
+def choose_width(options: NeuralOptions, work: Workload) -> float:
+    """The number of units that suits the budget. Each architecture derives its sizes from this."""
+    if seconds := budget_seconds(options, work):  # four times the width for 256 times the work
+        width = 256 * (affordable_operations(seconds, work) / 2e13) ** 0.25
+    else:
+        width = 256 * (work.tokens * (options.epochs or 1) / 4e6) ** 0.4
+    return min(width, math.sqrt(work.tokens))  # A small corpus cannot train a wide layer.
+
+
+def make_plan(
+    options: NeuralOptions, work: Workload, shape: LmShape, is_pretrained: bool
+) -> TextPlan:
+    steps = options.steps or min(48 if work.is_characters else 32, max(2, work.tokens))
+    batch = options.batch or max(1, min(32, work.tokens // (64 * steps)))
+    is_exact = options.softmax == "exact" or work.vocabulary <= LARGEST_EXACT
+    token_cost = 3 * shape.operations(work.vocabulary if is_exact else USUAL_COUNT)
+    steps_per_epoch = math.ceil(work.tokens / (batch * steps))
+    most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
+    seconds, epochs = likely_length(options, work, most_epochs, token_cost)
+    learning = _learning_settings(shape, work, epochs, epochs * steps_per_epoch)
+    valid_token_cost = shape.operations(work.vocabulary) / token_cost  # in training tokens
+    valid_tokens, validations = validation_size(
+        epochs * work.tokens / valid_token_cost, work.valid_tokens, 5000, 1 << 18
+    )
+    return TextPlan(
+        seconds=seconds,
+        most_epochs=most_epochs,
+        batch=batch,
+        steps=steps,
+        valid_tokens=valid_tokens,
+        validations=validations,
+        validation_cost=valid_tokens * valid_token_cost / (batch * steps),
+        **with_given(learning, options, is_pretrained),
+    )
+
+
+def _learning_settings(
+    shape: LmShape, work: Workload, epochs: float, steps: float
+) -> dict[str, float]:
+    rate, weight_decay = shape.usual_learning
+    # Overfitting grows with the passes over the corpus, and with the weights for each token.
+    room = min(1, (shape.weights(work.vocabulary) / work.tokens / 6) ** 0.4)
+    dropout = min(0.5, max(0, 0.1 * math.log(epochs / 1.5) * room))
+    weight_decay = weight_decay * min(1, epochs / 4) * room**0.5
+    # Wide layers and long runs both want smaller steps.
+    rate = rate * min(1, 256 / shape.hidden) ** 0.5 * min(1, 20_000 / steps) ** 0.25
+    rate *= 1.4 if work.is_characters else 1
+    return {
+        "dropout": round(dropout, 2),
+        "rate": round(rate, 5),
+        "weight_decay": round(weight_decay, 3),
+    }

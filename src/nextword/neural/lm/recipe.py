@@ -1,0 +1,130 @@
+"""The recipe for training a neural language model of any architecture."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.loading.load import load_as
+from nextword.neural.lm import planning
+from nextword.neural.lm.model import NeuralModel
+from nextword.neural.lm.network import LmNetwork, LmShape
+from nextword.neural.lm.options import NeuralOptions
+from nextword.neural.lm.planning import TextPlan
+from nextword.neural.lm.task import RunningTextTask
+from nextword.neural.lm.texts import Texts, read_texts
+from nextword.neural.training.planning import Workload
+from nextword.neural.training.ranks import RankGroup
+from nextword.neural.training.recipe import Recipe
+from nextword.neural.training.sampled_softmax import unigram_bias
+from nextword.neural.training.session import Session
+from nextword.neural.training.task import Task
+from nextword.neural.weights import Weights
+from nextword.records.source import Source
+from nextword.storage.modelfile import array_checksum
+from nextword.text.model import EmbeddingModel
+from nextword.text.vocabulary import START, UNKNOWN
+
+_NEVER = -100.0  # the bias of <s>, which nothing predicts
+
+
+def train_language_model(
+    session: Session[NeuralModel], source: Source, valid: Source | None, options: NeuralOptions
+) -> NeuralModel:
+    model_class = session.model_class
+    base = None if options.init is None else load_as(NeuralModel, options.init, options)
+    vectors = None if options.vectors is None else load_as(EmbeddingModel, options.vectors)
+    if base and (vectors is not None or base.kind != model_class.kind):
+        raise NextwordError(
+            f"--init holds a {base.kind} model, with embeddings of its own. "
+            f"Fine-tune it with `train {base.kind}`, and without --vectors."
+        )
+    given = session.given_shape(base)
+    if vectors is not None:
+        size = vectors.vectors.shape[1]
+        if given.setdefault("embedding", size) != size:
+            raise NextwordError(
+                f"--embedding is {options.embedding}, but --vectors have {size} dimensions. "
+                "Leave out --embedding."
+            )
+    texts = read_texts(source, valid, options, base)
+    return session.run(LmRecipe(model_class, options, texts, base, vectors), given, base)
+
+
+@dataclass
+class LmRecipe(Recipe[LmShape, TextPlan, NeuralModel]):
+    model_class: type[NeuralModel]
+    options: NeuralOptions
+    texts: Texts
+    base: NeuralModel | None
+    vectors: EmbeddingModel | None
+
+    def __post_init__(self) -> None:
+        self._corpus = self.texts.corpus
+        self.plan_class, self.corpus_summary = TextPlan, self._corpus.summary()
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            **self._corpus.identity(),
+            "the validation text checksum": array_checksum(self.texts.valid),
+            "--vectors checksum": None
+            if self.vectors is None
+            else array_checksum(self.vectors.vectors),
+        }
+
+    def workload(self, speed: float, seconds_spent: float) -> Workload:
+        sizes = len(self.texts.train), len(self.texts.valid) - 1, len(self._corpus.vocabulary)
+        return Workload(*sizes, self._corpus.tokenizer.is_character_level, speed, seconds_spent)
+
+    def choose_shape(self, work: Workload, given: dict[str, Any]) -> LmShape:
+        shape_class: type[LmShape] = self.model_class.shape_class
+        return shape_class.choose(
+            planning.choose_width(self.options, work), work.is_characters, given
+        )
+
+    def make_plan(self, work: Workload, shape: LmShape) -> TextPlan:
+        return planning.make_plan(self.options, work, shape, self.base is not None)
+
+    def announce(self, network: str) -> None:
+        counts = self._corpus.counts
+        log.info(
+            f"{counts.sum():,} tokens, {counts[UNKNOWN] / counts.sum():.1%} of them unknown; "
+            f"vocabulary {len(counts):,}. {network}"
+        )
+
+    def task(self, shape: LmShape, plan: TextPlan, device: torch.device, ranks: RankGroup) -> Task:
+        network = _starting_network(shape, self.texts, self.base, self.vectors).to(device)
+        is_exact = self.options.softmax == "exact"
+        return RunningTextTask(network, self.texts, plan, self.options.seed, is_exact, ranks)
+
+    def model(self, shape: LmShape, weights: Weights, history: dict[str, Any]) -> NeuralModel:
+        weights["bias"][START] = _NEVER
+        text = self._corpus.tokenizer, self._corpus.vocabulary
+        return self.model_class.from_weights(*text, shape, weights, history)
+
+
+def _starting_network(
+    shape: LmShape, texts: Texts, base: NeuralModel | None, vectors: EmbeddingModel | None
+) -> LmNetwork:
+    vocabulary = texts.corpus.vocabulary
+    network = LmNetwork(shape, len(vocabulary))
+    if base is not None:
+        network.load_state_dict(base.network.state_dict())
+        return network
+    network.bias.data = unigram_bias(texts.expected_counts(), impossible=[START])
+    if vectors is not None:
+        rows = vectors.vocabulary.encode(vocabulary.tokens, missing=-1)
+        found, table = vectors.vectors[rows[rows >= 0]], network.embeddings.weight
+        if not found.any():
+            raise NextwordError(
+                "No word of the corpus is in --vectors. Check their case and language."
+            )
+        log.info(f"{len(found):,} of {len(rows):,} embeddings start from the vectors.")
+        scale = float(table.std()) / np.sqrt(
+            np.square(found).mean()
+        )  # tools differ widely in scale
+        table[torch.from_numpy(rows >= 0)] = torch.tensor(found * scale)
+    return network

@@ -1,0 +1,53 @@
+"""The recurrent language model: an LSTM, a GRU or a vanilla RNN."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nextword.core.errors import NextwordError
+from nextword.neural.layers.recurrent import GATES, RecurrentStack
+from nextword.neural.lm.model import NeuralModel
+from nextword.neural.lm.network import LmShape
+from nextword.neural.training.planning import nearest_size
+
+_NAMES = {"lstm": "LSTM", "gru": "GRU", "vanilla": "vanilla RNN"}
+_USUAL_LEARNING = {"lstm": (8e-3, 0.15), "gru": (5e-3, 0.15), "vanilla": (2e-3, 0.25)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecurrentShape(LmShape):
+    cell: str
+    activation: str | None = None
+    """Only the vanilla cell has one."""
+
+    @classmethod
+    def _defaults(cls, width: float, is_characters: bool, given: dict[str, Any]) -> dict[str, Any]:
+        is_vanilla = given.get("cell") == "vanilla"
+        if "activation" in given and not is_vanilla:
+            raise NextwordError("--activation is for --cell vanilla: gated cells have their own.")
+        hidden = given.get("hidden") or nearest_size(width * (1.25 if is_characters else 1))
+        sizes = {"hidden": hidden, "embedding": hidden, "layers": 1}
+        return sizes | {"cell": "lstm", "activation": "tanh" if is_vanilla else None}
+
+    def new_stack(self) -> RecurrentStack:
+        sizes = self.embedding, self.hidden, self.layers
+        return RecurrentStack(self.cell, self.activation or "", *sizes, self.residual)
+
+    @property
+    def name(self) -> str:
+        return _NAMES[self.cell]
+
+    @property
+    def stack_weights(self) -> int:
+        inputs = self.embedding + self.hidden + 2 * self.hidden * (self.layers - 1)
+        return GATES[self.cell] * self.hidden * inputs
+
+    @property
+    def usual_learning(self) -> tuple[float, float]:
+        return _USUAL_LEARNING[self.cell]
+
+
+class RecurrentModel(NeuralModel):
+    """A neural language model that carries a hidden state from token to token."""
+
+    kind = "rnn"
+    shape_class = RecurrentShape

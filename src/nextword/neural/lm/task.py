@@ -1,0 +1,80 @@
+"""The task of predicting running text, by truncated backpropagation through time."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nextword.core.arrays import Array, Ids
+from nextword.core.parallel import slices
+from nextword.neural.devices import training_dtype
+from nextword.neural.lm.network import LmNetwork
+from nextword.neural.lm.planning import TextPlan
+from nextword.neural.lm.texts import STAND_IN_SHARE, Texts
+from nextword.neural.training.ranks import RankGroup
+from nextword.neural.training.sampled_softmax import Candidates
+from nextword.neural.training.task import TokenTask, Validation
+from nextword.text.vocabulary import END, UNKNOWN
+
+_VALIDATION_ROWS, _VALIDATION_STEPS, _SHORTEST_VALIDATION_ROW = 32, 64, 500
+
+
+@dataclass
+class RunningTextTask(TokenTask):
+    """The corpus is a ring, read at `batch` evenly spaced places, each with its own state."""
+
+    network: LmNetwork
+    texts: Texts
+    plan: TextPlan
+    seed: int
+    is_exact: bool
+    ranks: RankGroup
+
+    def __post_init__(self) -> None:
+        plan = self.plan
+        self._dtype = training_dtype(self.network.bias.device, self.network.shape.hidden)
+        self._candidates = Candidates(self.texts.expected_counts(), self.is_exact)
+        self.steps_per_epoch = math.ceil(len(self.texts.train) / (plan.batch * plan.steps))
+        self.validation_cost = plan.validation_cost
+        self.carried = self.network.blank_state(plan.batch, self._dtype)
+
+    def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
+        text = self._text_at(step)  # [steps + 1, batch]
+        text[self.texts.stand_ins[text] & (random.random(text.shape) < STAND_IN_SHARE)] = UNKNOWN
+        # Lines are also scored alone, so the model must know how to start from nothing.
+        starts_afresh = (text[0] == END) & (random.random(len(text[0])) < 0.5)
+        if starts_afresh.any() or step % self.steps_per_epoch == 0:
+            for part in self.carried:
+                part[self.network.tensor(starts_afresh | (step % self.steps_per_epoch == 0))] = 0
+        chosen: tuple[Array, ...] = self._candidates.choose(text, random)
+        rows, corrections, places = map(self.network.tensor, chosen)
+        own, weight = self.ranks.share_of(self.plan.batch)
+        state = [part[own].clone() for part in self.carried]
+        loss, state = self.network.training_loss(
+            rows, corrections, places[:, own], state, self.plan.dropout
+        )
+        for part, after in zip(self.carried, state, strict=True):
+            part[own] = after.detach()
+        return loss * (weight * len(state[0]) / self.plan.batch), text[1:].size
+
+    def validate(self) -> Validation:
+        count = self.plan.valid_tokens
+        rows = max(1, min(_VALIDATION_ROWS, count // _SHORTEST_VALIDATION_ROW))
+        length = count // rows
+        places = np.arange(length + 1)[:, None] + length * np.arange(rows)
+        text = self.network.tensor(self.texts.valid[places].astype(np.int64))
+        state, all_features = self.network.blank_state(rows, self._dtype), []
+        for part in slices(length, _VALIDATION_STEPS):
+            features, state = self.network.read(text[part], state)
+            all_features.append(features.flatten(0, 1))
+        log_probs = self.network.log_probs(torch.cat(all_features), text[1:].flatten())
+        return Validation(-float(log_probs.mean()))
+
+    def _text_at(self, step: int) -> Ids:
+        epoch, step = divmod(step, self.steps_per_epoch)
+        size, batch, steps = len(self.texts.train), self.plan.batch, self.plan.steps
+        turn = np.random.default_rng([self.seed, epoch, 1]).integers(size)
+        starts = turn + np.arange(batch) * size // batch + step * steps
+        return self.texts.train[(starts + np.arange(steps + 1)[:, None]) % size]

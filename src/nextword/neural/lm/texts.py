@@ -1,0 +1,67 @@
+"""The training and the validation text of a neural language model, as ids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextword.core.arrays import Array, Doubles, Ids, Ints
+from nextword.core.errors import NextwordError
+from nextword.core.options import flag
+from nextword.core.progress import log
+from nextword.lm.model import LanguageModel
+from nextword.neural.lm.options import NeuralOptions
+from nextword.records.source import Source
+from nextword.text.corpus.encoded import ON_DISK, Corpus, encode_corpus, encode_known
+from nextword.text.vocabulary import END, UNKNOWN
+
+STAND_IN_SHARE = 0.5
+_HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.05, 50_000, 20
+
+
+@dataclass(frozen=True)
+class Texts:
+    corpus: Corpus
+    train: Ids
+    valid: Ids
+    """Led by the token before it."""
+    counts: Ints
+    """In the training part."""
+    stand_ins: Array
+    """Which ids are at times replaced by <unk>: words seen once teach it about words never seen."""
+
+    def expected_counts(self) -> Doubles:
+        """What a pass over the text shows the model, with the stand-ins replaced."""
+        counts: Doubles = self.counts - STAND_IN_SHARE * self.stand_ins
+        counts[UNKNOWN] += STAND_IN_SHARE * self.stand_ins.sum()
+        return counts
+
+
+def read_texts(
+    source: Source, valid_source: Source | None, options: NeuralOptions, base: LanguageModel | None
+) -> Texts:
+    if base is None:
+        corpus = encode_corpus(source, options, limits=ON_DISK)
+    else:
+        for name in ("min_count", "max_vocab", "vocab"):
+            if getattr(options, name) != getattr(NeuralOptions, name):
+                raise NextwordError(f"Fine-tuning keeps the vocabulary. Leave out {flag(name)}.")
+        corpus = encode_known(source, base.tokenizer, base.vocabulary, options)
+    is_open = base is None and options.vocab is None and options.tokenizer != "subword"
+
+    held_out = 0 if valid_source else min(int(_HELD_OUT_SHARE * len(corpus.stream)), _MOST_HELD_OUT)
+    cut = len(corpus.stream) - (held_out if held_out >= _FEWEST_HELD_OUT else 0)
+    counts = corpus.counts - np.bincount(corpus.stream[cut:], minlength=len(corpus.counts))
+    if is_open:  # a word that only the held-out text has is unknown, as it would be in new text
+        kept = np.flatnonzero((counts > 0) | (np.arange(len(counts)) <= END))
+        corpus, counts = corpus.renumbered(kept, options.threads), counts[kept]
+
+    if valid_source:
+        valid = encode_known(valid_source, corpus.tokenizer, corpus.vocabulary, options).stream
+    elif cut < len(corpus.stream):
+        log.info(f"Holding out the last {held_out:,} tokens for validation.")
+        valid = corpus.stream[cut - 1 :]
+    else:
+        log.info("The corpus is too small to hold any out, so it is also the validation text.")
+        valid = corpus.stream
+    stand_ins = (counts == 1) & (np.arange(len(counts)) > END) & is_open
+    return Texts(corpus, corpus.stream[1:cut], valid, counts, stand_ins)

@@ -1,0 +1,124 @@
+"""From pairs of texts to what a translator trains and validates on."""
+
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextword.core.arrays import Ints
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.neural.seq2seq.options import Seq2seqOptions
+from nextword.neural.seq2seq.sequences import Codec, Examples
+from nextword.records.options import ReadOptions
+from nextword.records.pairs import Pairs
+from nextword.records.source import Source
+from nextword.text.corpus.encoded import encode_corpus
+from nextword.text.vocabulary import END
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.04, 1000, 5
+_MOST_CHARACTERS_IN_A_TOKEN = 50
+
+
+@dataclass(frozen=True)
+class PairData:
+    codec: Codec
+    """Its vocabulary starts with the `outputs`, the tokens that targets have."""
+    outputs: int
+    former_ids: Ints
+    """Each token's id before it was moved there."""
+    train: Examples
+    valid: Examples
+    report: dict[str, int]
+
+
+def prepare(
+    given: Pairs, valid: Pairs | None, options: Seq2seqOptions, known: tuple[Codec, int] | None
+) -> PairData:
+    """`known` is the codec of a model to fine-tune, and its number of outputs."""
+    given.show_first()
+    pairs = given.whole()
+    blank = len(given) - len(pairs)
+    # What is far too long is dropped first, lest the vocabulary be spent on it.
+    longest = _MOST_CHARACTERS_IN_A_TOKEN * options.max_length
+    sides = zip(pairs.sources, pairs.targets, strict=True)
+    pairs = pairs.select(max(map(len, pair)) <= longest for pair in sides)
+    if not pairs:
+        raise _all_too_long(pairs, options)
+    held_out = None
+    if valid is None:
+        pairs, held_out = _hold_out(pairs, options.seed)
+    else:
+        valid.show_first()
+    codec = known[0] if known else _fitted_codec(pairs, options)
+    train = _examples(pairs, codec, options)
+    checked = valid.whole() if valid is not None else held_out
+    validation = _examples(checked, codec, options) if checked else train
+
+    is_output = np.arange(len(codec.vocabulary)) < (known[1] if known else END + 1)
+    is_output[train.targets.ids] = True
+    if is_output.sum() == END + 1:
+        raise NextwordError("No word of the targets is in the vocabulary. Lower --min-count.")
+    former_ids = np.argsort(~is_output, kind="stable")
+    new_ids = np.argsort(former_ids).astype(np.int32)
+    report = {
+        "pairs": len(train.sources),
+        "dropped_blank": blank,
+        "dropped_long": len(given) - blank - len(held_out or ()) - len(train.sources),
+        "held_out": len(held_out or ()),
+    }
+    _report_drops(report, len(given), options)
+    if valid and (dropped := len(valid) - len(validation.sources)):
+        log.warning(f"Dropped {dropped:,} blank or long pairs of {len(valid):,} for validation.")
+    return PairData(
+        codec=Codec(codec.tokenizer, codec.vocabulary.select(former_ids)),
+        outputs=int(is_output.sum()),
+        former_ids=former_ids,
+        train=train.renumbered(new_ids),
+        valid=validation.renumbered(new_ids),
+        report=report,
+    )
+
+
+def _hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
+    """By source, since one that has several translations would be known from the others."""
+    keys = [
+        " ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in pairs.sources
+    ]
+    distinct = list(dict.fromkeys(keys))
+    count = min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
+    if count < _FEWEST_HELD_OUT:
+        log.info("There are too few sources to hold any out, so they serve for validation too.")
+        return pairs, None
+    chosen = {distinct[at] for at in np.random.default_rng(seed).permutation(len(distinct))[:count]}
+    held_out = pairs.select(key in chosen for key in keys)
+    log.info(f"Holding out {len(held_out):,} pairs for validation.")
+    return pairs.select(key not in chosen for key in keys), held_out
+
+
+def _fitted_codec(pairs: Pairs, options: Seq2seqOptions) -> Codec:
+    corpus = encode_corpus(Source(None, [*pairs.sources, *pairs.targets], ReadOptions()), options)
+    return Codec(corpus.tokenizer, corpus.vocabulary)
+
+
+def _examples(pairs: Pairs, codec: Codec, options: Seq2seqOptions) -> Examples:
+    sources, targets = codec.encode_sources(pairs.sources), codec.encode(pairs.targets)
+    fits = np.maximum(sources.lengths, targets.lengths) - 1 <= options.max_length
+    if not fits.any():
+        raise _all_too_long(pairs, options)
+    return Examples(sources.select(fits), targets.select(fits))
+
+
+def _all_too_long(pairs: Pairs, options: Seq2seqOptions) -> NextwordError:
+    return NextwordError(
+        f"Every pair in {pairs.name} has more than {options.max_length} tokens on a side. "
+        "Cut the texts into sentences, or raise --max-length."
+    )
+
+
+def _report_drops(report: dict[str, int], total: int, options: Seq2seqOptions) -> None:
+    if report["dropped_blank"] or report["dropped_long"]:
+        log.warning(
+            f"Of {total:,} pairs, dropped {report['dropped_blank']:,} with a blank side and "
+            f"{report['dropped_long']:,} with more than {options.max_length} tokens (--max-length)."
+        )

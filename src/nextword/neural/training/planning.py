@@ -1,0 +1,99 @@
+"""The rules that every architecture uses to fit its size and its settings to the time budget."""
+
+import math
+from dataclasses import dataclass
+
+from nextword.core.progress import log
+from nextword.neural.training.options import TrainerOptions
+
+_DEFAULT_SECONDS = 30, 600
+_VALIDATION_SHARE = 0.03
+_HIDDEN_SIZES = 32, 48, 64, 96, 128, 192, 256, 320, 384, 512, 640, 768, 1024, 1536, 2048
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a plan depends on, besides the options."""
+
+    tokens: int
+    valid_tokens: int
+    vocabulary: int
+    is_characters: bool
+    speed: float
+    """Floating-point operations a second."""
+    seconds_spent: float
+    """On starting up and reading."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What every kind of training settles beforehand."""
+
+    seconds: float | None
+    most_epochs: int
+    batch: int
+    rate: float
+    dropout: float
+    weight_decay: float
+    validations: int
+    validation_cost: float
+
+
+def budget_seconds(options: TrainerOptions, work: Workload) -> float | None:
+    """Without a budget: five minutes for a million tokens, within limits."""
+    if options.epochs or options.seconds:
+        return options.seconds
+    least, most = _DEFAULT_SECONDS
+    return min(max(least, 30 * round(work.tokens / 1e5)), most) + 30 * (work.seconds_spent // 30)
+
+
+def affordable_operations(seconds: float, work: Workload) -> float:
+    """The usual brief start-up is left out, so that its jitter does not change the model."""
+    spent = work.seconds_spent if work.seconds_spent > seconds / 4 else 0
+    return max(seconds - spent, 1) * work.speed
+
+
+def likely_length(
+    options: TrainerOptions, work: Workload, most_epochs: int, token_cost: float
+) -> tuple[float | None, float]:
+    """The seconds that a run may take, and the passes that it will probably make."""
+    seconds = budget_seconds(options, work)
+    if not seconds:
+        return None, most_epochs
+    if not options.time:
+        log.info(f"Training for at most {seconds:.0f} s. Change that with --time or --epochs.")
+    if work.seconds_spent > seconds / 2:
+        log.warning(
+            f"Starting and reading took {work.seconds_spent:.0f} of the {seconds:.0f} seconds, "
+            "so the model will be barely trained. Give a longer --time."
+        )
+    return seconds, min(
+        most_epochs, affordable_operations(seconds, work) / token_cost / work.tokens
+    )
+
+
+def validation_size(whole_budget: float, available: int, least: int, most: int) -> tuple[int, int]:
+    """How many items to validate on, and how often, if the whole budget would pay for so many.
+
+    It reads as much as is affordable three times, and runs as often as is affordable.
+    """
+    affordable = _VALIDATION_SHARE * whole_budget
+    size = min(available, max(least, int(affordable / 3)), most)
+    return size, max(2, min(20, int(affordable / size)))
+
+
+def with_given(
+    learning: dict[str, float], options: TrainerOptions, is_pretrained: bool
+) -> dict[str, float]:
+    """The rate, dropout and weight decay as chosen, but for what the options settle."""
+    if options.optimizer == "sgd":
+        learning = learning | {"rate": 1.0, "weight_decay": 0.0}
+    if is_pretrained:
+        learning = learning | {"rate": round(learning["rate"] / 3, 5)}
+    return learning | {
+        name: own for name in learning if (own := getattr(options, name)) is not None
+    }
+
+
+def nearest_size(width: float) -> int:
+    return min(_HIDDEN_SIZES, key=lambda size: abs(math.log(size / width)))

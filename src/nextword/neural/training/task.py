@@ -1,0 +1,58 @@
+"""What the trainer needs from the task that it learns."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from torch import Tensor, nn
+
+from nextword.lm.scores import perplexity_of
+
+
+class Validation(NamedTuple):
+    loss: float
+    accuracy: float | None = None
+    """The share of right predictions. If a task gives it, it chooses the best weights."""
+
+    def beats(self, other: "Validation") -> bool:
+        ours, theirs = (-(self.accuracy or 0), self.loss), (-(other.accuracy or 0), other.loss)
+        return math.isfinite(self.loss) and ours < theirs
+
+
+class Task(ABC):
+    """What to learn. A step's batch depends only on the step's number, so that a run can resume."""
+
+    unit: ClassVar[str] = "examples"
+    """What the loss is averaged over."""
+    network: nn.Module
+    steps_per_epoch: int
+    validation_cost: float
+    """The cost of one validation, measured in training steps."""
+    carried: list[Tensor]
+    """State that passes from step to step. It is changed in place, by each rank in its own rows."""
+
+    @abstractmethod
+    def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
+        """This rank's part of the batch's mean loss, and the number of units in the whole batch."""
+
+    @abstractmethod
+    def validate(self) -> Validation: ...
+
+    def describe_training(self, loss: float) -> str:
+        return f"loss {loss:.3f}"
+
+    def describe_validation(self, loss: float) -> str:
+        return f"loss {loss:.3f}"
+
+
+class TokenTask(Task):
+    """A task whose loss is the cross-entropy of a token, which is reported as a perplexity."""
+
+    unit = "tokens"
+
+    def describe_training(self, loss: float) -> str:
+        return f"loss {loss:.3f}, perplexity {perplexity_of(loss):.4g}"
+
+    def describe_validation(self, loss: float) -> str:
+        return f"perplexity {perplexity_of(loss):.5g}"

@@ -1,0 +1,1 @@
+"""Estimating an n-gram model from a corpus: counting, then smoothing."""

@@ -1,0 +1,1 @@
+"""N-grams in other tools' file formats."""

@@ -1,0 +1,185 @@
+"""Reading an ARPA file in any writer's dialect.
+
+The header's counts are only advisory, blank lines and the order of lines within a section mean
+nothing, spaces do for tabs, and a missing backoff is zero.
+"""
+
+import contextlib
+import re
+from collections.abc import Generator, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+
+from nextword.core.arrays import Ids
+from nextword.core.errors import NextwordError
+from nextword.core.parallel import ordered_map
+from nextword.core.progress import log, track
+from nextword.loading.options import LoadOptions
+from nextword.ngram.formats.arpa.entries import BadLineError, enter_ids, parse_entries
+from nextword.ngram.formats.spelling import with_spaces_restored
+from nextword.ngram.model import NgramModel
+from nextword.ngram.options import MAX_ORDER
+from nextword.ngram.trie.building import ConflictError, build_trie
+from nextword.ngram.trie.packed import UNITS_PER_LOG10, scattered_order
+from nextword.records.decoding import byte_lines, undecodable_model
+from nextword.storage.growing import GrowingArray
+from nextword.storage.registry import Format
+from nextword.storage.signatures import ARPA_HEADER
+from nextword.text.hash_table import TokenTable, keys_of
+from nextword.text.tokenizers.registry import tokenizer_for_import
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import END, SPECIAL_TOKENS, START, UNKNOWN, Vocabulary
+
+_HEADER, _AFTER_END = 0, -1  # the sections that are not an order
+_HEADING = re.compile(rb"\\(?:(\d{1,9})-grams:|end\\)[ \t]*(?=\n)")
+_COUNT = re.compile(rb"ngram[ \t]+\d+[ \t]*=[ \t]*(\d{1,18})")
+_COST_OF_UNLISTED_UNKNOWN = 100 * UNITS_PER_LOG10  # as in KenLM
+
+
+def read_arpa(path: Path, file_format: Format, options: LoadOptions) -> NgramModel:
+    tokenizer = tokenizer_for_import(options)
+    parser = _ArpaParser(path, options)
+    declared, spelled, costs = parser.opening()
+    aliases = {} if "<unk>" in spelled else {"<UNK>": "<unk>"}
+    vocabulary = with_spaces_restored(spelled.renamed(aliases), tokenizer)
+    ids = scattered_order(vocabulary)
+    spelled, vocabulary = spelled.select(ids), vocabulary.select(ids)
+
+    def read_levels() -> Iterator[Ids]:
+        yield np.column_stack([np.arange(len(ids), dtype=np.int32), costs[ids]])
+        yield from parser.higher_orders(spelled, declared)
+
+    try:
+        trie = build_trie(read_levels, [len(ids), *declared[1:]], options.threads)
+    except ConflictError as conflict:
+        ngram = " ".join(spelled[word] for word in conflict.words)
+        raise NextwordError(
+            f"{path} lists the n-gram {ngram!r} twice, with different values. Delete one line."
+        ) from None
+    _compare_counts(path, declared, parser.listed)
+    return NgramModel(tokenizer, vocabulary, trie, {"imported": file_format.name})
+
+
+def _compare_counts(path: Path, declared: list[int], listed: dict[int, int]) -> None:
+    for order, count in enumerate(declared, 1):
+        if count and not listed.get(order):
+            raise NextwordError(
+                f"{path} announces {count:,} {order}-grams but lists none. "
+                "Get a whole copy, or take that line out of the header."
+            )
+        if count > listed.get(order, 0):
+            log.warning(f"{path} announces {count:,} {order}-grams but lists {listed[order]:,}.")
+
+
+def _pieces(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Blocks of whole lines, with the section of each. A heading's line is left blank."""
+    section = _HEADER
+    for index, block in enumerate(byte_lines(path)):
+        header = None if index else ARPA_HEADER.search(block)
+        start, after_preamble = 0, header.start() if header else 0
+        for heading in _HEADING.finditer(block, after_preamble) if b"\\" in block else ():
+            line_start = block.rfind(b"\n", 0, heading.start()) + 1
+            if not block[line_start : heading.start()].strip():
+                yield section, block[start:line_start]
+                section, start = int(heading[1] or _AFTER_END), heading.end()
+        yield section, block[start:]
+
+
+class _ArpaParser:
+    """Reads the sections in turn, and keeps count of the lines for its messages."""
+
+    def __init__(self, path: Path, options: LoadOptions) -> None:
+        self._path, self._encoding, self._threads = path, options.encoding, options.threads
+        self._line = 1
+        self.listed: dict[int, int] = {}
+
+    def opening(self) -> tuple[list[int], Vocabulary, Ids]:
+        """The header's counts; the words, with the specials first; and each word's two costs."""
+        with contextlib.closing(self._sections()) as sections:
+            header = b"".join(next(sections)[1])
+            self._line += header.count(b"\n")
+            counts = _COUNT.findall(header, header.rfind(b"\\data\\"))
+            vocabulary, costs = self._unigrams(b"".join(next(sections)[1]))
+        return list(map(int, counts[:MAX_ORDER])), vocabulary, costs
+
+    def higher_orders(self, vocabulary: Vocabulary, declared: list[int]) -> Iterator[Ids]:
+        """For each order from two up, a row for each line: its ids, then its two costs."""
+        spellings = vocabulary.tokens.data.decode().encode(self._encoding, "replace")
+        as_in_file = Vocabulary(spellings)
+        for order, blocks in self._sections():
+            if order < 2:
+                self._line += sum(block.count(b"\n") for block in blocks)
+            else:
+                yield self._ngrams(blocks, order, as_in_file, sum(declared[order - 1 : order]))
+
+    def _sections(self) -> Generator[tuple[int, Iterator[bytes]], None, None]:
+        """The header, then each order."""
+        self._line = 1
+        groups = groupby(_pieces(self._path), key=itemgetter(0))
+        for expected, (section, pieces) in enumerate(groups):
+            if section == _AFTER_END and expected > 1:
+                return
+            if section != expected or section > MAX_ORDER:
+                raise self._error(0, f"expected the heading \\{expected}-grams: here")
+            yield section, map(itemgetter(1), pieces)
+        raise NextwordError(
+            f"{self._path} is cut short: it stops at line {self._line - 1}, without \\end\\. "
+            "Get a whole copy."
+        )
+
+    def _unigrams(self, section: bytes) -> tuple[Vocabulary, Ids]:
+        try:
+            section = section.decode(self._encoding).encode()
+            words, rows, lines = parse_entries(section, 1)
+        except UnicodeDecodeError as error:
+            line = self._line + section.count(b"\n", 0, error.start)
+            raise undecodable_model(self._path, line, error, self._encoding) from None
+        except BadLineError as bad:
+            raise self._error(bad.line, bad.problem) from None
+
+        listed = Vocabulary(words.pack())
+        unknown = "<UNK>" if "<UNK>" in listed and "<unk>" not in listed else "<unk>"
+        specials = Tokens.of([unknown, *SPECIAL_TOKENS[1:]])
+        table = TokenTable(len(words))
+        table.add(keys_of(specials))
+        ids, firsts = table.add(keys_of(words))
+        costs = np.zeros((table.size, 2), np.int32)
+        costs[UNKNOWN, 0] = _COST_OF_UNLISTED_UNKNOWN
+        costs[ids] = rows[:, 1:]
+        for conflict in np.flatnonzero((costs[ids] != rows[:, 1:]).any(axis=1)):
+            line = section.count(b"\n", 0, words.starts[conflict])
+            raise self._error(line, f"{listed[conflict]!r} is listed again, with other values")
+        costs[START, 0] = 0
+        if END not in ids:
+            raise self._error(0, "this section lacks </s>, or the file is cut short within it")
+        self._line += lines
+        self.listed[1] = len(words)
+        return Vocabulary(specials.data + words.select(firsts).pack()), costs
+
+    def _ngrams(
+        self, blocks: Iterable[bytes], order: int, vocabulary: Vocabulary, likely_size: int
+    ) -> Ids:
+        def parse(block: bytes) -> tuple[Ids, int]:
+            words, rows, lines = parse_entries(block, order)
+            enter_ids(words, vocabulary, rows)
+            return rows, lines
+
+        level = GrowingArray(np.int32, likely_size * (order + 2))
+        parsed = ordered_map(parse, blocks, self._threads)
+        try:
+            for rows, lines in track(parsed, f"Reading {order}-grams"):
+                level.extend(rows)
+                self._line += lines
+        except BadLineError as bad:
+            raise self._error(bad.line, bad.problem) from None
+        self.listed[order] = level.size // (order + 2)
+        return level.array().reshape(-1, order + 2)
+
+    def _error(self, lines_ahead: int, problem: str) -> NextwordError:
+        return NextwordError(
+            f"{self._path}, line {self._line + lines_ahead}: {problem}. "
+            "Mend that line, or get a whole copy of the model."
+        )

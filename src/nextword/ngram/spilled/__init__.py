@@ -1,1 +1,0 @@
-"""Training through a scratch folder, in tasks of a bounded size, on threads or on a cluster."""

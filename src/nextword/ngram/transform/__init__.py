@@ -1,0 +1,1 @@
+"""Making a new trie from others: pruning, quantising and merging."""

@@ -1,0 +1,115 @@
+"""Merging a mixture of n-gram models into one backoff model, as SRILM does.
+
+The result lists every n-gram that any of them lists, with the mixture's own probability. What
+none lists backs off, with weights that make each context sum to one: there it only comes close.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints, offsets_of
+from nextword.lm.mixture import Mixture
+from nextword.ngram.transform.normalising import renormalise
+from nextword.ngram.trie.packed import (
+    ABSENT,
+    BACKOFF,
+    CHILD,
+    PROB,
+    WORD,
+    Trie,
+    costs_of,
+    logs_of,
+    scattered_order,
+)
+from nextword.ngram.trie.traversal import Batch, visit_ngrams
+from nextword.text.vocabulary import START, Vocabulary
+
+
+def merged(mixture: Mixture, tries: list[Trie], threads: int | None) -> tuple[Vocabulary, Trie]:
+    """`tries` holds the trie of each component of the mixture."""
+    order = scattered_order(mixture.vocabulary)
+    vocabulary, views = mixture.vocabulary.select(order), []
+    for part, own in zip(mixture.parts, tries, strict=True):
+        new_ids = vocabulary.encode(part.model.vocabulary.tokens)
+        views.append(_View(own, new_ids, part.ids[order], part.log_shares[order]))
+    trie = _union(views, len(vocabulary))
+
+    def mixed(probabilities: list[Array]) -> Ids:
+        return costs_of(np.tensordot(mixture.weights, probabilities, 1))
+
+    def visit(batch: Batch) -> None:
+        words = trie.read(batch.level, WORD, batch.nodes.start, batch.nodes.stop)
+        costs = mixed([view.probabilities(batch, words) for view in views])
+        trie.write(batch.level, PROB, batch.nodes.start, costs)
+
+    trie.write(0, PROB, 0, mixed([view.start(trie.sizes) for view in views]))
+    trie.write(0, PROB, START, np.zeros(1))
+    visit_ngrams(trie, visit, "Merging", threads)
+    renormalise(trie, threads)
+    return vocabulary, trie
+
+
+@dataclass
+class _View:
+    """One model, as seen from the merged trie."""
+
+    trie: Trie
+    new_ids: Ids
+    own_ids: Ids
+    log_shares: Doubles
+    _nodes: list[Ints] = field(default_factory=list)
+    """For each merged context, this model's node, or `ABSENT`."""
+    _probs: list[Floats] = field(default_factory=list)
+
+    def start(self, sizes: list[int]) -> Array:
+        """Make room, and return the probabilities of the unigrams."""
+        nodes = self.own_ids.astype(np.int64)
+        probs = np.exp(logs_of(self.trie.gather(0, PROB, nodes)) + self.log_shares)
+        probs[START] = 0
+        self._nodes = [nodes, *(np.empty(size, np.int64) for size in sizes[1:-1])]
+        self._probs = [probs, *(np.empty(size, np.float32) for size in sizes[1:-1])]
+        return self._probs[0]
+
+    def probabilities(self, batch: Batch, words: Ids) -> Array:
+        level, trie = batch.level, self.trie
+        probs = self._probs[level - 1].take(batch.suffixes).astype(np.float64)
+        nodes = np.full(len(words), ABSENT)
+        if level < trie.order:
+            contexts = self._nodes[level - 1][batch.contexts]
+            weights = np.exp(logs_of(trie.gather(level - 1, BACKOFF, contexts)))
+            probs *= np.where(contexts == ABSENT, 1, weights).take(batch.owners)
+            nodes = trie.find(level, contexts.take(batch.owners), self.own_ids.take(words))
+            listed = np.flatnonzero(nodes != ABSENT)
+            logs = logs_of(trie.gather(level, PROB, nodes[listed]))
+            probs[listed] = np.exp(logs + self.log_shares.take(words[listed]))
+        if level < len(self._nodes):
+            self._nodes[level][batch.nodes], self._probs[level][batch.nodes] = nodes, probs
+        return probs
+
+
+def _union(views: list[_View], size: int) -> Trie:
+    """A trie with the n-grams of all, and no values. A key is a parent's node and a word."""
+    levels, places = [np.arange(size)], [view.new_ids.astype(np.int64) for view in views]
+    for level in range(1, max(view.trie.order for view in views)):
+        keys = []
+        for view, parents in zip(views, places, strict=True):
+            own = view.trie
+            if level >= own.order:
+                keys.append(parents[:0])
+                continue
+            counts = np.diff(own.read(level - 1, CHILD, 0, len(parents) + 1))
+            words = view.new_ids.take(own.read(level, WORD, 0, own.sizes[level]))
+            keys.append(np.repeat(parents * size, counts) + words)
+        ranked = np.sort(np.concatenate(keys))
+        levels.append(ranked[np.diff(ranked, prepend=-1) > 0])
+        places = [np.searchsorted(levels[-1], own_keys) for own_keys in keys]
+
+    trie = Trie(list(map(len, levels)))
+    for level, ranked in enumerate(levels):
+        parents, words = np.divmod(ranked, size)
+        trie.write(level, WORD, 0, words)
+        if level:
+            counts = np.bincount(parents, minlength=trie.sizes[level - 1])
+            trie.write(level - 1, CHILD, 0, offsets_of(counts))
+    return trie

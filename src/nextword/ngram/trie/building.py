@@ -1,0 +1,152 @@
+"""Building a trie from lists of n-grams in any order.
+
+In: for each level, a matrix with a row for each n-gram: its ids, its cost, its backoff's cost.
+Pruned models may lack an n-gram's prefix or suffix. Those are filled in with the probability that
+the backoff rule gives them, which changes no score.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from nextword.core.arrays import Ids, Ints, offsets_of
+from nextword.core.parallel import ordered_map, slices
+from nextword.core.progress import track
+from nextword.ngram.trie.count_codes import LARGEST_COUNT
+from nextword.ngram.trie.packed import ABSENT, BACKOFF, CHILD, NEVER, PROB, WORD, Trie
+from nextword.ngram.trie.sorting import rows_per_shard, sorted_order, split_into_shards
+from nextword.ngram.trie.traversal import Batch, visit_ngrams
+
+Result = TypeVar("Result")
+
+_TO_FILL_IN = NEVER - 1  # in place of a cost
+
+
+class ConflictError(Exception):
+    """One n-gram is given twice, with different values."""
+
+    def __init__(self, words: Ids) -> None:
+        self.words = words
+
+
+class _IrregularError(Exception):
+    """An n-gram is repeated, or lacks its prefix or suffix, or a size was wrong."""
+
+
+def build_trie(
+    read_levels: Callable[[], Iterable[Ids]], likely_sizes: list[int], threads: int | None
+) -> Trie:
+    """The unigrams must be complete and in id order.
+
+    Usually the sizes are right and nothing is missing, and one level is held at a time. If not,
+    the levels are read again.
+    """
+    with contextlib.suppress(_IrregularError, MemoryError):
+        if max(likely_sizes) <= LARGEST_COUNT:
+            return _build(iter(read_levels()), likely_sizes, threads)
+    levels = _regularised(list(read_levels()), threads)
+    return _build(iter(levels), list(map(len, levels)), threads)
+
+
+def _build(levels: Iterator[Ids], sizes: list[int], threads: int | None) -> Trie:
+    trie = Trie(sizes)
+
+    def store(level: int, start: int, rows: Ids) -> tuple[int, Ints]:
+        """Write sorted rows. Returns their first parent, and how many children each one has."""
+        *context, words, costs, backoffs = np.ascontiguousarray(rows.T)
+        trie.write(level, WORD, start, words)
+        trie.write(level, PROB, start, costs)
+        trie.write(level, BACKOFF, start, backoffs)
+        if not context:
+            return 0, np.empty(0, np.int64)
+        parents = context[0].astype(np.int64)
+        for lower in range(1, level):
+            parents = trie.find(lower, parents, context[lower])
+        repeats = (parents[1:] == parents[:-1]) & (words[1:] == words[:-1])
+        if parents.min() == ABSENT or repeats.any():
+            raise _IrregularError
+        return parents[0], np.bincount(parents - parents[0])
+
+    def fill_in(batch: Batch) -> None:
+        if batch.suffixes.min(initial=0) == ABSENT:
+            raise _IrregularError
+        level, nodes = batch.level, batch.nodes
+        costs = trie.read(level, PROB, nodes.start, nodes.stop)
+        if (wanted := costs == _TO_FILL_IN).any():
+            backoffs = trie.read(level - 1, BACKOFF, batch.contexts.start, batch.contexts.stop)
+            backed_off = backoffs[batch.owners] + trie.gather(level - 1, PROB, batch.suffixes)
+            trie.write(level, PROB, nodes.start, np.where(wanted, backed_off.clip(0, NEVER), costs))
+
+    def next_level(level: int) -> Ids:
+        rows = next(levels, None)
+        if rows is None or len(rows) != sizes[level]:
+            raise _IrregularError
+        return rows
+
+    store(0, 0, next_level(0))
+    for level in range(1, trie.order):
+        stored = _map_sorted(partial(store, level), next_level(level), sizes[0], threads)
+        linked = total = 0
+        for first, counts in stored:  # a parent's children may go on from the shard before
+            trie.write(level - 1, CHILD, linked, np.full(first + 1 - linked, total))
+            trie.write(level - 1, CHILD, first + 1, total + offsets_of(counts)[1:-1])
+            linked, total = first + len(counts), total + counts.sum()
+        trie.write(level - 1, CHILD, linked, np.full(sizes[level - 1] + 1 - linked, total))
+    if next(levels, None) is not None:
+        raise _IrregularError
+    visit_ngrams(trie, fill_in, "Checking", threads)
+    return trie
+
+
+def _map_sorted(
+    function: Callable[[int, Ids], Result], rows: Ids, vocabulary_size: int, threads: int | None
+) -> Iterator[Result]:
+    """Call a function with each sorted shard of the rows, and with where that shard starts."""
+    width = rows.shape[1] - 2
+
+    def count_first_words(part: slice) -> Ints:
+        return np.bincount(rows[part, 0], minlength=vocabulary_size)
+
+    def sort(shard: int) -> Result:
+        chosen = rows.take(shards[shard], axis=0)
+        ranking = sorted_order(chosen, width, vocabulary_size)
+        return function(int(starts[shard]), chosen.take(ranking, axis=0))
+
+    parts = slices(len(rows), max(1 << 20, vocabulary_size))
+    counts = sum(ordered_map(count_first_words, parts, threads), np.zeros(vocabulary_size, int))
+    shard_rows = rows_per_shard(vocabulary_size)
+    shards = split_into_shards(rows.reshape(-1), width + 2, counts, shard_rows, threads)
+    starts = offsets_of(np.array(list(map(len, shards)), int))
+    return track(
+        ordered_map(sort, range(len(shards)), threads), f"Sorting {width}-grams", len(shards)
+    )
+
+
+def _regularised(levels: list[Ids], threads: int | None) -> list[Ids]:
+    """Without repeats, and with a row to fill in for each missing prefix and suffix."""
+    levels = list(levels)
+    for level in range(len(levels) - 1, 0, -1):
+        parts = [levels[level]]
+        if level + 1 < len(levels):
+            for first_word in (0, 1):
+                needed = levels[level + 1][:, first_word : first_word + level + 3].copy()
+                needed[:, -2:] = _TO_FILL_IN, 0
+                parts.append(needed)
+        distinct = _map_sorted(_without_repeats, np.concatenate(parts), len(levels[0]), threads)
+        levels[level] = np.concatenate([parts[0][:0], *distinct])
+    return levels
+
+
+def _without_repeats(_: int, rows: Ids) -> Ids:
+    """The sort is stable, so a given row comes before any stand-in for it."""
+    later, earlier = rows[1:], rows[:-1]
+    repeats = (later[:, :-2] == earlier[:, :-2]).all(axis=1)
+    conflicts = (
+        repeats & (later[:, -2] != _TO_FILL_IN) & (later[:, -2:] != earlier[:, -2:]).any(axis=1)
+    )
+    if conflicts.any():
+        raise ConflictError(later[conflicts.argmax(), :-2])
+    return rows.compress(np.concatenate([[True], ~repeats]), axis=0)

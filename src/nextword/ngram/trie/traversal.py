@@ -1,0 +1,81 @@
+"""Visiting a trie level by level, with each n-gram's context and its suffix one level down."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from nextword.core.arrays import Array, Ids, Ints, index_type
+from nextword.core.parallel import ordered_map, slices
+from nextword.core.progress import track
+from nextword.jit.intrinsics import choose, unsigned
+from nextword.jit.kernels import kernel
+from nextword.ngram.trie.packed import CHILD, WORD, Trie
+
+_CONTEXTS_PER_BATCH = 1 << 15
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some consecutive contexts, in the level below, with all the n-grams that extend them."""
+
+    level: int
+    contexts: slice
+    nodes: slice
+    owners: Ids
+    """Each n-gram's context, counted from the batch's first."""
+    suffixes: Ints
+    """Each n-gram less its first word, as a node in the level below; or `ABSENT`."""
+
+
+def visit_ngrams(
+    trie: Trie, visit: Callable[[Batch], None], description: str, threads: int | None
+) -> None:
+    """Visit bigrams and above, on all cores. A level is finished before the next begins."""
+
+    def run(level: int, below: Array, links: Array, contexts: slice) -> None:
+        bounds = trie.read(level - 1, CHILD, contexts.start, contexts.stop + 1)
+        nodes = slice(int(bounds[0]), int(bounds[-1]))
+        owners, words = owners_of(bounds), trie.read(level, WORD, nodes.start, nodes.stop)
+        if level == 1:
+            suffixes = words.astype(np.int64)
+        else:  # an n-gram's suffix extends its context's suffix
+            suffixes = trie.find(level - 1, below[contexts].astype(np.int64).take(owners), words)
+        visit(Batch(level, contexts, nodes, owners, suffixes))
+        if len(links):
+            links[nodes] = suffixes
+
+    def batches() -> Iterator[None]:
+        links = np.empty(0, index_type(max(trie.sizes)))
+        for level in range(1, trie.order):
+            size = trie.sizes[level] if level + 1 < trie.order else 0
+            below, links = links, np.empty(size, links.dtype)
+            yield from ordered_map(partial(run, level, below, links), plans[level - 1], threads)
+
+    plans = [list(_context_batches(trie, level)) for level in range(1, trie.order)]
+    for _ in track(batches(), description, sum(map(len, plans))):
+        pass
+
+
+def owners_of(bounds: Ints) -> Ids:
+    """For each child between these bounds, its parent, counted from the first."""
+    owners = np.zeros(bounds[-1] - bounds[0] + 1, np.int32)
+    _find_owners(bounds, owners)
+    return owners[:-1]
+
+
+def _context_batches(trie: Trie, level: int) -> Iterator[slice]:
+    contexts = trie.sizes[level - 1]
+    return slices(contexts, _CONTEXTS_PER_BATCH // (trie.sizes[level] // max(contexts, 1) + 1) + 1)
+
+
+@kernel
+def _find_owners(bounds: Ints, owners: Ids) -> None:
+    """Like `np.repeat`, but with no branch on the sizes, which are mostly one."""
+    for context in range(len(bounds) - 1):
+        owners[unsigned(bounds[context] - bounds[0])] = context
+    owner = 0
+    for node in range(len(owners)):
+        owner = choose(owners[node], owners[node], owner)
+        owners[node] = owner

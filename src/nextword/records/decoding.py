@@ -1,0 +1,96 @@
+"""From a file to blocks of whole lines, each line ending in LF."""
+
+import codecs
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from nextword.core.errors import NextwordError
+from nextword.storage import files
+from nextword.storage.files import FileRange
+from nextword.storage.registry import identify
+
+
+def read_text(file: Path | FileRange, encoding: str, *, is_verbatim: bool = False) -> Iterator[str]:
+    """If it `is_verbatim`, each CR stays, and a last line without an end gets none."""
+    part = file if isinstance(file, FileRange) else FileRange(file)
+    chunks = files.read_chunks(part.path, part.start, part.stop)
+    head = next(chunks, b"")
+    if not part.start and (model_format := identify(head)):
+        raise NextwordError(
+            f"{files.name_of(part.path)} is {model_format.description}, but text is needed here. "
+            "Check the order of the arguments, and that no folder given holds a model."
+        )
+    texts = _decode(chain([head], chunks), part, encoding, not is_verbatim)
+    return files.whole_units(texts, "\n", closes_last=not is_verbatim)
+
+
+def verbatim_lines(file: Path | FileRange, encoding: str) -> Iterator[list[str]]:
+    """Batches of lines, each with the line end that it has."""
+    for text in read_text(file, encoding, is_verbatim=True):
+        yield io.StringIO(text, newline="").readlines()
+
+
+def byte_lines(path: Path) -> Iterator[bytes]:
+    """Blocks of whole lines, left undecoded: for model files, which are mostly numbers."""
+
+    def with_line_feeds() -> Iterator[bytes]:
+        held = b""  # a CR, which may be half of a CRLF
+        for index, chunk in enumerate(files.read_chunks(path)):
+            chunk = held + chunk if index else chunk.removeprefix(codecs.BOM_UTF8)
+            if b"\r" in chunk:
+                held = b"\r" * chunk.endswith(b"\r")
+                chunk = chunk.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield chunk
+
+    return files.whole_units(with_line_feeds(), b"\n")
+
+
+def undecodable_model(
+    path: Path, line: int, error: UnicodeDecodeError, encoding: str
+) -> NextwordError:
+    return NextwordError(
+        f"{_bad_byte(str(path), line, error, encoding)} Convert the model once, naming its "
+        f"encoding, as in: nextword convert {path} model.nw --encoding latin-1."
+    )
+
+
+def _bad_byte(name: str, line: int, error: UnicodeDecodeError, encoding: str) -> str:
+    return (
+        f"{name}, line {line}: the byte 0x{error.object[error.start]:02x} is not valid {encoding}."
+    )
+
+
+def _decode(
+    chunks: Iterable[bytes], part: FileRange, encoding: str, translate: bool
+) -> Iterator[str]:
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    codec = "utf-8-sig" if is_utf8 and not part.start else encoding
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate)
+    name, line = files.name_of(part.path), part.first_line
+    for chunk in chain(chunks, [b""]):
+        try:
+            text = decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start].decode(codec, "ignore")
+            line += io.StringIO(before, newline=None).read().count("\n")
+            if is_utf8 and b"\0" in chunk:
+                raise _binary(name, line) from None
+            raise NextwordError(
+                f"{_bad_byte(name, line, error, encoding)} Name the file's encoding with "
+                "--encoding, such as cp1252, latin-1, gb18030 or utf-16."
+            ) from None
+        except UnicodeError as error:
+            raise NextwordError(f"{name} is not {encoding} ({error}). Check --encoding.") from None
+        if (position := text.find("\0")) >= 0:
+            raise _binary(name, line + text.count("\n", 0, position))
+        line += text.count("\n")
+        yield text
+
+
+def _binary(name: str, line: int) -> NextwordError:
+    return NextwordError(
+        f"{name}, line {line}: this is binary data, not text (it has NUL bytes). Save it as plain "
+        'text; or, if it is what Windows calls "Unicode", add --encoding utf-16.'
+    )

@@ -1,0 +1,77 @@
+"""Cutting a corpus's files into shares, for workers to read side by side."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from nextword.core.errors import FileAccessError, NextwordError
+from nextword.records.columns import is_table
+from nextword.records.options import Unit
+from nextword.storage import files
+from nextword.storage.files import FileRange
+
+Result = TypeVar("Result")
+Share = list[FileRange]
+
+SHARE_BYTES = 1 << 20, 1 << 28
+_SHARES_PER_THREAD = 4
+_ENDS = {"line": re.compile(rb"\n"), "paragraph": re.compile(rb"\n[ \t\r]*\n")}
+_SEARCHED_BYTES = 1 << 18
+
+
+def split_into_shares(paths: list[Path], encoding: str, unit: Unit, threads: int) -> list[Share]:
+    """Small files are grouped. A file that cannot be entered midway stays whole."""
+    sizes = {path: path.stat().st_size for path in paths}
+    least, most = SHARE_BYTES
+    wanted = min(max(sum(sizes.values()) // (_SHARES_PER_THREAD * threads), least), most)
+    shares: list[Share] = []
+    room = 0
+    for path in paths:
+        can_be_cut = sizes[path] > wanted and _can_be_entered(path, encoding)
+        starts = [0, *(_cuts(path, sizes[path], wanted, unit) if can_be_cut else ())]
+        for start, stop in zip(starts, [*starts[1:], None], strict=True):
+            if room <= 0:
+                shares.append([])
+                room = wanted
+            shares[-1].append(FileRange(path.resolve(), start, stop))
+            room -= (stop or sizes[path]) - start
+    return shares
+
+
+def with_true_lines(function: Callable[[Share], Result], share: Share) -> Result:
+    """Counting the lines before a share means reading them, so that waits for a mistake to name."""
+    try:
+        return function(share)
+    except NextwordError as error:
+        if isinstance(error, FileAccessError) or not any(part.start for part in share):
+            raise
+    return function([replace(part, first_line=1 + _lines_before(part)) for part in share])
+
+
+def _lines_before(part: FileRange) -> int:
+    chunks = files.whole_units(files.read_chunks(part.path, 0, part.start), b"\n")
+    return sum(len(chunk.splitlines()) for chunk in chunks)
+
+
+def _can_be_entered(path: Path, encoding: str) -> bool:
+    """Only plain UTF-8 can, midway; and not a table, whose rows need its header."""
+    if is_table(path):
+        return False
+    head = files.head_of(path)
+    with path.open("rb") as file:
+        return codecs.lookup(encoding).name == "utf-8" and file.read(len(head)) == head
+
+
+def _cuts(path: Path, size: int, step: int, unit: Unit) -> Iterator[int]:
+    with path.open("rb") as file:
+        position = step
+        while position < size:
+            file.seek(position)
+            if end := _ENDS[unit].search(file.read(_SEARCHED_BYTES)):
+                position += end.end()
+                if position < size:
+                    yield position
+            position += step

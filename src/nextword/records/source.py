@@ -1,0 +1,215 @@
+"""Where text comes from: files, folders, standard input or a Python iterable. All give blocks."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby, islice, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nextword.core.errors import NextwordError, excerpt
+from nextword.records import columns, jsonlines
+from nextword.records.decoding import read_text
+from nextword.records.options import ReadOptions, Unit
+from nextword.storage import files
+from nextword.storage.files import FileRange
+
+Files = files.PathLike | Iterable[os.PathLike[str]]
+Lines = Iterable[str | Sequence[str]]
+
+_LINE_TYPES = (str, list, tuple, np.ndarray)
+_LINE_END = re.compile(r"\r\n?|\n")
+_WRAP = re.compile(r"(?<!\n)\n(?!\n)")
+_BLANK_LINE = re.compile(r"^[^\S\n]+$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole sentences, each ending in a line feed."""
+
+    text: str
+    is_token_lists: bool = False
+    """If so, NUL separates the tokens, which may hold spaces."""
+    record_sizes: list[int] | None = None
+    """How many sentences each record has, unless all have one."""
+
+    @classmethod
+    def of_text(cls, text: str, unit: Unit) -> "Block":
+        """A prompt: its last line is a sentence even when it is blank."""
+        text = (_LINE_END.sub("\n", text) if "\r" in text else text).replace("\0", " ")
+        return cls((_WRAP.sub(" ", text) if unit == "paragraph" else text) + "\n")
+
+
+class Source:
+    """A corpus or an input, to be read once, in blocks."""
+
+    def __init__(self, corpus: Files | None, lines: Lines | None, options: ReadOptions) -> None:
+        if (corpus is None) == (lines is None):
+            raise NextwordError(
+                "Give either files, as the first argument, or text, as lines=[...]."
+            )
+        if isinstance(lines, str | bytes) or not isinstance(lines, Iterable | None):
+            raise NextwordError(
+                f"Expected lines of text, but got one {type(lines).__name__}. "
+                "Put a single line in a list: [text]. For a file's lines, pass the open file."
+            )
+        self._options = options
+        self._lines = lines
+        self._given = [] if corpus is None else _as_paths(corpus)
+        self.paths = [file for path in self._given for file in _files_under(path)]
+        self.parts = list(map(FileRange, self.paths))
+
+    @classmethod
+    def of_parts(cls, parts: list[FileRange], options: ReadOptions) -> "Source":
+        source = cls([part.path for part in parts], None, options)
+        source.parts = parts
+        return source
+
+    def __str__(self) -> str:
+        return ", ".join(map(files.name_of, self._given)) or "the lines given"
+
+    def empty_error(self) -> NextwordError:
+        return NextwordError(f"There is no text in {self}. Give at least one line with a word.")
+
+    def sentences(self, unit: Unit, keep_blank: bool) -> Iterator[Block]:
+        """The text as a corpus, in which only sentences matter."""
+        return self._blocks(unit, keep_blank, by_record=False)
+
+    def records(self, unit: Unit, keep_blank: bool) -> Iterator[Block]:
+        """The text as questions: each line, JSON record or item of an iterable gets one answer."""
+        return self._blocks(unit, keep_blank, by_record=True)
+
+    def _blocks(self, unit: Unit, keep_blank: bool, by_record: bool) -> Iterator[Block]:
+        join_lines = unit == "paragraph" and not by_record
+        batches = () if self._lines is None else _batches(self._lines)
+        for is_text, group in groupby(batches, lambda batch: isinstance(batch[0], str)):
+            if not is_text:
+                yield from map(token_list_block, group)
+            elif join_lines:
+                yield from _paragraph_blocks(record_block(b, "line", True).text for b in group)
+            else:
+                yield from (record_block(batch, unit, keep_blank) for batch in group)
+        field = self._options.field
+        for part in self.parts:
+            texts, name = read_text(part, self._options.encoding), files.name_of(part.path)
+            if field:
+                values = (
+                    columns.column_values(part.path, self._options.encoding, field)
+                    if columns.is_table(part.path)
+                    else jsonlines.field_values(texts, field, name, part.first_line)
+                )
+                yield from (record_block(batch, unit, keep_blank) for batch in values)
+            elif head := next(texts, ""):
+                if field is None and not part.start:
+                    jsonlines.refuse_records(head, name)
+                    columns.refuse_table(head, part.path)
+                texts = chain([head], texts)
+                yield from _paragraph_blocks(texts) if join_lines else map(Block, texts)
+
+
+def record_batches(source: Source) -> Iterator[list[str]]:
+    """Each line or JSON record as one string, which keeps any line breaks inside it."""
+    for block in source.records("line", keep_blank=True):
+        if block.is_token_lists:
+            raise NextwordError("Each line must be a string. Join its tokens with spaces.")
+        lines = block.text.split("\n")[:-1]
+        if block.record_sizes:
+            remaining = iter(lines)
+            lines = ["\n".join(islice(remaining, size)) for size in block.record_sizes]
+        yield lines
+
+
+def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
+    """Strings as a block. One may end in a line break; more breaks make more sentences."""
+    records = list(map(str.removesuffix, records, repeat("\n")))
+    text = "\n".join([*records, ""])
+    if "\r" not in text and text.count("\n") == len(records):
+        return Block(text.replace("\0", " "))
+    groups = [_sentences_of(record, unit, keep_blank) or [""] for record in records]
+    text = "\n".join([*chain.from_iterable(groups), ""])
+    return Block(text.replace("\0", " "), record_sizes=list(map(len, groups)))
+
+
+def _sentences_of(record: str, unit: Unit, keep_blank: bool) -> list[str]:
+    lines = _LINE_END.split(record.removesuffix("\r"))
+    if unit == "paragraph":
+        return _paragraphs(_BLANK_LINE.sub("", "\n".join(lines)))
+    return lines if keep_blank else [line for line in lines if line.strip()]
+
+
+def _paragraphs(text: str) -> list[str]:
+    return [part.strip("\n").replace("\n", " ") for part in text.split("\n\n") if part.strip()]
+
+
+def _paragraph_blocks(texts: Iterable[str]) -> Iterator[Block]:
+    for text in files.whole_units((_BLANK_LINE.sub("", text) for text in texts), "\n\n"):
+        yield Block("\n".join([*_paragraphs(text), ""]))
+
+
+def token_list_block(token_lists: list[Sequence[str]]) -> Block:
+    try:
+        text = "\n".join([*map("\0".join, token_lists), ""])
+    except TypeError as error:
+        raise NextwordError(f"Each line must be a string or a list of strings: {error}.") from None
+    separators = sum(map(len, token_lists)) - sum(map(bool, map(len, token_lists)))
+    if text.count("\n") != len(token_lists) or text.count("\0") != separators:
+        token = next(each for each in chain.from_iterable(token_lists) if {"\n", "\0"} & set(each))
+        raise NextwordError(f"The token {token!r} holds a line break or NUL. Remove those first.")
+    return Block(text, is_token_lists=True)
+
+
+def _batches(lines: Lines) -> Iterator[list[Any]]:
+    """Lists of about a block's size, each of strings alone or of token lists alone."""
+    remaining: Iterator[Any] = iter(lines)
+    count = 16
+    while batch := list(islice(remaining, count)):
+        kinds = set(map(type, batch))
+        if not all(issubclass(kind, _LINE_TYPES) for kind in kinds):
+            odd = next(line for line in batch if not isinstance(line, _LINE_TYPES))
+            raise NextwordError(
+                f"Each line must be a string or a list of strings, not {excerpt(odd)}."
+            )
+        size = sum(map(len, batch)) * (1 if isinstance(batch[0], str) else 6)
+        count = max(1, min(8 * count, count * files.BLOCK_BYTES // (size + count)))
+        if len(kinds) == 1:
+            yield batch
+        else:
+            yield from (list(run) for _, run in groupby(batch, type))
+
+
+def _as_paths(corpus: Files) -> list[Path]:
+    if isinstance(corpus, str) and (not corpus or "\n" in corpus or "\0" in corpus):
+        raise NextwordError(f"{excerpt(corpus)} is not a file's name. Give text as lines=[text].")
+    if isinstance(corpus, str | os.PathLike):
+        return [Path(corpus)]
+    paths = []
+    for path in corpus if isinstance(corpus, Iterable) else [corpus]:
+        if not isinstance(path, os.PathLike):
+            raise NextwordError(
+                "A list of strings could be file names or text. For files, pass "
+                '[Path("a.txt"), Path("b.txt")]; for text, pass lines=["a sentence", "another"].'
+            )
+        paths.append(Path(path))
+    if not paths:
+        raise NextwordError("The list of files is empty. Name at least one file or folder.")
+    return paths
+
+
+def _files_under(path: Path) -> list[Path]:
+    """A folder's files at any depth, in name order, without the hidden ones."""
+    try:
+        if path == files.STANDARD_INPUT or not stat.S_ISDIR(path.stat().st_mode):
+            return [path]
+        entries = sorted(entry for entry in path.iterdir() if not _is_hidden(entry.name))
+    except OSError as error:
+        raise files.unreadable(path, error) from None
+    return [file for entry in entries for file in _files_under(entry)]
+
+
+def _is_hidden(name: str) -> bool:
+    """A checkpoint too, or a run that writes into its corpus's folder could not resume."""
+    return name.startswith(".") or name.endswith(files.CHECKPOINT_SUFFIX)

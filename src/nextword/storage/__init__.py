@@ -1,0 +1,1 @@
+"""Files and stored models: atomic writes, the `.nw` file, checkpoints, and the registry."""

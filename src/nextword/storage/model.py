@@ -1,0 +1,123 @@
+"""What every kind of model can do: save itself, describe itself and travel to another process."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from nextword.core.arrays import read_only
+from nextword.core.errors import NextwordError
+from nextword.core.extras import import_name
+from nextword.display.facts import facts_of
+from nextword.display.html import fact_table
+from nextword.storage import files, modelfile
+from nextword.storage.modelfile import StoredModel
+from nextword.storage.registry import writers_for
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The `.nw` file that a model was loaded from, as it was then."""
+
+    path: Path
+    checksum: str
+    status: os.stat_result
+    build: Callable[[StoredModel], "Model"]
+
+    def is_unchanged(self) -> bool:
+        return self.path.exists() and os.path.samestat(self.path.stat(), self.status)
+
+
+class Model(ABC):
+    """The base class of every kind of model."""
+
+    kind: ClassVar[str] = ""
+    """Its name in a model file and in the registry."""
+    noun: ClassVar[str] = "this model"
+    """Its name in a message."""
+    takes_pairs: ClassVar[bool] = False
+    """Whether it is scored on pairs of texts, which may come in two files."""
+
+    origin: Origin | None = None
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """The model in one line."""
+
+    @abstractmethod
+    def to_stored(self) -> StoredModel: ...
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        """Raises ValueError or KeyError if what is stored does not fit together."""
+        raise ValueError("it lacks the models that it should hold")
+
+    @classmethod
+    def from_parts(cls, stored: StoredModel, parts: list["Model"]) -> Self:
+        """The same for a model that holds models, once those are built."""
+        raise ValueError("it should hold no other models")
+
+    @abstractmethod
+    def info(self) -> dict[str, Any]:
+        """What the model is and how it was made, as plain values."""
+
+    def use_device(self, name: str | None) -> None:  # noqa: B027
+        """Move to `cpu`, `cuda` or the like, or to the best there is. Only neural models move."""
+
+    def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
+        """Write the format that the suffix names. An existing file is replaced only on success."""
+        path = Path(path)
+        self.check_suffix(path)
+        if writer := writers_for(self.kind).get(files.format_suffix(path)):
+            import_name(writer)(self, path, threads)
+        else:
+            modelfile.write(path, self.to_stored(), threads)
+
+    @classmethod
+    def check_suffix(cls, path: Path) -> None:
+        suffixes = (".nw", *writers_for(cls.kind))
+        suffix = files.format_suffix(path)
+        if suffix and suffix not in suffixes:
+            whose = ", which is word2vec's" if suffix in (".bin", ".vec") else ""
+            raise NextwordError(
+                f"Cannot write {cls.noun} to {path}: the suffix picks the format, and it cannot "
+                f"be {suffix}{whose}. Use {' or '.join(suffixes)}, with or without .gz."
+            )
+
+    def size_in_bytes(self) -> int:
+        """Of its arrays, which are nearly all of a `.nw` file."""
+        return sum(array.nbytes for array in self.to_stored().all_arrays().values())
+
+    def _repr_html_(self) -> str:
+        return fact_table(str(self), facts_of(self.info()))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By path where possible, so that worker processes map one file instead of copying it.
+        if self.origin and self.origin.is_unchanged():
+            return _reopen, (self.origin,)
+        return self._copy_recipe()
+
+    def _copy_recipe(self) -> tuple[Any, ...]:
+        """How to pickle it whole."""
+        return _rebuild, (type(self), self.to_stored())
+
+
+def _reopen(origin: Origin) -> Model:
+    stored, checksum = modelfile.read(origin.path)
+    if checksum != origin.checksum:
+        raise NextwordError(
+            f"{origin.path} has changed since this model was pickled. Load the file again."
+        )
+    model = origin.build(stored)
+    model.origin = origin
+    return model
+
+
+def _rebuild(model_class: type[Model], stored: StoredModel) -> Model:
+    arrays = {name: read_only(array) for name, array in stored.arrays.items()}
+    return model_class.from_stored(StoredModel(stored.kind, stored.settings, arrays))

@@ -1,0 +1,146 @@
+"""Every kind of model, and every file format. A new one is added here and nowhere else.
+
+Code is named as `module:attribute` and imported on first use. So opening one kind of model does
+not load the libraries that the others need.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nextword.storage import signatures as sig
+
+Signature = Callable[[bytes], bool]
+Hint = Callable[[bytes, str], bool]
+
+
+class Training(NamedTuple):
+    """The command `nextword train KIND CORPUS`, for a kind that trains with checkpoints."""
+
+    function: str
+    options: str
+    summary: str
+    uses_torch: bool = True
+
+
+class Kind(NamedTuple):
+    model: str
+    """The subclass of `Model`, which stores, describes and evaluates itself."""
+    evaluation: str = "records.options:ReadOptions"
+    """The options that `nextword eval` offers as flags, and passes to the model's `evaluate`."""
+    training: Training | None = None
+
+
+KINDS = {
+    "ngram": Kind("ngram.model:NgramModel"),
+    "mixture": Kind("lm.mixture:Mixture"),
+    "vectors": Kind(
+        "vectors.model:WordVectors",
+        "vectors.options:QuestionOptions",
+        Training(
+            "vectors.train.run:train_vectors",
+            "vectors.options:VectorOptions",
+            "Train word vectors with word2vec, and write them as .nw, .vec, .bin or .glove.",
+            uses_torch=False,
+        ),
+    ),
+    "window": Kind(
+        "neural.lm.window:WindowModel",
+        training=Training(
+            "neural.lm.api:train_window",
+            "neural.lm.options:WindowOptions",
+            "Train a fixed-window neural language model.",
+        ),
+    ),
+    "rnn": Kind(
+        "neural.lm.recurrent:RecurrentModel",
+        training=Training(
+            "neural.lm.api:train_rnn",
+            "neural.lm.options:RnnOptions",
+            "Train an LSTM, GRU or vanilla RNN language model.",
+        ),
+    ),
+    "seq2seq": Kind("neural.seq2seq.model:Translator", "neural.seq2seq.options:BleuOptions"),
+    "classifier": Kind("tasks.classify.model:Classifier", "records.options:LabelledOptions"),
+}
+
+
+class Format(NamedTuple):
+    name: str
+    description: str
+    matches: Signature
+    problem: str
+    """The message for a file that has this signature or this suffix, but cannot be read."""
+    suffix: str | None = None
+    kind: str | None = None
+    reader: str | None = None
+    """It is called with the path, this format and the `LoadOptions`."""
+    writer: str | None = None
+    """It is called with a model of that `kind`, the path and the number of threads."""
+    may_match: Hint = lambda head, suffix: False
+
+
+def _vectors(name: str, noun: str, suffix: str, matches: Signature, may_match: Hint) -> Format:
+    problem = (
+        "should have, on line 1, the numbers of words and dimensions, or a word and its vector. "
+        "Mend that line; if the file is UTF-16, save it as UTF-8."
+    )
+    code = "vectors.formats.reader:read_vectors", "vectors.formats.writer:write_vectors"
+    return Format(name, f"a {noun} file", matches, problem, suffix, "vectors", *code, may_match)
+
+
+OWN_FORMAT = Format(
+    "nextword",
+    "a nextword model",
+    sig.is_nextword,
+    "is damaged: it does not start as a nextword model does. Copy or train it again.",
+    ".nw",
+    reader="loading.load:read_own_format",
+)
+FORMATS = [  # The first that matches a file is its format.
+    OWN_FORMAT,
+    Format(
+        "KenLM",
+        "a KenLM binary model",
+        sig.is_kenlm,
+        "is a KenLM binary, which only KenLM can read. "
+        "Use the ARPA file that it was built from, or train again with nextword.",
+    ),
+    Format(
+        "fastText",
+        "a fastText binary model",
+        sig.is_fasttext,
+        "is a fastText binary. Use the .vec file that comes with it.",
+    ),
+    Format(
+        "ARPA",
+        "an ARPA model",
+        sig.is_arpa,
+        "lacks an ARPA header: \\data\\, lines such as 'ngram 1=COUNT', then \\1-grams:. "
+        "Restore the header; if the file is UTF-16, save it as UTF-8.",
+        ".arpa",
+        "ngram",
+        "ngram.formats.arpa.reader:read_arpa",
+        "ngram.formats.arpa.writer:write_arpa",
+    ),
+    _vectors("word2vec", "word2vec text", ".vec", sig.is_word2vec, sig.may_be_word2vec),
+    _vectors(
+        "word2vec_binary", "word2vec binary", ".bin", sig.is_binary_vec, sig.may_be_binary_vec
+    ),
+    _vectors("glove", "GloVe", ".glove", sig.is_glove, sig.may_be_glove),
+]
+
+
+def identify(head: bytes) -> Format | None:
+    """The format of a file that is clearly a model, and so must not be read as text."""
+    return next((each for each in FORMATS if each.matches(head)), None)
+
+
+def identify_model(head: bytes, suffix: str) -> Format | None:
+    """The format of a file that the user has given as a model."""
+    return identify(head) or next((each for each in FORMATS if each.may_match(head, suffix)), None)
+
+
+def writers_for(kind: str) -> dict[str, str]:
+    """The writers of other tools' formats that can hold this kind of model, by suffix."""
+    fitting = (each for each in FORMATS if each.kind == kind)
+    return {each.suffix: each.writer for each in fitting if each.suffix and each.writer}

@@ -1,0 +1,1 @@
+"""Classifying texts, with a language model for each label."""

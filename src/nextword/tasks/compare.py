@@ -1,0 +1,95 @@
+"""Comparing language models on one text."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack
+
+from nextword.core.errors import NextwordError
+from nextword.core.options import takes
+from nextword.core.progress import log
+from nextword.keywords import CompareKeywords
+from nextword.lm.model import LanguageModel
+from nextword.loading.load import load_as
+from nextword.records.source import Files, Lines, Source
+from nextword.storage import files
+from nextword.tasks.options import CompareOptions
+
+
+@dataclass(frozen=True)
+class Standing:
+    model: str
+    kind: str
+    bits_per_byte: float
+    """The figure to go by: it also charges for spelling each unknown word."""
+    perplexity: float
+    perplexity_is_comparable: bool
+    """Whether all the models have the same tokenizer and the same vocabulary."""
+    oov_rate: float
+    oov: int
+    tokens: int
+    tokenizer: str
+    vocabulary: int
+    running_text: bool
+    bytes: int
+    tokens_per_second: float
+
+
+@takes(CompareOptions)
+def compare(
+    models: Sequence[LanguageModel | files.PathLike],
+    corpus: Files | None = None,
+    *,
+    lines: Lines | None = None,
+    **options: Unpack[CompareKeywords],
+) -> list[Standing]:
+    """Measure models, or their files, on one text. The result is in the order given."""
+    settings = CompareOptions.from_keywords(options)
+    if isinstance(models, str) or not isinstance(models, Sequence) or not models:
+        raise NextwordError("Give the models to compare in a list, and then the text.")
+    source = Source(corpus, lines, settings)
+    if not all(map(files.can_be_reread, source.paths)):
+        raise NextwordError("Each model reads the text anew, so name its file.")
+    lines = None if lines is None else list(lines)
+    reading = {name: getattr(settings, name) for name in ("encoding", "field", "threads")}
+    standings, setups, cases = [], set(), set()
+    for given in models:
+        model = load_as(LanguageModel, given, settings, only_if_imported=True)
+        model.log_probs(["Compiling and paging in are not timed."])
+        started = time.perf_counter()
+        result = model.evaluate(corpus, lines=lines, **reading)
+        seconds = time.perf_counter() - started
+        is_file = not isinstance(given, LanguageModel)
+        standings.append(
+            Standing(
+                model=str(given),
+                kind=model.kind,
+                bits_per_byte=result.bits_per_byte,
+                perplexity=result.perplexity,
+                perplexity_is_comparable=True,
+                oov_rate=result.oov / result.tokens,
+                oov=result.oov,
+                tokens=result.tokens,
+                tokenizer=str(model.tokenizer),
+                vocabulary=len(model.vocabulary),
+                running_text=result.running_text,
+                bytes=Path(str(given)).stat().st_size if is_file else model.size_in_bytes(),
+                tokens_per_second=result.tokens / seconds,
+            )
+        )
+        setups.add((str(model.tokenizer), result.tokens, hash(frozenset(model.vocabulary))))
+        cases.add(model.tokenizer.lowercase)
+    if len(setups) > 1:
+        cause = "tokenizers" if len({each[:2] for each in setups}) > 1 else "vocabularies"
+        log.warning(f"The {cause} differ, so perplexities cannot be compared. Go by bits per byte.")
+    if any(math.isnan(each.perplexity) for each in standings):
+        log.warning("Stupid backoff's scores are not probabilities, so it has no figures here.")
+    if len(cases) > 1:
+        log.warning("A lower-case model is not charged for case, which flatters it on cased text.")
+    return [replace(each, perplexity_is_comparable=len(setups) == 1) for each in standings]
+
+
+def best_first(standings: list[Standing]) -> list[Standing]:
+    return sorted(standings, key=lambda each: (math.isnan(each.bits_per_byte), each.bits_per_byte))

@@ -1,0 +1,1 @@
+"""Correcting spelling in context."""

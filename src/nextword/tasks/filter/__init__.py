@@ -1,0 +1,1 @@
+"""Filtering a corpus by a language model's scores."""

@@ -1,0 +1,246 @@
+"""Filtering a corpus by perplexity, or by cross-entropy difference (Moore and Lewis 2010).
+
+Records are lines, or JSON objects on lines. Those that are kept leave exactly as they came.
+"""
+
+import codecs
+import contextlib
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Unpack
+
+import numpy as np
+
+from nextword.cluster.client import Cluster, connected
+from nextword.cluster.scratch import FileArray, ScratchFolder, scratch_in
+from nextword.core.arrays import Doubles
+from nextword.core.errors import NextwordError
+from nextword.core.options import takes
+from nextword.core.parallel import slices
+from nextword.core.progress import log, track
+from nextword.display.terminal import Printable
+from nextword.keywords import FilterKeywords
+from nextword.lm.model import LanguageModel
+from nextword.loading.load import ModelOrPath, load_as
+from nextword.records.columns import is_table
+from nextword.records.shares import Share, split_into_shares, with_true_lines
+from nextword.records.source import Files, Source
+from nextword.storage import files
+from nextword.storage.growing import GrowingArray
+from nextword.tasks.filter.options import FilterOptions
+from nextword.tasks.filter.record_filter import Limit, RecordFilter, Tally
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_VALUES_AT_ONCE = 1 << 20
+
+
+@dataclass
+class FilterReport(Printable):
+    records: int = 0
+    """Blank ones count only when all are annotated."""
+    kept: int = 0
+    skipped: int = 0
+    """Broken records, which are not among the others."""
+    threshold: float | None = None
+    """The highest perplexity, or difference, that could be kept."""
+
+    def __str__(self) -> str:
+        has_limit = self.threshold is not None and math.isfinite(self.threshold)
+        limit = f", at up to {self.threshold:.6g}" if has_limit else ""
+        skipped = f" Skipped {self.skipped:,} broken records." * bool(self.skipped)
+        share = self.kept / max(self.records, 1)
+        return f"Kept {self.kept:,} of {self.records:,} ({share:.1%}){limit}.{skipped}"
+
+
+@takes(FilterOptions)
+def filter_corpus(
+    model: ModelOrPath,
+    corpus: Files,
+    output: files.PathLike | IO[bytes],
+    *,
+    against: ModelOrPath | None = None,
+    scheduler: "str | Client | None" = None,
+    **options: Unpack[FilterKeywords],
+) -> FilterReport:
+    """Write the records that the model finds likely, in order, to a path or a binary stream.
+
+    With a general model to go `against`, it is those that the first model likes better than that
+    one does. With a `scheduler`, a Dask client or an address, that cluster does the work.
+    `FilterOptions` lists the options.
+    """
+    settings = FilterOptions.from_keywords(options)
+    models = [
+        load_as(LanguageModel, each, threads=settings.threads)
+        for each in (model, against)
+        if each is not None
+    ]
+    source, limit = Source(corpus, None, settings), Limit(_threshold(settings, len(models) > 1))
+    record_filter = RecordFilter(
+        models, settings, limit.threshold is not None or settings.percentile is not None
+    )
+    _check(record_filter, source.paths)
+    if isinstance(output, str | os.PathLike):
+        files.check_output(Path(output), source.paths)
+    tally, folder = Tally(), settings.scratch_folder()
+    with contextlib.ExitStack() as stack:
+        if scheduler is None:
+            limit, texts = _filter_locally(record_filter, source.parts, limit, tally)
+        else:
+            scratch = stack.enter_context(scratch_in(folder))
+            mapped = [each.origin.path for each in models if each.origin]
+            cluster = stack.enter_context(
+                connected(scheduler, [*source.paths, *mapped], scratch.folder)
+            )
+            shares = split_into_shares(source.paths, settings.encoding, "line", cluster.threads)
+            limit, texts = _filter_on_cluster(cluster, scratch, record_filter, shares, limit, tally)
+        files.write_to(output, codecs.iterencode(_whole_lines(texts), settings.encoding))
+    models[0].warn_if_mostly_unknown(tally.unknown, tally.words)
+    report = FilterReport(tally.records, tally.kept, tally.skipped, limit.threshold)
+    log.info(report)
+    return report
+
+
+def _filter_locally(
+    record_filter: RecordFilter, share: Share, limit: Limit, tally: Tally
+) -> tuple[Limit, Iterator[str]]:
+    measured = track(record_filter.measured(share, tally), "Filtering")
+    if (
+        record_filter.options.percentile is not None
+    ):  # the values wait in a file, so none is scored twice
+        spool = GrowingArray(
+            np.float64, most_bytes=0, folder=record_filter.options.scratch_folder()
+        )
+        for _, values in measured:
+            spool.extend(values)
+        in_order = spool.array()
+        limit, measured = (
+            _ranked_limit([in_order], record_filter.options),
+            record_filter.again(share, in_order),
+        )
+    return limit, record_filter.kept(measured, limit, tally)
+
+
+def _filter_on_cluster(
+    cluster: Cluster,
+    scratch: ScratchFolder,
+    record_filter: RecordFilter,
+    shares: list[Share],
+    limit: Limit,
+    tally: Tally,
+) -> tuple[Limit, Iterator[str]]:
+    record_filter = replace(record_filter, options=replace(record_filter.options, threads=1))
+    orders: list[tuple[Share, Limit, FileArray | None]] = [(share, limit, None) for share in shares]
+    if record_filter.options.percentile is not None:
+        task, all_values = (
+            partial(with_true_lines, partial(_measure_share, record_filter, scratch)),
+            [],
+        )
+        for values, own in track(cluster.map(task, shares), "Measuring", len(shares)):
+            all_values.append(values)
+            tally.add(own)
+        limit, orders = _ranked_limit(all_values, record_filter.options), []
+        ties = limit.ties
+        for share, values in zip(shares, all_values, strict=True):
+            orders.append((share, Limit(limit.threshold, ties), values))
+            ties = max(ties - _count(limit.threshold, values), 0)
+
+    def texts() -> Iterator[str]:
+        results = cluster.map(partial(_filter_share, record_filter, scratch), orders)
+        for text, own in track(results, "Filtering", len(orders)):
+            tally.add(own)
+            chunks = (text[part].tobytes() for part in slices(len(text), files.BLOCK_BYTES))
+            yield from map(bytes.decode, files.whole_units(chunks, b"\n", closes_last=False))
+            text.delete()
+
+    return limit, texts()
+
+
+def _measure_share(
+    record_filter: RecordFilter, scratch: ScratchFolder, share: Share
+) -> tuple[FileArray, Tally]:
+    tally = Tally()
+    values = (values for _, values in record_filter.measured(share, tally))
+    return scratch.put_all(chain([np.empty(0)], values)), tally
+
+
+def _filter_share(
+    record_filter: RecordFilter,
+    scratch: ScratchFolder,
+    order: tuple[Share, Limit, FileArray | None],
+) -> tuple[FileArray, Tally]:
+    whole_share, limit, values = order
+
+    def run(share: Share) -> tuple[FileArray, Tally]:
+        tally = Tally()
+        measured = (
+            record_filter.measured(share, tally)
+            if values is None
+            else record_filter.again(share, values)
+        )
+        texts = chain([""], _whole_lines(record_filter.kept(measured, limit, tally)))
+        return scratch.put_all(np.frombuffer(text.encode(), np.uint8) for text in texts), tally
+
+    return with_true_lines(run, whole_share)
+
+
+def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
+    """A file's last line may have had no end. It gets one if more follows."""
+    is_open = False
+    for text in filter(None, texts):
+        yield "\n" * is_open + text
+        is_open = text[-1] not in "\r\n"
+
+
+def _ranked_limit(all_values: Iterable[Doubles | FileArray], options: FilterOptions) -> Limit:
+    spool = GrowingArray(np.float64, most_bytes=0, folder=options.scratch_folder())
+    spool.extend(np.array([-np.inf]))  # the threshold that keeps nothing
+    for values in all_values:
+        for part in slices(len(values), _VALUES_AT_ONCE):
+            spool.extend((some := values[part])[~np.isnan(some)])
+    ranked = spool.array()
+    count = round((len(ranked) - 1) * (options.percentile or 0) / 100)
+    ranked.partition(count)
+    threshold = float(ranked[count])
+    return Limit(threshold, _count(threshold, ranked[: count + 1]) - (threshold == -np.inf))
+
+
+def _count(wanted: float | None, values: Doubles | FileArray) -> int:
+    parts = slices(len(values), _VALUES_AT_ONCE)
+    return sum(int(np.count_nonzero(values[part] == wanted)) for part in parts)
+
+
+def _check(record_filter: RecordFilter, paths: list[Path]) -> None:
+    for path in paths:
+        if files.format_suffix(path) == ".csv":
+            raise NextwordError(
+                f"{path} is CSV, whose header and quoted cells would be cut apart. "
+                "Give plain text, or JSON Lines with --field."
+            )
+        if record_filter.options.field and is_table(path):
+            raise NextwordError(f"Here --field is only for JSON Lines, but {path} is a table.")
+    if not all(each.is_normalised for each in record_filter.models):
+        raise NextwordError("Stupid backoff has no perplexity. Use another --smoothing.")
+    if record_filter.options.percentile is not None and not all(map(files.can_be_reread, paths)):
+        raise NextwordError("--percentile reads the input twice, so name its file.")
+
+
+def _threshold(options: FilterOptions, has_two_models: bool) -> float | None:
+    if options.max_perplexity is not None and has_two_models:
+        raise NextwordError("With --against, give --max-difference or --percentile.")
+    if options.max_difference is not None and not has_two_models:
+        raise NextwordError(
+            "--max-difference compares two models. Name the general one with --against."
+        )
+    given = options.max_difference if has_two_models else options.max_perplexity
+    if given is not None or options.percentile is not None or options.annotate:
+        return given
+    if has_two_models:
+        return 0.0
+    raise NextwordError("Say what to do: --max-perplexity, --percentile, --against or --annotate.")

@@ -1,0 +1,1 @@
+"""Encoding a whole corpus as one array of ids, and choosing its vocabulary."""

@@ -1,0 +1,98 @@
+"""Numbering a corpus's tokens in order of first appearance.
+
+Each block of text is tokenised on some core and numbers its own distinct tokens. Those few are then
+merged in the blocks' order, so the ids do not depend on how the text was shared out.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from nextword.core.arrays import Ids, Ints
+from nextword.core.parallel import ordered_map
+from nextword.jit.kernels import kernel
+from nextword.records.source import Block
+from nextword.storage import files
+from nextword.text.hash_table import TokenTable, keys_of
+from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
+
+_BETWEEN_WORDS = re.compile(r" (?<=\w )(?=\w)")
+
+
+class Numbering:
+    """The specials come first, then the `fixed` tokens, then the `listed` ones."""
+
+    def __init__(self, fixed: Iterable[str] = (), listed: list[str] | None = None) -> None:
+        self._table, self._counts = TokenTable(), np.zeros(0, np.int64)
+        self._spellings = bytearray()
+        self.fixed = self._seed([*SPECIAL_TOKENS, *fixed])
+        self.list_end = None if listed is None else self._seed(listed)
+
+    def __len__(self) -> int:
+        return self._table.size
+
+    @property
+    def spelled_bytes(self) -> int:
+        return len(self._spellings)
+
+    def read(
+        self, blocks: Iterable[Block], tokenizer: Tokenizer, threads: int | None
+    ) -> Iterator[Ids]:
+        """The ids of each block."""
+
+        def number(piece: tuple[Block, bool]) -> tuple[Ids, Tokens, Ints, Ints]:
+            block, goes_on = piece
+            tokens = tokenizer.split(block).select(slice(-1 if goes_on else None))
+            keys = keys_of(tokens)
+            ids, firsts = TokenTable(min(len(keys) // 8, 1 << 20)).add(keys)
+            return ids, tokens.select(firsts), keys[firsts], np.bincount(ids)
+
+        pieces = _cut_long_lines(blocks, tokenizer)
+        for ids, distinct, keys, counts in ordered_map(number, pieces, threads):
+            translate(ids, self.merge(distinct, keys, counts))
+            yield ids
+
+    def merge(self, distinct: Tokens, keys: Ints, counts: Ints | int) -> Ids:
+        """Take in what some more text has, and return those tokens' ids."""
+        ids, new = self._table.add(keys)
+        self._spellings += distinct.select(new).pack()
+        if len(self) > len(self._counts):
+            self._counts = np.pad(self._counts, (0, len(self) // 2 + len(new)))
+        self._counts[ids] += counts
+        return ids
+
+    def vocabulary(self) -> Vocabulary:
+        """The tokens so far."""
+        return Vocabulary(bytes(self._spellings))
+
+    def finish(self) -> tuple[Vocabulary, Ints]:
+        """The tokens and their counts. It lets go of its table, which is the larger part."""
+        counts, self._table = self._counts[: len(self)], TokenTable()
+        spellings, self._spellings = bytes(self._spellings), bytearray()
+        return Vocabulary(spellings), counts
+
+    def _seed(self, strings: list[str]) -> int:
+        tokens = Tokens.of(strings)
+        self.merge(tokens, keys_of(tokens), 0)
+        return len(self)
+
+
+def _cut_long_lines(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[tuple[Block, bool]]:
+    """Blocks of a bounded size, each with whether its last sentence goes on in the next."""
+    for block in blocks:
+        text, start = block.text, 0
+        while not block.is_token_lists and (
+            space := _BETWEEN_WORDS.search(text, start + 4 * files.BLOCK_BYTES)
+        ):
+            yield Block(text[start : space.start()] + "\n"), True
+            start = space.start() if tokenizer.is_character_level else space.end()
+        yield Block(text[start:], block.is_token_lists), False
+
+
+@kernel
+def translate(ids: Ids, new_ids: Ids) -> None:
+    for position in range(len(ids)):
+        ids[position] = new_ids[ids[position]]

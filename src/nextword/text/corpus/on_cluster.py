@@ -1,0 +1,92 @@
+"""Encoding a corpus on a cluster. Only each share's distinct tokens come to this machine."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from nextword.cluster.client import Cluster
+from nextword.cluster.scratch import ChunkedArray, FileArray, ScratchFolder
+from nextword.core.parallel import slices
+from nextword.core.progress import track
+from nextword.records.shares import Share, split_into_shares, with_true_lines
+from nextword.records.source import Source
+from nextword.text.corpus.encoded import Corpus, CorpusLimits, chosen_corpus, sentences_for
+from nextword.text.corpus.numbering import Numbering
+from nextword.text.corpus.selection import word_list
+from nextword.text.hash_table import keys_of
+from nextword.text.options import CorpusOptions
+from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.fitting import new_tokenizer
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import END
+
+
+@dataclass(frozen=True)
+class SharedText:
+    """A corpus's ids, in the scratch folder."""
+
+    cluster: Cluster
+    scratch: ScratchFolder
+    shares: list[tuple[FileArray, FileArray]]
+    """Each share in ids of its own, and what those stand for in the merged numbering."""
+
+    def stream(self, corpus: Corpus) -> ChunkedArray:
+        """The text in the ids that the corpus has now. This can be asked for once."""
+        task = partial(_translated, self.scratch, self.scratch.put(corpus.stream))
+        pieces = list(track(self.cluster.map(task, self.shares), "Numbering", len(self.shares)))
+        for filed in chain.from_iterable(self.shares):
+            filed.delete()
+        return ChunkedArray([np.array([END], np.int32), *pieces], np.int32)
+
+
+def encode_on(
+    cluster: Cluster,
+    scratch: ScratchFolder,
+    source: Source,
+    options: CorpusOptions,
+    limits: CorpusLimits,
+) -> tuple[Corpus, SharedText]:
+    """The corpus's stream is only a stand-in: each id once, so it shows how each is renumbered."""
+    shares = split_into_shares(source.paths, options.encoding, options.unit, cluster.threads)
+    reading = replace(options, vocab=None, threads=1)
+    fit = partial(_fitted, reading, scratch.folder)
+    paths = [path.resolve() for path in source.paths]
+    # Only subwords are fitted on more than the first block.
+    (tokenizer,) = (cluster.map if options.tokenizer == "subword" else map)(fit, [paths])
+    numbering, filed = Numbering(listed=word_list(options, tokenizer)), []
+    task = partial(with_true_lines, partial(_numbered, tokenizer, reading, scratch))
+    for ids, spellings, counts in track(cluster.map(task, shares), "Reading", len(shares)):
+        distinct = Tokens.unpack(spellings[:].tobytes())
+        filed.append((ids, scratch.put(numbering.merge(distinct, keys_of(distinct), counts[:]))))
+        limits.check_words(len(numbering), numbering.spelled_bytes)
+    each_id = np.arange(len(numbering), dtype=np.int32)
+    corpus = chosen_corpus(each_id, numbering, tokenizer, source, options)
+    return corpus, SharedText(cluster, scratch, filed)
+
+
+def _fitted(options: CorpusOptions, folder: Path, paths: list[Path]) -> Tokenizer:
+    with contextlib.ExitStack() as stack:
+        return new_tokenizer(Source(paths, None, options), options, stack, folder)[0]
+
+
+def _numbered(
+    tokenizer: Tokenizer, options: CorpusOptions, scratch: ScratchFolder, share: Share
+) -> tuple[FileArray, FileArray, FileArray]:
+    """A share's ids, its tokens, and their counts."""
+    numbering = Numbering()
+    blocks = sentences_for(tokenizer, Source.of_parts(share, options), options)
+    ids = scratch.put_all(chain([np.empty(0, np.int32)], numbering.read(blocks, tokenizer, 1)))
+    vocabulary, counts = numbering.finish()
+    return ids, scratch.put(vocabulary.to_array()), scratch.put(counts)
+
+
+def _translated(
+    scratch: ScratchFolder, final_ids: FileArray, share: tuple[FileArray, FileArray]
+) -> FileArray:
+    ids, merged_ids = share
+    new_ids = final_ids[:].take(merged_ids[:])
+    return scratch.put_all(new_ids.take(ids[part]) for part in slices(len(ids) + 1, 1 << 20))

@@ -1,0 +1,1 @@
+"""The tokenizers, which cut text into tokens and join tokens into text."""

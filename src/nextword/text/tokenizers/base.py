@@ -1,0 +1,134 @@
+"""The base class of tokenizers, and the two simple ones: `whitespace` and `chars`."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import compress
+from operator import not_
+from typing import Any, ClassVar
+
+from nextword.core.arrays import Array
+from nextword.records.options import Unit
+from nextword.records.source import Block
+from nextword.text.tokenizers import splitting
+from nextword.text.tokens import Tokens
+
+
+class BoundaryMarks:
+    """Drops `<s>` and `</s>` around a line. Elsewhere they are text, spelled `<_s>` and `</_s>`."""
+
+    def __init__(self, before: str, after: str) -> None:
+        space = r"[ \t\v\f\0]*"
+        self._opening = re.compile(rf"\n{space}<s>{after}")
+        self._closing = re.compile(rf"</s>(?<={before}</s>){space}\n")
+        self._inner = re.compile(rf"<(?<={before}<)(/?)s>{after}")
+
+    def resolve(self, text: str) -> str:
+        if "<" not in text or "s>" not in text:
+            return text
+        text = self._closing.sub("\n", self._opening.sub("\n", "\n" + text))
+        return self._inner.sub(r"<\1_s>", text)[1:]
+
+
+_MARKS_BETWEEN_SPACES = BoundaryMarks(r"[ \t-\r\0]", r"(?=[ \t-\r\0])")
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """The `whitespace` tokenizer, for text that is already tokenised, and the others' base."""
+
+    lowercase: bool = False
+    unit: Unit = "line"
+
+    name: ClassVar[str] = "whitespace"
+    rule: ClassVar[int] = splitting.AT_SPACES
+    splits_words: ClassVar[bool] = False
+    """Whether a word may take several tokens."""
+    keeps_blank_lines: ClassVar[bool] = False
+    """Whether a blank line of a corpus counts as a sentence."""
+    is_character_level: ClassVar[bool] = False
+    """Whether every character is a token, spaces and line ends included."""
+
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens of a text, without its line ends."""
+        return list(filter(None, self.split(Block(text + "\n")).strings()))
+
+    def split(self, block: Block, keep_blank: bool = False) -> Tokens:
+        if block.is_token_lists:
+            text = _MARKS_BETWEEN_SPACES.resolve(self.normalise(block.text))
+            data, rule = text.encode(errors="replace"), splitting.AT_NULS
+        else:
+            data, rule = self.prepare(block.text), self.rule
+        return splitting.split(data, rule, keep_blank or self.keeps_blank_lines)
+
+    def scored_bytes(self, text: str) -> int:
+        """The size of some lines, less the blank lines, outer spaces and marks that are dropped."""
+        if self.is_character_level:
+            return len(text.encode(errors="replace"))
+        if not self.splits_words:
+            text = _MARKS_BETWEEN_SPACES.resolve(text)
+        lines = text.replace("\0", " ").encode(errors="replace").split(b"\n")
+        kept = list(filter(None, map(bytes.rstrip if self.splits_words else bytes.strip, lines)))
+        return sum(map(len, kept)) + len(kept)
+
+    def normalise(self, text: str) -> str:
+        """Change the spelling as this tokenizer does, but not where tokens begin and end."""
+        return text.lower() if self.lowercase else text
+
+    def prepare(self, text: str) -> bytes:
+        """Lines in the form that this tokenizer's splitting rule takes."""
+        return _MARKS_BETWEEN_SPACES.resolve(self.normalise(text)).encode(errors="replace")
+
+    def render(self, tokens: Iterable[str]) -> Iterator[str]:
+        """For each token, the text that it adds."""
+        return (" " * bool(index) + token for index, token in enumerate(tokens))
+
+    def settings(self) -> dict[str, Any]:
+        return {"tokenizer": self.name, "lowercase": self.lowercase, "unit": self.unit}
+
+    def arrays(self) -> dict[str, Array]:
+        return {}
+
+    def __str__(self) -> str:
+        return self.name + ", lower case" * self.lowercase + ", paragraphs" * (self.unit != "line")
+
+
+@dataclass(frozen=True)
+class RawTextTokenizer(Tokenizer):
+    """Spells alike what looks alike, whichever way an editor encoded the accents."""
+
+    def normalise(self, text: str) -> str:
+        text = text.lower() if self.lowercase else text
+        return change_non_ascii_lines(text, composed)
+
+
+def change_non_ascii_lines(text: str, change: Callable[[list[str]], list[str]]) -> str:
+    """Change only the lines that are not plain ASCII, which are often few."""
+    if text.isascii():
+        return text
+    lines = text.split("\n")
+    chosen = list(compress(range(len(lines)), map(not_, map(str.isascii, lines))))
+    for index, line in zip(chosen, change([lines[index] for index in chosen]), strict=True):
+        lines[index] = line
+    return "\n".join(lines)
+
+
+def composed(lines: list[str]) -> list[str]:
+    """By line, because one combining mark sends a whole string down a far slower path."""
+    return [unicodedata.normalize("NFC", line) for line in lines]
+
+
+@dataclass(frozen=True)
+class CharacterTokenizer(RawTextTokenizer):
+    name = "chars"
+    rule = splitting.INTO_CHARACTERS
+    splits_words = True
+    keeps_blank_lines = True
+    is_character_level = True
+
+    def prepare(self, text: str) -> bytes:
+        return self.normalise(text).encode(errors="replace")
+
+    def render(self, tokens: Iterable[str]) -> Iterator[str]:
+        return iter(tokens)

@@ -1,0 +1,73 @@
+"""Setting up the tokenizer for a new corpus."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from nextword.cluster.scratch import scratch_in
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
+from nextword.records.source import Block, Source
+from nextword.storage import files
+from nextword.text.options import CorpusOptions
+from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.registry import TOKENIZERS
+from nextword.text.tokenizers.subword import SubwordTokenizer
+
+
+def new_tokenizer(
+    source: Source, options: CorpusOptions, stack: contextlib.ExitStack, folder: Path | None
+) -> tuple[Tokenizer, Iterator[Block]]:
+    """The tokenizer, and the corpus's blocks, which can be read as long as `stack` is open."""
+    kind = TOKENIZERS[options.tokenizer or options.default_tokenizer]
+    blocks = source.sentences(options.unit, kind.keeps_blank_lines)
+    first = next(blocks, Block(""))
+    if first.is_token_lists:
+        if options.tokenizer not in (None, Tokenizer.name):
+            raise NextwordError(
+                f"Token lists are already tokenised, so tokenizer={options.tokenizer!r} cannot "
+                "apply. Leave it out, or give each line as a string."
+            )
+        kind = Tokenizer
+    elif options.may_be_wrapped and not kind.is_character_level and _looks_wrapped(first.text):
+        log.warning(
+            "This text looks hard-wrapped, and each line counts as a sentence. "
+            "--unit paragraph joins the lines up to a blank one."
+        )
+    tokenizer = kind(options.lowercase, options.unit)
+    if isinstance(tokenizer, SubwordTokenizer):
+        spool = stack.enter_context(scratch_in(folder)).folder / "corpus.txt"
+        return _fit_subwords(tokenizer, chain([first], blocks), spool, options)
+    return tokenizer, chain([first], blocks)
+
+
+def _fit_subwords(
+    tokenizer: SubwordTokenizer, blocks: Iterable[Block], spool: Path, options: CorpusOptions
+) -> tuple[SubwordTokenizer, Iterator[Block]]:
+    """The pieces need a pass of their own, and a pipe gives only one: so the text is spooled."""
+
+    def spooled() -> Iterator[str]:
+        with spool.open(encoding="utf-8", newline="\n") as file:
+            while lines := file.readlines(1 << 18):
+                yield "".join(lines)
+
+    with (
+        files.using_scratch(spool.parent),
+        spool.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
+    ):
+        size = sum(file.write(block.text) for block in blocks if block.text.strip())
+    if size:
+        log.info("Learning subword pieces")
+        tokenizer = tokenizer.trained(spooled(), size, options)
+    return tokenizer, map(Block, spooled())
+
+
+def _looks_wrapped(text: str) -> bool:
+    """Whether most lines stop just short of one margin, in mid-sentence."""
+    lines = [line.rstrip() for line in text[:50_000].split("\n") if line.strip()]
+    if len(lines) < 20:
+        return False
+    margin = sorted(map(len, lines))[len(lines) * 9 // 10]
+    broken = sum(margin - 12 <= len(line) <= margin + 4 and line[-1] not in ".!?" for line in lines)
+    return 55 <= margin <= 120 and broken > len(lines) / 2

@@ -1,0 +1,118 @@
+"""The subword tokenizer: SentencePiece's byte-pair encoding, with bytes for unseen characters."""
+
+import codecs
+import contextlib
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Array
+from nextword.core.parallel import interruptibly
+from nextword.text.options import CorpusOptions
+from nextword.text.tokenizers import splitting
+from nextword.text.tokenizers.base import RawTextTokenizer
+
+_SPACE = "▁"
+_BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+_RESERVED_PIECES = 257  # <unk> and the bytes
+_SAMPLE_CHARACTERS = 20_000_000  # more text changes the pieces little and costs memory
+_LONGEST_PART = 4000
+# A long line is cut before a space where possible, since no piece spans that point.
+_PART = re.compile(rf"(?m)\n|.{{1,{_LONGEST_PART}}}(?:$|(?<! )(?= ))|.{{{_LONGEST_PART}}}")
+
+
+@dataclass(frozen=True)
+class SubwordTokenizer(RawTextTokenizer):
+    model: bytes = field(default=b"", repr=False)
+
+    name = "subword"
+    rule = splitting.AT_NULS
+    splits_words = True
+
+    def trained(
+        self, texts: Iterable[str], size: int, options: CorpusOptions
+    ) -> "SubwordTokenizer":
+        """A tokenizer fitted to an even sample of blocks that hold `size` characters in all."""
+        import sentencepiece
+
+        parts = (part for text in texts for part in self._parts(text) if part != "\n")
+        step = math.ceil(size / _SAMPLE_CHARACTERS)
+        # SentencePiece reserves this character, and skips a sentence that has it.
+        sample = [part.replace("▅", "") for index, part in enumerate(parts) if index % step == 0]
+        alphabet = set("".join(sample))
+        merged = round(options.pieces_per_root * math.sqrt(size))
+        pieces = options.subwords or min(32_000, len(alphabet) + merged)
+        model = io.BytesIO()
+        train = partial(
+            sentencepiece.SentencePieceTrainer.train,
+            num_threads=1,  # the model records it, and merging uses only one
+            sentence_iterator=iter(sample),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=max(pieces, len(alphabet) + 1) + _RESERVED_PIECES,
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
+            allow_whitespace_only_pieces=True,
+            max_sentence_length=4 * _LONGEST_PART,
+            bos_id=-1,
+            eos_id=-1,
+            minloglevel=2,
+        )
+        interruptibly(train)
+        return self.with_pieces(model.getvalue())
+
+    def with_pieces(self, model: bytes) -> "SubwordTokenizer":
+        """From a SentencePiece model. It raises ValueError if that cannot be read."""
+        tokenizer = replace(self, model=model)
+        with contextlib.suppress(RuntimeError):
+            if model and tokenizer.pieces:
+                return tokenizer
+        raise ValueError("the subword pieces cannot be read")
+
+    @cached_property
+    def _processor(self) -> Any:
+        import sentencepiece
+
+        return sentencepiece.SentencePieceProcessor(model_proto=self.model)
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        return list(self._processor.id_to_piece(list(range(len(self._processor)))))
+
+    def prepare(self, text: str) -> bytes:
+        encoded = self._processor.encode(self._parts(text), num_threads=1)
+        spelled = "".join(map(self._separated.__getitem__, chain.from_iterable(encoded)))
+        return spelled.encode()
+
+    @cached_property
+    def _separated(self) -> list[str]:
+        """No piece has a line feed in it, so one always comes as its byte."""
+        return ["\n" if piece == "<0x0A>" else piece + "\0" for piece in self.pieces]
+
+    def _parts(self, text: str) -> list[str]:
+        """Each line is led by a space, so that its first word is like any other."""
+        clean = self.normalise(text).encode(errors="replace").decode()
+        spaced = " " + "\n ".join(map(str.rstrip, clean.split("\n")))
+        return [part for part in _PART.findall(spaced) if part != " "]
+
+    def render(self, tokens: Iterable[str]) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        for index, token in enumerate(tokens):
+            byte = _BYTE_PIECE.fullmatch(token)
+            text = decoder.decode(
+                bytes.fromhex(byte[1]) if byte else token.replace(_SPACE, " ").encode()
+            )
+            yield text if index else text.removeprefix(" ")
+
+    def arrays(self) -> dict[str, Array]:
+        return {"subword_model": np.frombuffer(self.model, np.uint8)}

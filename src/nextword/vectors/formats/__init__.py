@@ -1,0 +1,1 @@
+"""Word vectors in other tools' file formats."""

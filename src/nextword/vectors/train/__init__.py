@@ -1,0 +1,1 @@
+"""Training word vectors with word2vec."""

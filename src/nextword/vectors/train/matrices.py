@@ -1,0 +1,70 @@
+"""The two matrices that word2vec trains: how they start, and how they become word vectors."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from nextword.core.arrays import Array, aligned_zeros
+from nextword.jit.simd import WIDE
+from nextword.text.corpus.encoded import Corpus
+from nextword.vectors.model import WordVectors
+from nextword.vectors.train.tables import FIRST_WORD
+
+
+class Matrices:
+    """Rows are the corpus's ids. Under the hierarchical softmax, output rows are tree nodes."""
+
+    def __init__(
+        self, corpus: Corpus, base: WordVectors | None, dim: int, is_tree: bool, seed: int
+    ) -> None:
+        self._corpus, self._is_tree = corpus, is_tree
+        size, self.width = len(corpus.vocabulary), math.ceil(dim / WIDE) * WIDE
+        self.flat_inputs = aligned_zeros(size * self.width)
+        self.flat_outputs = aligned_zeros(size * self.width)
+        self._inputs = self.flat_inputs.reshape(size, -1)[:, :dim]
+        self._outputs = self.flat_outputs.reshape(size, -1)[:, :dim]
+        self._inputs[:] = (
+            2 * np.random.default_rng(seed).random((size, dim), np.float32) - 1
+        ) / dim
+
+        self.counts = corpus.counts.copy()
+        """Over this corpus and any that the vectors learned from before."""
+        self.counts[:FIRST_WORD] = 0
+        rows = np.arange(FIRST_WORD, size)
+        if base is not None:
+            known = corpus.vocabulary.encode(base.vocabulary.tokens)  # fastText's has </s>
+            self._inputs[known] = base.vectors
+            if base.context_vectors is not None and not is_tree:
+                self._outputs[known] = base.context_vectors
+            if base.counts is not None:
+                self.counts[known] += base.counts
+            rows = np.concatenate([known, np.setdiff1d(rows, known)])
+        if base is None or base.counts is not None:  # else its own order is all that is known
+            rows = rows[np.argsort(-self.counts[rows], kind="stable")]
+        self._ranked = rows
+
+    def are_finite(self) -> bool:
+        return bool(np.isfinite(self.flat_inputs).all() and np.isfinite(self.flat_outputs).all())
+
+    def as_vectors(self, history: dict[str, Any]) -> WordVectors:
+        rows = self._ranked
+        return WordVectors(
+            self._corpus.vocabulary.select(rows),
+            self._inputs[rows],
+            self._corpus.tokenizer,
+            counts=self.counts[rows],
+            context_vectors=None if self._is_tree else self._outputs[rows],
+            history=history,
+        )
+
+    def tree_arrays(self) -> dict[str, Array]:
+        """What a checkpoint needs besides the vectors."""
+        return {"running.nodes": self._outputs.copy()} if self._is_tree else {}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        self._inputs[self._ranked] = arrays["vectors"]
+        if self._is_tree:
+            self._outputs[:] = arrays["running.nodes"]
+        else:
+            self._outputs[self._ranked] = arrays["context_vectors"]

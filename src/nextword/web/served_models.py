@@ -1,0 +1,115 @@
+"""The models being served, each with threads of its own."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, TypeVar, cast
+
+from fastapi import Depends, HTTPException, Request
+
+from nextword.core.errors import excerpt
+from nextword.core.progress import warnings_only
+from nextword.lm.model import LanguageModel
+from nextword.loading.load import Models, by_name, load_as
+from nextword.loading.options import OpenOptions
+from nextword.storage.model import Model
+
+Item = TypeVar("Item")
+Ability = Literal["language", "vectors", "translation"]
+
+_ABILITIES: dict[str, Ability] = {"vectors": "vectors", "seq2seq": "translation"}
+_NOUNS = {"language": "language model", "vectors": "word vectors", "translation": "translator"}
+_SECONDS_PER_TURN = 0.01
+
+
+@dataclass
+class Served:
+    """Long work has a thread apart, and takes turns on it, so that it holds up no suggestion."""
+
+    name: str
+    model: Any
+    _quick: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    _slow: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    _queue: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def ability(self) -> Ability | None:
+        is_language_model = isinstance(self.model, LanguageModel)
+        return "language" if is_language_model else _ABILITIES.get(self.model.kind)
+
+    async def answer(self, function: Callable[[], Item]) -> Item:
+        return await asyncio.wrap_future(self._quick.submit(function))
+
+    async def in_turns(self, items: Iterator[Item], request: Request) -> AsyncIterator[list[Item]]:
+        """The items in batches, for as long as the client and the server stay."""
+        while True:
+            async with self._queue:
+                if await request.is_disconnected() or request.app.state.is_stopping():
+                    raise HTTPException(503, "The server is stopping, or the client has left.")
+                batch = await asyncio.wrap_future(self._slow.submit(_turn, items))
+            if not batch:
+                return
+            yield batch
+
+    async def all_of(self, items: Iterator[Item], request: Request) -> list[Item]:
+        return [item async for batch in self.in_turns(items, request) for item in batch]
+
+    def warm_up(self) -> None:
+        """So that no request waits for a kernel or a table."""
+        if self.ability == "language":
+            self.model.predict("a", complete=not self.model.tokenizer.splits_words)
+            self.model.generate("a 好", max_tokens=1)
+            self.model.predict("a")
+        elif self.ability == "vectors" and len(self.model):
+            self.model.nearest(self.model.vectors[:1], 1, None)
+
+    def close(self) -> None:
+        for pool in (self._quick, self._slow):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _turn(items: Iterator[Item]) -> list[Item]:
+    deadline, batch = time.monotonic() + _SECONDS_PER_TURN, []
+    for item in items:
+        batch.append(item)
+        if time.monotonic() > deadline:
+            break
+    return batch
+
+
+class ServedModels(ExitStack):
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        super().__init__()
+        self.served = [Served(*each) for each in models.items()]
+        for each in self.served:
+            self.callback(each.close)
+            with warnings_only():
+                each.warm_up()
+
+    @classmethod
+    def of(cls, models: Models, options: OpenOptions) -> "ServedModels":
+        named = by_name(models).items()
+        return cls(
+            {name: load_as(Model, own, options, only_if_imported=True) for name, own in named}
+        )
+
+    def find(self, name: str | None, ability: Ability) -> Served:
+        """With no name, the first that fits."""
+        fitting = [each for each in self.served if each.ability == ability]
+        for each in fitting:
+            if name in (None, each.name):
+                return each
+        named = "" if name is None else f" named {excerpt(name)}"
+        choices = f"Choose from: {', '.join(each.name for each in fitting)}."
+        way_out = choices if fitting else "Start the server with one."
+        raise HTTPException(404, f"This server has no {_NOUNS[ability]}{named}. {way_out}")
+
+
+async def _all_models(request: Request) -> ServedModels:
+    return cast(ServedModels, request.app.state.served_models)
+
+
+AllModels = Annotated[ServedModels, Depends(_all_models)]
