@@ -1,4 +1,4 @@
-"""Each small call beside its namesake in gensim or the kenlm module, in one process.
+"""Time each small call against the same call in gensim or the kenlm module, in one process.
 
 python -m benchmarks.calls vectors.bin model.arpa test.txt
 """
@@ -16,7 +16,7 @@ import nextword
 import nextword.compat.kenlm
 from benchmarks.harness import Table
 
-# Each takes either tool's vectors, and some words.
+# Each function takes the vectors of either tool, and a list of words.
 VECTOR_CALLS: dict[str, Callable] = {
     "`word in vectors`": lambda vectors, words: words[0] in vectors,
     "`vectors[word]`": lambda vectors, words: vectors[words[0]],
@@ -38,7 +38,7 @@ def by_states(module, model, line: str) -> None:
         before, after = after, before
 
 
-# Each takes either module, its model, and a line.
+# Each function takes either module, a model from that module, and a line.
 SENTENCE_CALLS: dict[str, Callable] = {
     "`score`": lambda _, model, line: model.score(line),
     "`score`, without the boundaries": lambda _, model, line: model.score(line, False, False),
@@ -49,7 +49,7 @@ SENTENCE_CALLS: dict[str, Callable] = {
 
 
 def microseconds(call: Callable, owners: Sequence[object], items: Sequence[object]) -> float:
-    for item in items:  # so that neither tool warms the caches for the other
+    for item in items:  # Warm the caches first, so that neither tool has an advantage.
         call(*owners, item)
     started = time.perf_counter()
     for item in items:

@@ -1,6 +1,6 @@
-"""pyctcdecode's beam search on `nextword.compat.kenlm` and on the real module, which it needs.
+"""Time pyctcdecode with `nextword.compat.kenlm` and with the real kenlm, which must be installed.
 
-The acoustic scores are simulated: each character of some real sentences, under noise.
+The acoustic scores are simulated by adding noise to the characters of real sentences.
 """
 
 import argparse

@@ -1,9 +1,9 @@
-"""Check a GPU against the CPU, and time it beside plain PyTorch on the same card.
+"""Check a GPU against the CPU, and time it against plain PyTorch on the same card.
 
     python -m benchmarks.gpu [train.txt valid.txt test.txt] [--device cuda]
 
-The checks need no data. With the Penn Treebank's files, it also measures the time to the baseline's
-perplexity. It exits with an error if any check fails.
+The checks need no data. With the Penn Treebank's files, it also measures the time to reach the
+baseline's perplexity. It exits with an error if any check fails.
 """
 
 import argparse
@@ -20,13 +20,13 @@ from benchmarks.harness import Table
 from benchmarks.neural import time_to_baseline
 
 Check = tuple[str, float, float]
-"""What is compared, the difference found, and the most that is allowed."""
+"""A check has a name, the measured difference, and the largest allowed difference."""
 
-WORDS = [f"w{rank}" for rank in range(3000)]  # enough for the sampled softmax
+WORDS = [f"w{rank}" for rank in range(3000)]  # There are enough to use the sampled softmax.
 
 
 def sentences(seed: int, count: int, words: int) -> list[str]:
-    """Runs of consecutive words, so that there is something to learn."""
+    """Return runs of consecutive words, so that there is something to learn."""
     rng = random.Random(seed)
     starts = (rng.randrange(words - 9) for _ in range(count))
     return [" ".join(WORDS[start : start + rng.randint(3, 9)]) for start in starts]

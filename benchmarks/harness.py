@@ -1,4 +1,4 @@
-"""Timing whole processes in turn, and printing the ratios."""
+"""Helpers that time whole processes and print the ratios."""
 
 import contextlib
 import os
@@ -21,11 +21,11 @@ class Run:
     peak_megabytes: float
     output: str
     private_megabytes: float
-    """The peak without mapped files, sampled every 10 ms. Only Linux tells it."""
+    """The peak memory without mapped files, sampled every 10 ms. Only Linux reports it."""
 
 
 def run(*command: object, stdin: Path | None = None) -> Run:
-    """Run a command with the files that it names already in the system's cache."""
+    """Read a command's input files into the page cache, then run and measure the command."""
     for path in (*command, stdin):
         if isinstance(path, Path) and path.is_file():
             with path.open("rb") as file:
@@ -64,7 +64,7 @@ def run_python(code: str, *arguments: object) -> Run:
 
 
 def fresh(path: Path) -> Path:
-    """An output's path, with the last round's file out of the way."""
+    """Delete the previous round's output file, if there is one, and return its path."""
     path.unlink(missing_ok=True)
     return path
 
@@ -87,7 +87,7 @@ class Table:
             cells = [work, _figure(ours, unit), "", ""]
             if theirs[0] is not None:
                 ratio = statistics.median(theirs) / statistics.median(ours)
-                is_time = unit in ("s", "ms", "µs")  # else, ours as a share of theirs
+                is_time = unit in ("s", "ms", "µs")  # Other units show ours / theirs.
                 cells[2:] = (
                     _figure(theirs, unit),
                     f"{ratio:.1f}x" if is_time else f"{1 / ratio:.2f}",

@@ -1,4 +1,4 @@
-"""Time to a perplexity, and sampling speed, beside plain PyTorch, on tokenised files."""
+"""Compare the time to reach a perplexity, and sampling speed, with PyTorch on tokenised files."""
 
 import argparse
 import json
@@ -17,12 +17,12 @@ from benchmarks.plain_lstm import PlainLSTM
 def time_to_baseline(
     table: Table, train: Path, valid: Path, test: Path, output: Path, device: str = "cpu"
 ) -> None:
-    """Try a small share of the baseline's time, then more, until the model is as good."""
+    """Train for a growing fraction of the baseline's time, until the perplexity is as low."""
     baseline = run(sys.executable, "-m", "benchmarks.plain_lstm", train, valid, test, device)
     target, seconds = map(float, baseline.output.split())
     training = [*NEXTWORD, "train", "rnn", train, "--valid", valid, "--tokenizer", "whitespace"]
     training += ["--device", device]
-    run(*training, "--time", "5s", "-o", output)  # compiles the text kernels
+    run(*training, "--time", "5s", "-o", output)  # This compiles the text kernels.
     for speed_up in (60, 40, 20, 10, 5, 3, 2, 1):
         ours = run(*training, "--time", f"{seconds / speed_up:.1f}s", "-o", fresh(output))
         reached = json.loads(run(*NEXTWORD, "eval", output, test, "--json").output)["perplexity"]
@@ -37,7 +37,7 @@ def time_to_baseline(
 
 @torch.no_grad()
 def sampling(table: Table, path: Path) -> None:
-    """The plain loop has a network of the same size. Its texts never end, so none is wasted."""
+    """Time sampling against a plain loop of the same network size, whose texts never end early."""
     model = nextword.load(path, device="cpu")
     shape = model.network.shape
     plain = PlainLSTM(len(model.vocabulary), shape.hidden, shape.layers).eval()

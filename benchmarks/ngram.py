@@ -1,4 +1,4 @@
-"""N-gram training, reading and scoring, beside KenLM, on tokenised files."""
+"""Compare n-gram training, reading and scoring with KenLM, on tokenised files."""
 
 import argparse
 import json
@@ -84,7 +84,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         inputs = arguments.train, arguments.test, arguments.raw, arguments.order
-        # One untimed round on a little text, so that no timed one compiles.
+        # Run one untimed round on a small text, so that the timed rounds do not compile kernels.
         small = work / "small.txt"
         small.write_bytes(arguments.train.read_bytes()[:2_000_000].rpartition(b"\n")[0] + b"\n")
         measure(Table("warm-up"), small, small, small, 3, work)

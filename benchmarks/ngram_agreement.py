@@ -1,4 +1,4 @@
-"""How far our probabilities are from lmplz's, and the kenlm module's scores from ours."""
+"""Compare our probabilities with lmplz's, and our scores with those of the kenlm module."""
 
 import argparse
 import math
@@ -14,7 +14,7 @@ from nextword.ngram.trie.packed import BACKOFF, CHILD, PROB, UNITS_PER_LOG10, WO
 
 
 def largest_difference(ours, theirs) -> float:
-    """In log10, over every probability and backoff. The n-grams themselves must be the same."""
+    """Return the largest log10 difference in any probability or backoff. The n-grams must match."""
     assert ours.trie.sizes == theirs.trie.sizes
     assert list(ours.vocabulary) == list(theirs.vocabulary)
     largest = 0

@@ -1,8 +1,8 @@
 """The baseline: the recipe of PyTorch's word-language-model example, in plain PyTorch.
 
-Two tied LSTM layers of 200, dropout 0.2, the exact softmax, SGD at 20 (quartered when validation
-stalls), clipping at 0.25, and 20 sequences of 35 steps. Given three files and a device, it
-prints the test perplexity and the seconds until the trained model was there.
+It uses two LSTM layers of 200 units, tied embeddings, dropout 0.2, the exact softmax, SGD at rate
+20 (divided by 4 when validation does not improve), clipping at 0.25, and 20 sequences of 35 steps.
+Given three files and a device, it prints the test perplexity and the seconds until training ended.
 """
 
 import copy

@@ -1,4 +1,4 @@
-"""N-gram training under a memory cap: beside KenLM, on ten times the text, and on a cluster.
+"""Time n-gram training under a memory cap: against KenLM, on ten times the text, and on a cluster.
 
     python -m benchmarks.scaling train.txt [--memory 400M] [--rounds 2] [kenlm growth cluster]
 
@@ -45,7 +45,7 @@ def kenlm(corpus: Path, memory: str, folder: Path, table: Table) -> None:
 
 def growth(corpus: Path, memory: str, folder: Path, table: Table) -> None:
     if not (larger := folder / "larger.txt").exists():
-        with ProcessPoolExecutor(1) as pool:  # or its memory would count for our next child
+        with ProcessPoolExecutor(1) as pool:  # Otherwise the next run's peak would include this.
             pool.submit(write_copies, corpus, larger).result()
     once = train(corpus, folder / "once.nw", "--memory", memory)
     many = train(larger, folder / "many.nw", "--memory", memory, "--json")
@@ -58,7 +58,7 @@ def growth(corpus: Path, memory: str, folder: Path, table: Table) -> None:
 
 
 def write_copies(corpus: Path, output: Path) -> None:
-    """Each later copy swaps words of like frequency, so its n-grams are new, and coins some."""
+    """Write copies that swap words of similar frequency and add new words, to get new n-grams."""
     lines = [line.split() for line in corpus.read_bytes().splitlines()]
     words = [word for word, _ in Counter(word for line in lines for word in line).most_common()]
     with output.open("wb") as file:
@@ -79,10 +79,10 @@ def cluster(corpus: Path, memory: str, folder: Path, table: Table) -> None:
 
     environment = dict(os.environ)
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as dask:
-        for name in os.environ.keys() - environment:  # meant for its workers, not for our runs
+        for name in os.environ.keys() - environment:  # Dask sets these only for its workers.
             del os.environ[name]
         options = "--memory", memory, "--scheduler", dask.scheduler_address
-        train(corpus, folder / "cluster.nw", *options)  # for the workers to load their kernels
+        train(corpus, folder / "cluster.nw", *options)  # This makes the workers load their kernels.
         theirs = train(corpus, folder / "cluster.nw", *options)
         ours = train(corpus, folder / "capped.nw", "--memory", memory)
         assert filecmp.cmp(folder / "capped.nw", folder / "cluster.nw", shallow=False)

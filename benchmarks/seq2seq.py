@@ -1,4 +1,4 @@
-"""Training and beam search, beside JoeyNMT's LSTM, which runs in an environment of its own."""
+"""Compare training and beam search with JoeyNMT's LSTM, which runs in a separate environment."""
 
 import argparse
 import json
@@ -14,7 +14,7 @@ BEAM = 5
 
 
 def joeynmt_config(folder: Path, files: dict[str, str], languages: list[str]) -> Path:
-    """A bidirectional LSTM of 256 with additive attention and input feeding, on words."""
+    """Configure a word-level bidirectional LSTM (256 units, additive attention, input feeding)."""
     side = {"level": "word", "lowercase": True, "voc_min_freq": 2}
     side["tokenizer_cfg"] = {"pretokenizer": "moses"}
     layers = {"type": "recurrent", "rnn_type": "lstm", "hidden_size": 256, "num_layers": 1}

@@ -1,9 +1,10 @@
-"""The server under load: how soon suggestions come, and whether its memory grows.
+"""Measure the latency of suggestions, and the growth of the server's memory, under load.
 
     python -m benchmarks.serving test.txt ngram.nw [other models...]
 
-Eight clients each ask again as soon as they are answered, for prefixes of the text's lines that end
-anywhere, as if typed. Then come 10,000 requests of every kind that the models can answer.
+Eight clients each send a new request as soon as they get a response. Each request has a random
+prefix of a line, as if partly typed. Then they send 10,000
+requests of every kind that the models support.
 """
 
 import argparse
@@ -29,7 +30,7 @@ Request = tuple[str, dict[str, object]]
 
 
 def send_all(address: str, requests: Iterator[Request] | list[Request]) -> list[float]:
-    """The milliseconds of each request. Any that fails ends the benchmark."""
+    """Return the time of each request in milliseconds. A failed request ends the benchmark."""
     connection, times = http.client.HTTPConnection(address), []
     for path, question in requests:
         started = time.perf_counter()
@@ -63,7 +64,8 @@ def latency(address: str, typed: list[str]) -> None:
 
     measure("Suggestions")
     done = threading.Event()
-    question = {"max_tokens": 4096, "temperature": 5, "stream": True}  # so hot that it seldom ends
+    # At this high temperature, a text rarely ends early.
+    question = {"max_tokens": 4096, "temperature": 5, "stream": True}
     writing = (("/v1/completions", question) for _ in iter(done.is_set, True))
     with ThreadPoolExecutor(1) as pool:
         generations = pool.submit(send_all, address, writing)

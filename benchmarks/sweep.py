@@ -1,9 +1,10 @@
-"""Every job on text of every shape, at three sizes, to find what is slow or grows too fast.
+"""Time every job on every kind of text, at three sizes, to find what is slow or grows too fast.
 
     python -m benchmarks.sweep english.txt chinese.txt [JOB...]
 
-Each file needs 10 MB of raw text. A row has a call's seconds on a tiny input, on a usual one and on
-ten times that; the growth between the last two; and the last against counting that text's words.
+Each file needs 10 MB of raw text. A row shows a call's seconds on a tiny input, a normal input and
+one ten times as large. It then shows the last time divided by the normal time, and divided by the
+time to count that text's words.
 With the job `commands`, it times each command's whole process on a tiny input.
 """
 
@@ -76,7 +77,7 @@ class Input:
 
     @cached_property
     def phrases(self) -> list[str]:
-        """A short one for each 500 characters, whatever the shape of the text."""
+        """Return one short phrase for every 500 characters, regardless of line lengths."""
         text = " ".join(self.lines)
         return [text[start : start + 60] for start in range(0, len(text), 500)]
 
@@ -112,7 +113,7 @@ def filtering(text: Input, **options) -> None:
 
 
 def predicting(model: str, ending: str = "", **options) -> Callable[[Input], object]:
-    """Twenty calls, so that any growth comes from the model alone."""
+    """Return a job that always makes twenty calls, so that only the model's size affects it."""
     return lambda text: [
         getattr(text, model).predict(phrase + ending, **options) for phrase in text.phrases[:4] * 5
     ]
@@ -128,7 +129,7 @@ def rescoring(text: Input) -> None:
     nextword.rescore(text.model, lists, references, dev=(lists, references))
 
 
-# Each job, with the share of the usual size that it takes. What it needs is made in a first call.
+# Each job has an input size, as a fraction of USUAL_BYTES. An untimed first call builds its models.
 JOBS: dict[str, tuple[float, Callable[[Input], object]]] = {
     "count words": (1, lambda text: text.train(order=1)),
     "train ngram": (1, lambda text: text.train()),

@@ -1,4 +1,4 @@
-"""The tasks on public data: filtering beside kenlm, and spelling beside symspellpy."""
+"""Measure the tasks on public data. Compare filtering with kenlm, and spelling with symspellpy."""
 
 import argparse
 import csv
@@ -40,7 +40,7 @@ def sentiment_pairs(path: Path) -> list[tuple[str, str]]:
 
 
 def federalist_papers(data: Path) -> tuple[list[tuple[str, str]], list[str]]:
-    """Those with one known author, and the disputed ones."""
+    """Return the papers that have one known author, and the disputed papers."""
     with (data / "federalist/federalist.csv").open(encoding="utf-8", newline="") as file:
         papers = [(row["text"], row["author"]) for row in csv.DictReader(file)]
     known = [paper for paper in papers if " " not in paper[1]]
@@ -64,7 +64,7 @@ def classifying(data: Path, model: Path) -> None:
 
 
 def spelling_lines(data: Path) -> list[list[tuple[str, str]]]:
-    """For each line, its words as written and as meant. A split or a join is one such pair."""
+    """Return each line as (written, intended) pairs. A split or joined word is a single pair."""
     lines = []
     for line in (data / "spelling/holbrook-tagged.dat").read_text("utf-8").splitlines():
         parts = ERROR.split(line)
@@ -75,7 +75,7 @@ def spelling_lines(data: Path) -> list[list[tuple[str, str]]]:
 
 
 def marked(lines: list[list[tuple[str, str]]], correct) -> str:
-    """`correct` must keep the spaces of each line."""
+    """Summarise the accuracy of `correct`, which must keep the spaces of each line."""
     tally = Counter()
     texts = correct([" ".join(written for written, _ in line) for line in lines])
     for line, text in zip(lines, texts, strict=True):

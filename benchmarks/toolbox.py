@@ -1,4 +1,4 @@
-"""Smoothings, pruning and quantising beside KenLM, and trigrams beside nltk.lm."""
+"""Measure smoothing and pruning. Compare quantising with KenLM, and trigrams with nltk.lm."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from benchmarks.harness import NEXTWORD, Table, fresh, run, run_python
 from benchmarks.ngram import query_perplexity, training
 from nextword.ngram.options import Smoothing
 
-# nltk's Kneser-Ney takes some 50 ms for each token, so this is its quicker Witten-Bell.
+# nltk's Kneser-Ney takes too long for each token, so this uses its faster Witten-Bell model.
 NLTK = """
 import sys, time
 from nltk.lm import WittenBellInterpolated

@@ -1,4 +1,4 @@
-"""Word2vec training, loading and queries, beside gensim, on a tokenised file."""
+"""Compare word2vec training, loading and queries with gensim, on a tokenised file."""
 
 import argparse
 import statistics
@@ -12,9 +12,9 @@ import nextword
 from benchmarks.harness import NEXTWORD, Table, fresh, run, run_python
 
 SHARED = {"window": 5, "negative": 5, "min_count": 5, "sample": 1e-3}
-GENSIM_CBOW = {"sg": 0, "alpha": 0.05}  # its own default rate, 0.025, does far worse
+GENSIM_CBOW = {"sg": 0, "alpha": 0.05}  # Its default rate, 0.025, gives much worse vectors.
 HIERARCHICAL = {"hs": 1, "negative": 0}
-# Our flags, and gensim's keywords.
+# Each job has our flags and gensim's keyword arguments.
 JOBS = {
     "skipgram": ([], {"sg": 1}),
     "cbow": (["--method", "cbow"], GENSIM_CBOW),
@@ -60,7 +60,7 @@ USE_GENSIM = USE.format(
 
 
 def quality(path: Path, questions: list[Path]) -> list[float]:
-    """By gensim's evaluators: analogies among the 30,000 commonest words, then Spearman's rho."""
+    """Return gensim's analogy accuracy on the 30,000 most frequent words, then Spearman's rho."""
     vectors = KeyedVectors.load_word2vec_format(path, binary=True)
     analogies, *pairs = questions
     accuracy = vectors.evaluate_word_analogies(analogies, restrict_vocab=30_000)[0]
@@ -85,7 +85,7 @@ def main() -> None:
     training = [*NEXTWORD, "train", "vectors", arguments.corpus, "--tokenizer", "whitespace"]
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs, text = (Path(folder, name) for name in ("ours.bin", "theirs.bin", "text.vec"))
-        run(*training, "--epochs", 1, "-o", text)  # compiles, and gives a file to load
+        run(*training, "--epochs", 1, "-o", text)  # This compiles and writes a file to load.
         run_python(USE_OURS, text)
         for _ in range(3):
             mine, other = run_python(USE_OURS, text), run_python(USE_GENSIM, text)

@@ -1,4 +1,4 @@
-"""The bottleneck of a plain encoder and decoder: one budget, with attention and without.
+"""Show the encoder-decoder bottleneck by training for the same time with and without attention.
 
     python examples/attention_bottleneck.py train.de train.en test.de test.en --time 2m
 

@@ -1,6 +1,6 @@
-"""Vanishing and exploding gradients, on a task that needs a memory. It takes under a minute.
+"""Show vanishing and exploding gradients on a task that needs memory. It takes under a minute.
 
-Each line names a colour, goes on with filler for a while, and then must name the colour again.
+Each line names a colour, continues with filler words, and then names the colour again.
 """
 
 import math
@@ -32,14 +32,14 @@ def train(**options: Any) -> nextword.LanguageModel:
 
 
 def recall_of(cell: str) -> float:
-    """The share of test lines whose last word a model with this cell gets right."""
+    """Return the fraction of test lines whose last word a model with this cell predicts."""
     model = train(cell=cell, rate=0.01, epochs=15)
     questions = [line.rsplit(" ", 1) for line in TEST]
     return sum(model.predict(start, top=1)[0][0] == end for start, end in questions) / len(TEST)
 
 
 def perplexity_at_a_high_rate(clip: float) -> float:
-    """Infinite if the run blows up."""
+    """Return the test perplexity at a very high learning rate, or infinity if training diverges."""
     try:
         model = train(
             cell="vanilla", activation="relu", optimizer="sgd", rate=20, clip=clip, epochs=2

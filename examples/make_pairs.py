@@ -1,4 +1,4 @@
-"""Pairs for `nextword train seq2seq`, as JSON Lines, for tasks other than translation.
+"""Write pairs for `nextword train seq2seq`, as JSON Lines, for tasks other than translation.
 
 python examples/make_pairs.py dialogue FILE > pairs.jsonl
 python examples/make_pairs.py parsing FILE > pairs.jsonl
@@ -20,20 +20,20 @@ LEFT_OUT = {"site-packages", "dist-packages", "test", "tests", "idle_test", "enc
 
 
 def dialogue(path: str) -> Iterator[tuple[str, str]]:
-    """From DailyDialog's format: each turn, and the reply to it."""
+    """Pair each turn with its reply, from a file in DailyDialog's format."""
     for line in Path(path).read_text("utf-8").splitlines():
         yield from pairwise(turn.strip() for turn in line.split("__eou__")[:-1])
 
 
 def parsing(path: str) -> Iterator[tuple[str, str]]:
-    """From bracketed trees: a sentence, and the same with a pair of brackets around each phrase."""
+    """Pair each sentence in a file of trees with a copy that has brackets around each phrase."""
     for tree in Path(path).read_text("utf-8").splitlines():
         phrases = re.sub(r"\(\S+ ", "( ", re.sub(r"\(\S+ ([^()]+)\)", r"\1", tree))
         yield " ".join(re.sub("[()]", "", phrases).split()), phrases.replace(")", " )")
 
 
 def code(split: str) -> Iterator[tuple[str, str]]:
-    """From this Python's library: a docstring's first paragraph, and its short function."""
+    """Pair a docstring's first paragraph with its short function, from the standard library."""
     library, pairs = Path(sysconfig.get_path("stdlib")), {}
     for path in sorted(library.rglob("*.py")):
         if LEFT_OUT.isdisjoint(path.relative_to(library).parts):
