@@ -3,8 +3,8 @@
     python -m benchmarks.serving test.txt ngram.nw [other models...]
 
 Eight clients each send a new request as soon as they get a response. Each request has a random
-prefix of a line, as if partly typed. Then they send 10,000
-requests of every kind that the models support.
+prefix of a line, as if partly typed. Then they send 10,000 requests of every kind that the models
+support.
 """
 
 import argparse
