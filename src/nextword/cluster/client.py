@@ -35,28 +35,28 @@ _VERSION = "nextword:__version__"
 
 
 class Cluster:
-    """Every task sees the same files under the same names, or it stops and says so."""
+    """Runs tasks on Dask workers, after checking that all see the same files and paths."""
 
     def __init__(self, client: "Client", inputs: Iterable[Path], scratch: Path) -> None:
         self._client, self._address = client, getattr(client.scheduler, "address", "of this client")
         sizes = {path: path.stat().st_size for path in inputs}
-        self._needs = _Requirements(pkgutil.resolve_name(_VERSION), sizes, scratch)
-        with self._in_touch():
+        self._requirements = _Requirements(pkgutil.resolve_name(_VERSION), sizes, scratch)
+        with self._explaining_errors():
             workers = self._workers().values()
             _within(ANSWERING_SECONDS, self._check_workers)
         self.threads = sum(worker["nthreads"] for worker in workers)
         self.tasks_per_worker: int = max(worker["nthreads"] for worker in workers)
-        """The most that may run at once. Lower it to save memory."""
+        """The most tasks that may run at once on one worker. Lower it to save memory."""
         limits = filter(None, (worker["memory_limit"] for worker in workers))
         self.least_memory: int | None = min(limits, default=None)
         log.info(f"Workers: {len(workers)}. Threads in all: {self.threads}.")
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """In order. The function, which may be large, goes to each worker once."""
+        """Yield the results in order. The function may be large, so each worker gets it once."""
         submit = self._client.submit
-        pickled = pickle.dumps(_CheckedCall(self._needs, function, self.tasks_per_worker))
+        pickled = pickle.dumps(_CheckedCall(self._requirements, function, self.tasks_per_worker))
         pending: deque[Future[Result]] = deque()
-        with self._in_touch(), contextlib.ExitStack() as stack:
+        with self._explaining_errors(), contextlib.ExitStack() as stack:
             task = submit(pickle.loads, pickled, pure=False)
             stack.callback(lambda: [future.release() for future in (task, *pending)])
             for item in items:
@@ -67,24 +67,24 @@ class Cluster:
                 yield self._result(pending.popleft())
 
     def _check_workers(self) -> None:
-        # By a function of Python's own, since a worker may not have ours.
+        # This uses a standard library function, because a worker may not have nextword.
         versions = self._client.run(pkgutil.resolve_name, _VERSION, on_error="return")
         for name, version in versions.items():
-            if not isinstance(version, OSError):  # one that has just left does no harm
-                self._needs.check_version(name, version)
-        for outcome in self._client.run(self._needs.check, on_error="return").values():
+            if not isinstance(version, OSError):  # A worker that has just left is not an error.
+                self._requirements.check_version(name, version)
+        for outcome in self._client.run(self._requirements.check, on_error="return").values():
             if isinstance(outcome, NextwordError):
                 raise outcome
 
     def _result(self, future: "Future[Result]") -> Result:
-        """Dask itself would wait for new workers for ever, even for a result that it once had."""
+        """Wait for a result while workers remain. Dask alone would wait for new ones forever."""
         outcome = _in_background(future.result)
         while not futures.wait([outcome], timeout=2).done:
             self._workers()
         return outcome.result()
 
     @contextlib.contextmanager
-    def _in_touch(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         from distributed import KilledWorker
 
         try:
@@ -121,7 +121,7 @@ class Cluster:
 
 @contextlib.contextmanager
 def connected(scheduler: "str | Client", inputs: list[Path], scratch: Path) -> Iterator[Cluster]:
-    """The cluster at an address, or that of a client, which is left open."""
+    """Connect to the scheduler at an address, or use an existing client and leave it open."""
     for path in inputs:
         if not files.can_be_reread(path):
             raise NextwordError(
@@ -142,9 +142,9 @@ def _client(address: "str | Client") -> Iterator["Client"]:
         yield address
         return
     connect = functools.partial(Client, address, timeout=CONNECTING_SECONDS, set_as_default=False)
-    with silence_logging_cmgr(logging.CRITICAL):  # it would print tracebacks beside our messages
+    with silence_logging_cmgr(logging.CRITICAL):  # Dask would print tracebacks beside our messages.
         try:
-            if not (isinstance(address, str) and address):  # Dask would start a cluster of its own
+            if not (isinstance(address, str) and address):  # Dask would start a local cluster.
                 raise ValueError
             client = _within(1.5 * CONNECTING_SECONDS, connect)
         except (OSError, ValueError) as error:
@@ -161,12 +161,12 @@ def _client(address: "str | Client") -> Iterator["Client"]:
 
 
 def _within(seconds: float, call: Callable[[], Result]) -> Result:
-    """Dask waits for ever on a machine that takes a connection and then says nothing."""
+    """Call with a timeout, since Dask waits forever on a host that connects but never replies."""
     return _in_background(call).result(seconds)
 
 
 def _in_background(call: Callable[[], Result]) -> futures.Future[Result]:
-    """On a thread that, unlike a pool's, does not hold up the end of the process."""
+    """Call on a daemon thread, which, unlike a pool's thread, does not delay the process's exit."""
     outcome: futures.Future[Result] = futures.Future()
 
     def run() -> None:
@@ -210,34 +210,33 @@ class _Requirements:
 
 @dataclass
 class _CheckedCall:
-    """It checks each worker before its first item there, since workers may join late."""
+    """Calls a function, checking each worker before its first item, since workers may join late."""
 
-    needs: _Requirements
+    requirements: _Requirements
     function: Callable[[Any], Any]
-    most_at_once: int
+    max_concurrent: int
     _checked: str | None = None
 
     def __call__(self, item: bytes) -> Any:
         from distributed import get_worker
 
         if (worker := get_worker()).address != self._checked:
-            self.needs.check(worker)
+            self.requirements.check(worker)
             _reuse_freed_blocks()
             self._checked = worker.address
         try:
-            pool = _pool(self.most_at_once, worker.address)
+            pool = _pool(self.max_concurrent, worker.address)
             return pool.submit(self.function, pickle.loads(item)).result()
         except NextwordError as error:
             place = f"On the worker {worker.address}: " * isinstance(error, FileAccessError)
             message = f"{place}{error}"
-        raise NextwordError(message)  # by itself, since Dask cannot send every kind of cause
+        raise NextwordError(message)  # It has no cause, since Dask cannot pickle every exception.
 
 
 def _reuse_freed_blocks() -> None:
-    """Dask starts workers with glibc set to hand back every large block at once. NumPy then takes
-    a page fault for each page of each temporary, which more than doubles our time.
+    """Restore the thresholds that glibc reaches by default, so that it reuses freed blocks.
 
-    These are the sizes that glibc reaches when it is left to itself.
+    Dask's setting releases them at once, so each page of a NumPy temporary causes a page fault.
     """
     if platform.libc_ver()[0] == "glibc":
         set_option = ctypes.CDLL(None).mallopt
@@ -247,5 +246,5 @@ def _reuse_freed_blocks() -> None:
 
 @functools.cache
 def _pool(threads: int, worker: str) -> futures.ThreadPoolExecutor:
-    """Taking turns on all the worker's threads will not do: each keeps the memory that it frees."""
+    """A small pool for our tasks. Each thread keeps the memory that it frees, so few are used."""
     return futures.ThreadPoolExecutor(threads)

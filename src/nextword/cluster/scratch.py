@@ -28,8 +28,7 @@ class FileArray:
     path: str
     row: np.dtype[Any]
     size: int
-    shift: int = 0
-    """Added to each value as it is read."""
+    shift: int = 0  # This is added to each value as it is read.
 
     def __len__(self) -> int:
         return self.size
@@ -37,19 +36,19 @@ class FileArray:
     def __getitem__(self, rows: slice) -> Array:
         start, stop, _ = rows.indices(self.size)
         values = np.empty(stop - start, self.row)
-        with files.using_scratch(self.path), open(self.path, "rb") as file:  # noqa: PTH123 (quicker)
+        with files.using_scratch(self.path), open(self.path, "rb") as file:  # noqa: PTH123 (faster)
             file.seek(start * self.row.itemsize)
             if file.readinto(values.data) != values.nbytes:
                 raise OSError("it is cut short")
         return values + np.int64(self.shift) if self.shift else values
 
     def delete(self) -> None:
-        with contextlib.suppress(OSError):  # it only makes room early
+        with contextlib.suppress(OSError):  # Deleting only frees disk space early, so it may fail.
             Path(self.path).unlink()
 
 
 class ChunkedArray:
-    """Arrays laid end to end, each in a file or in memory. A slice reads across them."""
+    """A concatenation of arrays, each in a file or in memory. A slice may span several."""
 
     def __init__(self, pieces: Iterable[FileArray | Array], dtype: type[np.generic]) -> None:
         self._pieces, self._dtype = [piece for piece in pieces if len(piece)], dtype
@@ -62,8 +61,8 @@ class ChunkedArray:
         start, stop, _ = rows.indices(len(self))
         first, end = bisect.bisect(self._starts, start) - 1, bisect.bisect_left(self._starts, stop)
         parts = [
-            piece[max(start - own_start, 0) : stop - own_start]
-            for piece, own_start in zip(self._pieces[first:end], self._starts[first:], strict=False)
+            piece[max(start - offset, 0) : stop - offset]
+            for piece, offset in zip(self._pieces[first:end], self._starts[first:], strict=False)
         ]
         if len(parts) == 1 and isinstance(self._pieces[first], FileArray):
             return parts[0].astype(self._dtype, copy=False)
@@ -77,7 +76,7 @@ class ChunkedArray:
 
 @dataclass(frozen=True)
 class Partitioned:
-    """One task's rows, grouped by the task that is to take them next."""
+    """One task's output rows, with one partition for each task of the next stage."""
 
     rows: FileArray
     bounds: FileArray
@@ -99,7 +98,7 @@ class ScratchFolder:
         return self.put_all([array])
 
     def put_all(self, arrays: Iterable[Array]) -> FileArray:
-        """One or more arrays of a kind, as one."""
+        """Write one or more arrays with the same row type to one file."""
         path, size = self.folder / os.urandom(8).hex(), 0
         first = next(arrays := iter(arrays))
         with files.using_scratch(self.folder), path.open("xb") as file:
@@ -109,24 +108,24 @@ class ScratchFolder:
         return FileArray(str(path), np.dtype((first.dtype, first.shape[1:])), size)
 
     def put_partitioned(self, rows: Array, targets: Array, count: int) -> Partitioned:
-        """Row `i` goes to task `targets[i]`."""
+        """Write the rows in `count` partitions. Row `i` goes to partition `targets[i]`."""
         bounds = offsets_of(np.bincount(targets, minlength=count))
         return Partitioned(self.put(rows.take(partition_order(targets), axis=0)), self.put(bounds))
 
 
 def partition_order(targets: Array) -> Ints:
-    """NumPy sorts narrow integers by radix, in linear time."""
+    """The stable order that sorts the targets. A narrow type lets NumPy use its radix sort."""
     return targets.astype(np.min_scalar_type(targets.max(initial=0))).argsort(kind="stable")
 
 
 @contextlib.contextmanager
 def scratch_in(parent: Path | None) -> Iterator[ScratchFolder]:
-    """A new folder, which is gone afterwards, however the work ends."""
+    """Create a scratch folder, and delete it afterwards, even after an error."""
     with files.using_scratch(parent):
         folder = Path(tempfile.mkdtemp(prefix=".nextword-", dir=parent)).resolve()
     try:
         yield ScratchFolder(folder)
     finally:
-        with contextlib.suppress(OSError):  # so that tasks still running can add no more files
+        with contextlib.suppress(OSError):  # Renaming stops running tasks from adding files.
             folder = folder.rename(f"{folder}-done")
         shutil.rmtree(folder, ignore_errors=True)

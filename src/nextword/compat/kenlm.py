@@ -43,7 +43,7 @@ class ARPALoadComplain(enum.IntEnum):
 
 @dataclass
 class Config:
-    """These never change a score. A `.nw` file is always mapped, and loading is quiet."""
+    """These settings are accepted and ignored. A `.nw` file is always mapped; loading is quiet."""
 
     load_method: int = LoadMethod.POPULATE_OR_READ
     show_progress: bool = True
@@ -63,7 +63,7 @@ class State:
     __slots__ = ("context",)
 
     def __init__(self) -> None:
-        self.context: Ints | None = None  # replaced and never changed, so copies may share it
+        self.context: Ints | None = None  # It is never changed in place, so copies may share it.
 
     def _key(self) -> tuple[int, ...]:
         nodes = () if self.context is None else self.context[:-2].tolist()
@@ -90,7 +90,7 @@ class Model:
             raise OSError(str(error)) from error
         self.path, self.order = os.fsencode(os.path.normpath(file)), self._model.order
         self._no_context = self._model.empty_state()
-        # Loading the kernel now spares a decoder's first call, in each worker that it forks.
+        # The kernel is loaded now, so that each worker that a decoder forks need not load it.
         tables = self._model.trie.records, self._model.trie.layout, self._model.miss_rule
         self._score_word = bind_arguments(score_word, tables, (self._no_context, UNKNOWN))
 
@@ -143,7 +143,7 @@ class Model:
         return self._score_word(context, self._ids.get(word, UNKNOWN))
 
     def _total(self, text: str, bos: bool, eos: bool) -> tuple[float, int]:
-        """In nats, and the number of words scored."""
+        """The text's log-probability in nats, and the number of words scored."""
         if not _has_marks(text):
             if len(text) <= LONGEST_LINE:
                 return self._model.line_scorer.score(text, bos, eos)[:2]
@@ -172,7 +172,7 @@ LanguageModel = Model
 
 
 def _has_marks(text: str) -> bool:
-    """Whether it may have `<s>` or `</s>`, which are words here but not to the tokenizer."""
+    """Whether the text may contain `<s>` or `</s>`, which kenlm scores as words."""
     return "s>" in text or "S>" in text
 
 

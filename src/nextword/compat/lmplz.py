@@ -66,32 +66,32 @@ def _parser() -> _ArgumentParser:
         "nextword lmplz", description="Train as KenLM's lmplz does, and write ARPA."
     )
     add = parser.add_argument
-    add("-o", "--order", type=int, required=True, help="the longest n-gram")
+    add("-o", "--order", type=int, required=True, help="the length of the longest n-gram")
     add("--text", type=Path, default=files.STANDARD_INPUT, help="default: standard input")
     add("--arpa", type=Path, default=Path("-"), help="default: standard output")
-    add("--prune", type=int, nargs="+", default=[], help="for each order, the most counts to drop")
+    add("--prune", type=int, nargs="+", default=[], help="per order, the highest count to drop")
     add("--limit_vocab_file", help="prune the n-grams with a word that this file does not list")
-    add("--skip_symbols", action="store_true", help="take <s>, </s> and <unk> for white space")
+    add("--skip_symbols", action="store_true", help="treat <s>, </s> and <unk> as white space")
     add("--discount_fallback", type=float, nargs="*", help="for small corpora; default: 0.5 1 1.5")
-    add("--interpolate_unigrams", nargs="?", choices=["1", "true"], help="always so")
+    add("--interpolate_unigrams", nargs="?", choices=["1", "true"], help="accepted; always on")
     add("-S", "--memory", type=_size, help="the most memory to use, such as 4G or 80%%")
     add("-T", "--temp_prefix", help="where scratch files go, if they are needed")
     add("--vocab_estimate", type=int, help="accepted; the vocabulary grows as needed")
-    add("--encoding", default="utf-8", help="of the text; the ARPA file is in UTF-8")
+    add("--encoding", default="utf-8", help="the text's encoding; the ARPA file is in UTF-8")
     return parser
 
 
 def _size(text: str) -> float:
-    """As GNU sort reads it: with no unit, it is in kilobytes."""
+    """Parse a size as GNU sort does. A number with no unit is in kilobytes."""
     if not (size := _SIZE.fullmatch(text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 80% or 4G")
     if size[2] == "%":
         return memory.bytes_of(text)
-    return float(size[1]) * (1 << 10 * "BKMGTPEZY".index(size[2].upper() or "K"))
+    return float(size[1]) * (1 << (10 * "BKMGTPEZY".index(size[2].upper() or "K")))
 
 
 def _memory(given: float | None, options: NgramOptions) -> float | None:
-    """Scripts give KenLM sizes that Python could not start in. Those get twice our least."""
+    """Raise -S to at least twice our minimum, since scripts give sizes too small for Python."""
     least = 2 * least_memory(options)
     if given is not None and given < least:
         log.info(f"-S is raised to {memory.spelled(least)}.")
@@ -99,7 +99,7 @@ def _memory(given: float | None, options: NgramOptions) -> float | None:
 
 
 def _folder(prefix: str | None) -> Path | None:
-    """A prefix may be a folder, or the start of the files' names."""
+    """The scratch folder for a prefix, which may be a folder or the start of a file name."""
     paths = [Path(prefix), *Path(prefix).parents] if prefix else []
     return next(filter(Path.is_dir, paths), None)
 
@@ -123,7 +123,7 @@ class _BlankLineKeeper(Tokenizer):
 
 
 class _Lines(Source):
-    """Only a line feed ends a line, and the symbols are refused or skipped."""
+    """Reads as lmplz does: only a line feed ends a line; special tokens are refused or skipped."""
 
     def __init__(self, path: Path, skips_symbols: bool, options: NgramOptions) -> None:
         super().__init__(path, None, options)

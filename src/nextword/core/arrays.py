@@ -18,25 +18,25 @@ NARROW_INDEX: type[np.unsignedinteger[Any]] = np.uint32
 
 
 def index_type(largest: int) -> type[np.integer[Any]]:
-    """For arrays of positions, which are half the size where 32 bits will do."""
+    """The integer type for indices up to `largest`: 32 bits if that is enough, or else 64."""
     return NARROW_INDEX if largest <= np.iinfo(NARROW_INDEX).max else np.int64
 
 
 def read_only(array: _Array) -> _Array:
-    """A read-only view. Numba compiles anew for those, so trained arrays mimic loaded ones."""
+    """A read-only view, like a loaded array, so that Numba compiles one kernel for both."""
     view = array.view()
     view.flags.writeable = False
     return view
 
 
 def offsets_of(sizes: Array) -> Ints:
-    """Where each of some consecutive runs starts, followed by where the last one ends."""
+    """The start offset of each segment of these sizes, followed by the total size."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
 
 
 def aligned_zeros(size: int) -> Floats:
-    """Starting on a cache line, so that no vector load touches two."""
-    room = np.zeros(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size]
+    """An array of zeros that starts on a cache line, so that no vector load spans two lines."""
+    buffer = np.zeros(size + 16, np.float32)
+    return buffer[-buffer.ctypes.data % 64 // 4 :][:size]

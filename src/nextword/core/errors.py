@@ -17,7 +17,7 @@ class UnwritableError(NextwordError):
 
 
 def excerpt(text: object, limit: int = 60) -> str:
-    """A value as a message quotes it."""
+    """The `repr` of a value, shortened for use in an error message."""
     quoted = repr(text[: limit + 1] if isinstance(text, str) else text)
     return quoted if len(quoted) <= limit else quoted[:limit] + "…"
 
@@ -25,6 +25,6 @@ def excerpt(text: object, limit: int = 60) -> str:
 def did_you_mean(given: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest spellings, with a leading space; empty when none is near."""
     known = list(known)
-    twins = [each for each in known if each.casefold() == given.casefold() and each != given]
-    near = twins[:3] or difflib.get_close_matches(given, known, n=3)
+    other_case = [each for each in known if each.casefold() == given.casefold() and each != given]
+    near = other_case[:3] or difflib.get_close_matches(given, known, n=3)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""

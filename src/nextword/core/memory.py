@@ -1,4 +1,4 @@
-"""Amounts of memory: as people write them, and how much this process may use."""
+"""Memory sizes, and the amount of memory that this process may use."""
 
 import contextlib
 import math
@@ -16,10 +16,10 @@ _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def bytes_of(size: str | float) -> int:
-    """From a text such as 400M, 2G or 80%, or from a number of bytes."""
+    """Convert a size such as 400M, 2G or 80%, or a plain number, to a number of bytes."""
     if isinstance(size, str):
         if match := _SIZE.fullmatch(size.strip()):
-            unit = 1024 << 10 * "KMGT".index(match[2].upper()) if match[2] else usable() / 100
+            unit = 1024 << (10 * "KMGT".index(match[2].upper())) if match[2] else usable() / 100
             return int(float(match[1]) * unit)
     elif 0 <= size < math.inf:
         return int(size)
@@ -27,14 +27,14 @@ def bytes_of(size: str | float) -> int:
 
 
 def spelled(size: float) -> str:
-    """As `bytes_of` reads it, rounded up."""
+    """Format a number of bytes as megabytes, rounded up, in a form that `bytes_of` reads."""
     return f"{math.ceil(size / MEGABYTE)}M"
 
 
 def usable() -> int:
-    """The machine's memory, or less if a container or `ulimit` says so."""
+    """The machine's memory in bytes, or the limit of a container or `ulimit` if that is lower."""
     limits = [1 << 60, *_group_limits()]
-    with contextlib.suppress(ImportError):  # Windows has neither
+    with contextlib.suppress(ImportError):  # Windows has no `resource` and no `sysconf`.
         import resource
 
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
@@ -43,11 +43,11 @@ def usable() -> int:
 
 
 def _group_limits() -> Iterator[int]:
-    """Those of this process's control group, of either version, and of the groups above it."""
+    """The memory limits of this process's cgroup (version 1 or 2) and of its parent groups."""
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers in ("", "memory"):
             name = "memory.limit_in_bytes" if controllers else "memory.max"
-            for folder in (own := Path(group.lstrip("/")), *own.parents):
-                with contextlib.suppress(OSError, ValueError):  # not mounted here, or "max"
+            for folder in (leaf := Path(group.lstrip("/")), *leaf.parents):
+                with contextlib.suppress(OSError, ValueError):  # It is not mounted, or says "max".
                     yield int((_GROUPS / controllers / folder / name).read_text())

@@ -1,4 +1,4 @@
-"""Options, declared once: a field yields the keyword, the flag, its help and the stored record."""
+"""Options. One dataclass field defines the keyword, the flag, its help and its stored value."""
 
 import copy
 import dataclasses
@@ -53,10 +53,9 @@ def require_count(name: str, value: int) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Checks every field against its annotation and its range."""
+    """The base class of options. It checks every field against its annotation and its range."""
 
-    other_names: ClassVar[dict[str, str]] = {}
-    """Other tools' names for some options, to point their users to ours."""
+    other_names: ClassVar[dict[str, str]] = {}  # It maps other tools' option names to ours.
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -76,10 +75,10 @@ class Options:
 
     @classmethod
     def separate(cls, keywords: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The keywords that are options of this class, and the others."""
+        """Split keywords into those that are options of this class and those that are not."""
         known = {field.name for field in dataclasses.fields(cls)}
-        own = {name: value for name, value in keywords.items() if name in known}
-        return own, {name: value for name, value in keywords.items() if name not in known}
+        ours = {name: value for name, value in keywords.items() if name in known}
+        return ours, {name: value for name, value in keywords.items() if name not in known}
 
     def keywords(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -93,7 +92,7 @@ class Options:
         """The values to keep in a model file."""
         stored = (field.name for field in dataclasses.fields(self) if field.metadata["stored"])
         values = {name: getattr(self, name) for name in stored}
-        return {name: list(own) if isinstance(own, tuple) else own for name, own in values.items()}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
 def combined(name: str, classes: Iterable[type[Options]]) -> type[Options]:
@@ -127,7 +126,7 @@ def takes(options_class: type[Options]) -> Callable[[Function], Function]:
 
 
 def _checked(field: dataclasses.Field[Any], value: Any, item_kind: type | None = None) -> Any:
-    """The value, with NumPy's numbers made plain, or an error that says what is allowed."""
+    """Return the value, with NumPy numbers converted, or raise an error saying what is allowed."""
     declared = item_kind or field.type
     is_union = typing.get_origin(declared) in (types.UnionType, typing.Union)
     kind, *alternatives = typing.get_args(declared) if is_union else (declared,)
@@ -146,12 +145,12 @@ def _checked(field: dataclasses.Field[Any], value: Any, item_kind: type | None =
         wanted += f" from {least} " + ("up" if most == math.inf else f"to {most}")
     elif typing.get_origin(kind) is tuple:
         item_kind, *others = typing.get_args(kind)
-        is_open = others == [...]
-        if isinstance(value, tuple | list) and (is_open or len(value) == 1 + len(others)):
+        any_length = others == [...]
+        if isinstance(value, tuple | list) and (any_length or len(value) == 1 + len(others)):
             if item_kind is str:
                 return tuple(map(str, value))
             return tuple(_checked(field, item, item_kind) for item in value)
-        wanted = "a list" if is_open else f"a list of {1 + len(others)} values"
+        wanted = "a list" if any_length else f"a list of {1 + len(others)} values"
     elif float in alternatives and isinstance(value, numbers.Real):
         return float(value)
     elif kind in (bool, str) and not isinstance(value, kind):

@@ -22,7 +22,7 @@ def thread_count(requested: int | None) -> int:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
-    """Like `map`, on a pool. Items are drawn in the caller's thread, only a few ahead."""
+    """Like `map`, on a thread pool. The caller's thread reads the items, only a few ahead."""
     threads = thread_count(threads)
     items = iter(items)
     head = list(islice(items, 2 if threads > 1 else 0))
@@ -46,7 +46,7 @@ class Workers(Protocol):
     """Where tasks run: on this machine's threads, or on a cluster."""
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """The results in order. The function must be one that can be pickled."""
+        """Yield the results in the order of the items. The function must be picklable."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def for_each(
 
 
 def interruptibly(function: Callable[[], Result]) -> Result:
-    """Make a long call into a library on another thread, so that this one can hear Ctrl-C."""
+    """Make a long library call on another thread, so that this one can respond to Ctrl-C."""
     pool = ThreadPoolExecutor(1)
     try:
         return pool.submit(function).result()

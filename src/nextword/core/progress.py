@@ -1,7 +1,4 @@
-"""Notes and progress bars, both on standard error.
-
-Notes go through `logging`, so a program sees only the warnings unless it asks for more.
-"""
+"""Log messages and progress bars, on standard error. By default, only warnings are shown."""
 
 import contextlib
 import logging
@@ -15,21 +12,21 @@ log = logging.getLogger("nextword")
 
 
 class _StandardError(logging.Handler):
-    """Looks up `sys.stderr` for each note, because a live progress bar redirects it."""
+    """Looks up `sys.stderr` for each message, because a live progress bar redirects it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        note = record.getMessage()
-        with contextlib.suppress(UnicodeError):  # an ASCII locale leaves file names undecoded
-            note = note.encode(errors="surrogateescape").decode()
-        with contextlib.suppress(OSError):  # nobody is listening, but the work must go on
-            print(note, file=sys.stderr, flush=True)
+        message = record.getMessage()
+        with contextlib.suppress(UnicodeError):  # An ASCII locale leaves file names undecoded.
+            message = message.encode(errors="surrogateescape").decode()
+        with contextlib.suppress(OSError):  # The work must continue if the stream is closed.
+            print(message, file=sys.stderr, flush=True)
 
 
 _HANDLER = _StandardError()
 
 
 def show_progress() -> None:
-    """Report as the command does: notes always, and bars when standard error is a terminal."""
+    """Show log messages as the command does, and progress bars if standard error is a terminal."""
     log.addHandler(_HANDLER)
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -37,7 +34,7 @@ def show_progress() -> None:
 
 @contextlib.contextmanager
 def warnings_only() -> Iterator[None]:
-    """Holds back the notes, but not the bars."""
+    """Hide log messages below the warning level. Progress bars are still shown."""
     _HANDLER.setLevel(logging.WARNING)
     try:
         yield
@@ -51,7 +48,7 @@ def track(
     total: int | None = None,
     done: int = 0,
 ) -> Iterator[Item]:
-    """The same items, with a bar that advances as they are drawn."""
+    """Yield the items, and advance a progress bar after each one."""
     with progress_bar(total) as show:
         for count, item in enumerate(items, done + 1):
             yield item

@@ -1,4 +1,4 @@
-"""This process's place among those that `torchrun` started."""
+"""The rank of this process among those that `torchrun` started."""
 
 import os
 from typing import NamedTuple
@@ -7,13 +7,12 @@ from typing import NamedTuple
 class Rank(NamedTuple):
     number: int = 0
     total: int = 1
-    local_number: int = 0
-    """Among those on this machine."""
+    local_number: int = 0  # This is the rank among the processes on this machine.
     local_total: int = 1
 
     @property
     def is_leader(self) -> bool:
-        """The leader plans, reports and writes."""
+        """Whether this is rank 0, which plans the run, reports progress and writes the files."""
         return self.number == 0
 
 

@@ -18,7 +18,7 @@ class ThreadOptions(Options):
 class ScratchOptions(Options):
     scratch: Path | None = option(
         None,
-        "A folder for work in progress. A cluster's workers must share it. Default: TMPDIR, if "
+        "A folder for temporary files. A cluster's workers must share it. Default: TMPDIR, if "
         "that is set and there is no cluster; or else the output's folder.",
         stored=False,
     )
@@ -34,7 +34,5 @@ class ScratchOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class DeviceOptions(Options):
     device: str | None = option(
-        None,
-        "For neural models: cpu, cuda, cuda:1 or mps. Default: the best there is.",
-        stored=False,
+        None, "For neural models: cpu, cuda, cuda:1 or mps. Default: best available.", stored=False
     )

@@ -4,7 +4,7 @@ import signal
 
 
 def stop_signals() -> list[signal.Signals]:
-    """Ctrl-C, `kill`, and a closed terminal unless `nohup` has asked for that to be ignored."""
+    """SIGINT and SIGTERM, and also SIGHUP unless it is ignored, as it is under `nohup`."""
     hang_up = getattr(signal, "SIGHUP", None)
-    heeded = [hang_up] if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN else []
-    return [signal.SIGINT, signal.SIGTERM, *heeded]
+    handled = [hang_up] if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *handled]

@@ -1,14 +1,13 @@
-"""A model's `info` in the forms that people see: a table of facts, and training curves."""
+"""A model's `info`, prepared for display as a table of facts and as training curves."""
 
 from collections.abc import Mapping
 from typing import Any
 
-Curve = list[tuple[float, float]]
-"""Epochs, each with a loss in nats."""
+Curve = list[tuple[float, float]]  # Each point is an epoch and its loss in nats.
 
 
 def loss_curves(info: Mapping[str, Any]) -> dict[str, Curve]:
-    """From a model's `info`. A model that is counted, not trained, has none."""
+    """The training and validation curves in a model's `info`. A count-based model has none."""
     curves = {
         name: [
             (entry["epoch"], entry[key]) for entry in info.get("log", ()) if entry[key] is not None
@@ -20,7 +19,7 @@ def loss_curves(info: Mapping[str, Any]) -> dict[str, Curve]:
 
 
 def facts_of(info: Mapping[str, Any]) -> dict[str, str]:
-    """A model's `info`, for people."""
+    """Format the names and values of a model's `info` as readable text."""
     given = ((name, value) for name, value in info.items() if value is not None)
     return {name.replace("_", " "): _readable(value) for name, value in given}
 
@@ -33,7 +32,7 @@ def _readable(value: Any) -> str:
             return f"{value:,}"
         case float():
             return f"{value:.4g}"
-        case {"options": _, **rest}:  # the history of a model that this one continues
+        case {"options": _, **rest}:  # This is the history of the model that training began from.
             return _readable(rest.get("corpus"))
         case dict():
             given = ((name, item) for name, item in value.items() if item is not None)

@@ -1,4 +1,4 @@
-"""HTML for notebooks. The user's text is always escaped, so it stays text."""
+"""HTML for notebooks. The user's text is always escaped."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -12,16 +12,16 @@ def fact_table(title: str, facts: Mapping[str, str]) -> str:
         f"<tr><th {left}>{escape(name)}</th><td {left}>{escape(value)}</td></tr>"
         for name, value in facts.items()
     )
-    return _inert(f"<b>{escape(title)}</b><table>{''.join(rows)}</table>")
+    return _without_mathjax(f"<b>{escape(title)}</b><table>{''.join(rows)}</table>")
 
 
 def shaded_text(pieces: Iterable[tuple[str, float, str]]) -> str:
-    """From texts, each with a shade from 0 to 1 and a note to show on hover."""
+    """A shaded paragraph. Each piece is a text, a shade from 0 to 1, and a tooltip."""
     spans = (
         f'<span style="{_shade(shade)}" title="{escape(note)}">{escape(text)}</span>'
         for text, shade, note in pieces
     )
-    return _inert(f'<p style="white-space:pre-wrap">{"".join(spans)}</p>')
+    return _without_mathjax(f'<p style="white-space:pre-wrap">{"".join(spans)}</p>')
 
 
 def heat_map(columns: Sequence[str], rows: Sequence[str], shades: Iterable[Iterable[float]]) -> str:
@@ -29,16 +29,16 @@ def heat_map(columns: Sequence[str], rows: Sequence[str], shades: Iterable[Itera
         return f"<th>{escape(piece_label(token))}</th>"
 
     lines = ["<td></td>" + "".join(map(heading, columns))]
-    for token, own in zip(rows, shades, strict=True):
-        cells = (f'<td style="{_shade(shade)}" title="{shade:.2f}"></td>' for shade in own)
+    for token, row in zip(rows, shades, strict=True):
+        cells = (f'<td style="{_shade(shade)}" title="{shade:.2f}"></td>' for shade in row)
         lines.append(heading(token) + "".join(cells))
-    return _inert(f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>")
+    return _without_mathjax(f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>")
 
 
-def _shade(share: float) -> str:
-    return f"background:rgba(234,88,12,{0.75 * min(share, 1):.2f})"
+def _shade(strength: float) -> str:
+    return f"background:rgba(234,88,12,{0.75 * min(strength, 1):.2f})"
 
 
-def _inert(html: str) -> str:
-    """Else a notebook would set what lies between dollar signs as mathematics."""
+def _without_mathjax(html: str) -> str:
+    """Stop a notebook from rendering the text between dollar signs as mathematics."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

@@ -11,15 +11,15 @@ class Printable:
 
 
 def visible(token: str) -> str:
-    """Quoted, if it would otherwise be unseen or act on the terminal."""
+    """The token, quoted if it has unprintable characters or leading or trailing white space."""
     return token if token.isprintable() and token == token.strip() else repr(token)
 
 
 def as_typed(argument: str) -> str:
-    """An argument or a file's name, which Python leaves undecoded in an ASCII locale."""
+    """Decode an argument or a file name, which Python leaves undecoded in an ASCII locale."""
     return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def piece_label(token: str) -> str:
-    """For an axis, without the mark that a subword piece has in place of a space."""
+    """A token as an axis label, without the mark that stands for a space in a subword piece."""
     return visible(token.removeprefix("▁") or token)

@@ -9,8 +9,8 @@ from nextword.jit.intrinsics import load_eight, signed, store_eight
 from nextword.jit.kernels import helper
 
 LARGEST_WRITTEN = 1e11
-_MOST_DECIMALS = 54  # the smallest float32, to nine digits
-LONGEST_FLOAT = _MOST_DECIMALS + 3
+_MAX_DECIMALS = 54  # This is enough for nine digits of the smallest float32.
+LONGEST_FLOAT = _MAX_DECIMALS + 3
 
 _EACH_BYTE = 0x0101010101010101
 _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E, _LOWER_I, _LOWER_N, _LOWER_F = b"+-.0einf"
@@ -31,8 +31,8 @@ def parse_number(data: bytes, start: int, stop: int) -> float:
         value, position = _digits(data, position, stop, value)
         digit_count, exponent = digit_count + position - fraction, fraction - position
     if digit_count == 0:
-        return sign * math.inf if _spells_inf(data, first, stop) else math.nan
-    if position + 1 < stop and data[position] | _TO_LOWER == _LOWER_E:
+        return sign * math.inf if _is_inf(data, first, stop) else math.nan
+    if position + 1 < stop and (data[position] | _TO_LOWER) == _LOWER_E:
         is_negative = data[position + 1] == _MINUS
         first = position + 1 + (is_negative or data[position + 1] == _PLUS)
         power, position = _digits(data, first, stop, 0.0)
@@ -55,31 +55,31 @@ def _digits(data: bytes, position: int, stop: int, value: float) -> tuple[float,
 
 @helper
 def _eight_digits(data: bytes, position: int, stop: int, value: float) -> tuple[float, int]:
-    """A short cut for `_digits`: up to eight in one step, if they are all digits."""
+    """A fast path for `_digits`: read up to eight bytes in one step, if they are all digits."""
     count = min(stop - position, 8)
     if count == 0 or position + 8 > len(data):
         return value, position
-    digits = (load_eight(data, position) ^ _ZERO * _EACH_BYTE) << 8 * (8 - count)
-    if (digits | (digits & 0x0F * _EACH_BYTE) + 6 * _EACH_BYTE) & ~(0x0F * _EACH_BYTE):
+    digits = (load_eight(data, position) ^ (_ZERO * _EACH_BYTE)) << (8 * (8 - count))
+    if (digits | ((digits & (0x0F * _EACH_BYTE)) + 6 * _EACH_BYTE)) & ~(0x0F * _EACH_BYTE):
         return value, position
-    pairs = (digits * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF
-    fours = (pairs * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF
-    return value * _POWERS_OF_TEN[count] + (fours * (10_000 << 32 | 1) >> 32), position + count
+    pairs = ((digits * ((10 << 8) | 1)) >> 8) & 0x00FF00FF00FF00FF
+    fours = ((pairs * ((100 << 16) | 1)) >> 16) & 0x0000FFFF0000FFFF
+    return value * _POWERS_OF_TEN[count] + ((fours * ((10_000 << 32) | 1)) >> 32), position + count
 
 
 @helper
-def _spells_inf(data: bytes, start: int, stop: int) -> bool:
+def _is_inf(data: bytes, start: int, stop: int) -> bool:
     return (
         stop - start == 3
-        and data[start] | _TO_LOWER == _LOWER_I
-        and data[start + 1] | _TO_LOWER == _LOWER_N
-        and data[start + 2] | _TO_LOWER == _LOWER_F
+        and (data[start] | _TO_LOWER) == _LOWER_I
+        and (data[start + 1] | _TO_LOWER) == _LOWER_N
+        and (data[start + 2] | _TO_LOWER) == _LOWER_F
     )
 
 
 @helper
 def put_whole(text: Bytes, position: int, whole: int) -> int:
-    """Write a number from zero up, and return the position after it."""
+    """Write a non-negative integer, and return the position after it."""
     width = 1
     while whole >= _POWERS_OF_TEN[width]:
         width += 1
@@ -97,12 +97,12 @@ def put_decimal(text: Bytes, position: int, ten_millionths: int) -> int:
     position += ten_millionths < 0
     whole, fraction = abs(ten_millionths) // 10**7, abs(ten_millionths) % 10**7
     position = put_whole(text, position, whole)
-    # Split eight digits in halves three times over, all lanes at once. The first is always 0.
-    fours = fraction // 10_000 | fraction % 10_000 << 32
-    hundreds = (fours * 10_486 >> 20) & 0x0000007F0000007F
-    pairs = hundreds | fours - 100 * hundreds << 16
-    tens = (pairs * 103 >> 10) & 0x000F000F000F000F
-    digits = tens | pairs - 10 * tens << 8
+    # Split eight digits into fours, pairs and single digits, in parallel. The first is always 0.
+    fours = (fraction // 10_000) | ((fraction % 10_000) << 32)
+    hundreds = ((fours * 10_486) >> 20) & 0x0000007F0000007F
+    pairs = hundreds | ((fours - 100 * hundreds) << 16)
+    tens = ((pairs * 103) >> 10) & 0x000F000F000F000F
+    digits = tens | ((pairs - 10 * tens) << 8)
     store_eight(text, position, digits + _ZERO * _EACH_BYTE - _ZERO + _POINT)
     return position + 8
 
@@ -115,7 +115,7 @@ def put_float(text: Bytes, position: int, value: float) -> int:
     size = abs(np.float64(value))
     decimals, written = 7, np.floor(size * 1e7)
     position = put_decimal(text, position, signed(written))
-    while np.float32(written / _POWERS_OF_TEN[decimals]) != size and decimals < _MOST_DECIMALS:
+    while np.float32(written / _POWERS_OF_TEN[decimals]) != size and decimals < _MAX_DECIMALS:
         decimals += 1
         longer = np.floor(size * _POWERS_OF_TEN[decimals])
         digit = min(max(longer - 10 * written, 0), 9)

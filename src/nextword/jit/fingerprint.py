@@ -31,11 +31,11 @@ def function_fingerprint(function: Any) -> str:
 
 
 def _describe(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[str]:
-    """`names` are those that the code uses, and so the attributes that it may take of a module."""
+    """Yield strings that identify a value. Of a module or class, only the `names` are included."""
     value = getattr(value, "__wrapped__", value)
     if isinstance(value, ModuleType | type):
-        home = value.__name__ if isinstance(value, ModuleType) else value.__module__
-        if home.partition(".")[0] not in _LIBRARIES and (value, names) not in seen:
+        module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        if module.partition(".")[0] not in _LIBRARIES and (value, names) not in seen:
             seen.add((value, names))
             yield repr(getattr(value, "_fields", ()))
             for name in filter(vars(value).__contains__, names):

@@ -14,7 +14,7 @@ from nextword.jit.kernels import CHECK_BOUNDS, helper
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
 
-# Casts for kernels. `int` would keep a narrow or unsigned type, and mixing those yields floats.
+# Kernels cast with these. `int` keeps a narrow or unsigned type, and mixing those gives floats.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 
@@ -46,9 +46,9 @@ def _prefetcher(for_writing: bool) -> Callable[..., Any]:
 
 
 prefetch = _prefetcher(for_writing=False)
-"""Start to bring a byte offset of an array into the cache. Harmless when out of bounds."""
+"""Start to load a byte offset of an array into the cache. It is harmless when out of bounds."""
 prefetch_to_write = _prefetcher(for_writing=True)
-"""The same, also taking it from other cores' caches."""
+"""Like `prefetch`, but also takes the cache line from other cores, to prepare for a write."""
 
 
 @intrinsic
@@ -96,7 +96,7 @@ def _match(_: Any, buffer: Any, byte_offset: Any, low: Any, high: Any) -> Any:
 
 @helper
 def bytes_between(data: bytes, offset: int, low: int, high: int) -> int:
-    """A bit for each of the next 64 bytes, set if it is from `low` to `high`."""
+    """A bit mask of the 64 bytes at `offset`. A bit is set if its byte is from `low` to `high`."""
     if offset + 64 <= len(data):
         return signed(_match(data, offset, low, high))
     bits = 0
@@ -115,7 +115,7 @@ def trailing_zeros(_: Any, value: Any) -> Any:
 
 @intrinsic
 def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A choice between two numbers that stays free of branches, for conditions that are random."""
+    """Select one of two numbers without a branch, for conditions that are unpredictable."""
     kind = types.float64 if isinstance(if_true, types.Float) else types.int64
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -128,7 +128,7 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 @helper
 def clamp(value: int, least: int, most: int) -> int:
-    """The compiler would turn `min` and `max` into branches. If the limits cross, `least` wins."""
+    """Limit a value without the branches of `min` and `max`. If `least > most`, return `least`."""
     value = choose(signed(unsigned(most) - unsigned(value)) < 0, most, value)
     return signed(choose(signed(unsigned(value) - unsigned(least)) < 0, least, value))
 

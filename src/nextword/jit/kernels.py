@@ -32,11 +32,11 @@ def helper(function: Function) -> Function:
 
 
 def bind_arguments(
-    function: Callable[..., Result], first: tuple[Any, ...], rest_like: tuple[Any, ...]
+    function: Callable[..., Result], first: tuple[Any, ...], examples: tuple[Any, ...]
 ) -> Callable[..., Result]:
     """Fix a kernel's first arguments, and skip the type dispatch, which dominates a short call.
 
-    Nothing checks the other arguments, so they must have exactly the types in `rest_like`.
+    The remaining arguments are not checked, so they must have exactly the types of `examples`.
     """
-    types = tuple(map(numba.typeof, (*first, *rest_like)))
+    types = tuple(map(numba.typeof, (*first, *examples)))
     return functools.partial(cast(Any, function).compile(types), *first)

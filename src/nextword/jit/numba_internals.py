@@ -1,4 +1,4 @@
-"""Every use of Numba's private interfaces. Where one is missing, the public route is taken."""
+"""Every use of Numba's private interfaces. If one is missing, the public interface is used."""
 
 import contextlib
 import functools
@@ -25,7 +25,7 @@ _Cache: Any = _find("caching:FunctionCache") if _CAN_EXTEND_CACHE else object
 
 
 def supported(**flags: bool) -> dict[str, bool]:
-    """Those of some undocumented flags that this Numba knows. They only affect speed."""
+    """Keep only the undocumented flags that this version of Numba knows. They only affect speed."""
     return {name: value for name, value in flags.items() if _find(f"cpu:CPUTargetOptions.{name}")}
 
 
@@ -63,8 +63,8 @@ class _KernelCache(_Cache):  # type: ignore[misc]
             super().save_overload(sig, data)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        own = bool(numba.config.BOUNDSCHECK), function_fingerprint(self._function)
-        return *super()._index_key(sig, codegen), *own
+        extra = bool(numba.config.BOUNDSCHECK), function_fingerprint(self._function)
+        return *super()._index_key(sig, codegen), *extra
 
 
 @functools.cache

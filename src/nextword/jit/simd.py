@@ -18,11 +18,10 @@ from nextword.jit.intrinsics import address, broadcast, intrinsic
 from nextword.jit.kernels import CHECK_BOUNDS, helper
 from nextword.jit.numba_internals import supported
 
-WIDE, NARROW = 16, 8
-"""The two sizes: a cache line, and half of one."""
+WIDE, NARROW = 16, 8  # A wide vector fills a cache line, and a narrow one fills half of it.
 
 TWO_REGISTERS = 32 if get_host_cpu_features().get("avx512f") else 16
-"""The lanes that fill two of this processor's vector registers, or four small ones."""
+"""The number of lanes in two AVX-512 or AVX registers, or in four 128-bit registers."""
 
 Vector = Any
 
@@ -45,7 +44,6 @@ register_model(_VectorType)(_VectorModel)
 
 @intrinsic
 def splat(_: Any, value: Any, lanes: Any) -> Any:
-    """One number in every lane."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None
 
@@ -84,7 +82,7 @@ def _check(array: Floats, index: int, lanes: int) -> None:
 
 @helper
 def load_like(array: Floats, index: int, like: Vector) -> Vector:
-    """A vector as long as another."""
+    """Load a vector that has as many lanes as `like`."""
     _check(array, index, _lanes(like))
     return _load(array, 4 * index, like)
 
@@ -105,8 +103,8 @@ def store(array: Floats, index: int, vector: Vector) -> None:
     _store(array, 4 * index, vector)
 
 
-def _lane_by_lane(build: Callable[..., Any]) -> Callable[..., Any]:
-    """An intrinsic of two vectors. Products and sums may fuse into one instruction."""
+def _elementwise(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Make an element-wise intrinsic of two vectors. A multiply and an add may be fused."""
 
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -116,7 +114,7 @@ def _lane_by_lane(build: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
-    apply = _lane_by_lane(
+    apply = _elementwise(
         lambda builder, *sides: getattr(builder, instruction)(*sides, flags=["contract"])
     )
 
@@ -135,8 +133,8 @@ _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
-maximum = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-"""A NaN in the second vector is passed on."""
+maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+"""The element-wise maximum. A NaN in the second vector is propagated."""
 
 
 @intrinsic
@@ -150,21 +148,21 @@ def where_positive(_: Any, test: Any, if_true: Any, if_false: Any) -> Any:
 
 @intrinsic
 def sum_each(_: Any, vectors: Any) -> Any:
-    """From up to eight wide vectors, a narrow one of their sums, padded with zeros."""
+    """Sum each of up to eight wide vectors. Return the sums as a narrow vector, zero-padded."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def add_picks(left: Any, right: Any, lanes: list[int], distance: int) -> Any:
+        def add_lanes(left: Any, right: Any, lanes: list[int], distance: int) -> Any:
             kind = ir.VectorType(_INT32, len(lanes))
             masks = (kind([lane + offset for lane in lanes]) for offset in (0, distance))
             return builder.fadd(*(builder.shuffle_vector(left, right, mask) for mask in masks))
 
-        # Each step folds two vectors into one that holds half as many terms of twice the sums.
+        # Each step merges two vectors into one with twice as many sums, each of half the terms.
         parts = cgutils.unpack_tuple(builder, args[0])
         zeros = ir.Constant(parts[0].type, None)
         for terms in (8, 4, 2):
             lanes = [lane for lane in range(2 * WIDE) if not lane & terms]
             pairs = zip(parts[::2], [*parts[1::2], zeros], strict=False)
-            parts = [add_picks(left, right, lanes, terms) for left, right in pairs]
-        return add_picks(parts[0], zeros, list(range(0, WIDE, 2)), 1)
+            parts = [add_lanes(left, right, lanes, terms) for left, right in pairs]
+        return add_lanes(parts[0], zeros, list(range(0, WIDE, 2)), 1)
 
     return _VectorType(NARROW)(vectors), generate

@@ -19,8 +19,7 @@ from nextword.storage.registry import FORMATS, KINDS, OWN_FORMAT, Format, identi
 from nextword.text.options import TokenizerOptions
 
 ModelOrPath = Model | files.PathLike
-Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]
-"""One, or several, perhaps by the names to show."""
+Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]  # Keys are display names.
 AnyModel = TypeVar("AnyModel", bound=Model)
 
 
@@ -52,13 +51,13 @@ def load_as(
     only_if_imported: bool = False,
     threads: int | None = None,
 ) -> AnyModel:
-    """A model of the kind that is needed, from a path or as it is given.
+    """Load a model if `source` is a path, and check that it is of the required kind.
 
-    Where one command opens several models, the tokenizer options are `only_if_imported`.
+    With `only_if_imported`, the tokenizer options apply only to files in other tools' formats.
     """
     if only_if_imported and (isinstance(source, Model) or _format_of(Path(source)) is OWN_FORMAT):
         options = replace(options, tokenizer=None, lowercase=False)
-    # A corpus's encoding is not that of a model.
+    # Other options classes give the encoding of a corpus, which must not apply to the model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
     keywords: dict[str, Any] = {
         field.name: getattr(options, field.name, field.default) for field in shared
@@ -71,14 +70,14 @@ def load_as(
 
 
 def by_name(models: Models) -> dict[str, ModelOrPath]:
-    """A file goes by its name alone, so that no path is shown, and a model by its kind."""
+    """Name each model: a file by its name without the folder, and a loaded model by its kind."""
     named: dict[str, ModelOrPath] = {}
     if isinstance(models, Mapping):
         named |= models
     else:
         for model in [models] if isinstance(models, Model | str | os.PathLike) else models:
-            own = model.kind if isinstance(model, Model) else as_typed(Path(model).name)
-            stem = own.removesuffix(".nw")
+            label = model.kind if isinstance(model, Model) else as_typed(Path(model).name)
+            stem = label.removesuffix(".nw")
             names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
             named[next(name for name in names if name not in named)] = model
     if not named:
@@ -104,8 +103,8 @@ def _why_unreadable(path: Path, file_format: Format | None) -> str:
         return "is empty, so it is not a model. Copy or train it again."
     if head.startswith(b"\x80"):
         return "is a pickle, which is never opened. From gensim, export with save_word2vec_format."
-    if meant := file_format or next((each for each in FORMATS if each.suffix == suffix), None):
-        return meant.problem
+    if intended := file_format or next((each for each in FORMATS if each.suffix == suffix), None):
+        return intended.problem
     return (
         "is not a model (.nw, ARPA, word2vec or GloVe). Models come first in a command, "
         f"and text last; to make one from text, run: nextword train ngram {path} -o model.nw"
@@ -113,10 +112,10 @@ def _why_unreadable(path: Path, file_format: Format | None) -> str:
 
 
 def check_tokenizer(model: Model, name: object, options: TokenizerOptions) -> None:
-    own = getattr(model, "tokenizer")  # noqa: B009 (it is of a layer above Model's)
-    if options.tokenizer not in (None, own.name) or options.lowercase > own.lowercase:
+    actual = getattr(model, "tokenizer")  # noqa: B009 (Model does not declare it)
+    if options.tokenizer not in (None, actual.name) or options.lowercase > actual.lowercase:
         raise NextwordError(
-            f"{name} has its own tokenizer ({own}), which cannot be changed. "
+            f"{name} has its own tokenizer ({actual}), which cannot be changed. "
             "Leave out --tokenizer and --lowercase."
         )
 
@@ -125,7 +124,7 @@ def read_own_format(path: Path, file_format: Format, settings: LoadOptions) -> M
     status = path.stat()
     stored, checksum = modelfile.read(path, settings.threads)
     try:
-        model = _built(stored)
+        model = _build(stored)
     except _NewerKindError as error:
         raise NextwordError(
             f"{path} holds a kind of model, {error.args[0]!r}, that is newer than this nextword. "
@@ -137,7 +136,7 @@ def read_own_format(path: Path, file_format: Format, settings: LoadOptions) -> M
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
     check_tokenizer(model, path, settings)
     model.use_device(settings.device)
-    model.origin = Origin(path.resolve(), checksum, status, _built)
+    model.origin = Origin(path.resolve(), checksum, status, _build)
     return model
 
 
@@ -145,12 +144,12 @@ class _NewerKindError(Exception):
     pass
 
 
-def _built(stored: modelfile.StoredModel) -> Model:
+def _build(stored: modelfile.StoredModel) -> Model:
     if stored.kind not in KINDS:
         raise _NewerKindError(stored.kind)
     if not isinstance(stored.settings["history"], dict):
         raise ValueError("its history is no record")
     model_class: type[Model] = import_name(KINDS[stored.kind].model)
     if stored.parts:
-        return model_class.from_parts(stored, list(map(_built, stored.parts)))
+        return model_class.from_parts(stored, list(map(_build, stored.parts)))
     return model_class.from_stored(stored)

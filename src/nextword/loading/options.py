@@ -10,12 +10,12 @@ from nextword.text.options import TokenizerOptions
 
 @dataclass(frozen=True, kw_only=True)
 class OpenOptions(DeviceOptions, TokenizerOptions):
-    """How to open a model, in commands whose --encoding is that of another file."""
+    """Options for opening a model, in commands whose --encoding applies to another file."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LoadOptions(ThreadOptions, EncodingOptions, OpenOptions):
-    """How to open a model, with what another tool's format cannot say for itself."""
+    """Options for opening a model, including the settings that other tools' formats lack."""
 
     keep_first: bool = option(False, "If a vector file repeats a word, keep its first vector.")
-    escape_bytes: bool = option(False, "In a vector file, spell bytes that do not decode as \\xe9.")
+    escape_bytes: bool = option(False, "In a vector file, write undecodable bytes like \\xe9.")

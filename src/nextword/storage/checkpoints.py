@@ -1,4 +1,4 @@
-"""Checkpoints: a long run saves itself as a model now and then, and when it is told to stop."""
+"""Checkpoints: a long run saves itself as a model at intervals, and when it is told to stop."""
 
 import contextlib
 import signal
@@ -17,7 +17,7 @@ from nextword.storage import files, modelfile
 from nextword.storage.modelfile import StoredModel
 
 SECONDS_BETWEEN = 60.0
-_FIRST_SHARE = 1 / 6  # of that wait, before the first
+_FIRST_FRACTION = 1 / 6  # The first checkpoint comes after this fraction of the interval.
 
 
 def path_beside(output: Path) -> Path:
@@ -26,10 +26,7 @@ def path_beside(output: Path) -> Path:
 
 
 class Checkpoints:
-    """Keeps the checkpoint of one run. Without a path it does nothing.
-
-    Of several processes that train together, only one `is_writer`.
-    """
+    """Manages a run's checkpoint, if it has a path. Of several ranks, only one `is_writer`."""
 
     def __init__(self, path: files.PathLike | None, resume: bool, is_writer: bool = True) -> None:
         self.path, self._resume = None if path is None else Path(path), resume
@@ -43,7 +40,7 @@ class Checkpoints:
         if not is_writer:
             return
         files.check_output(self.path)
-        if resume and not self.path.exists():  # the run may have been killed before its first
+        if resume and not self.path.exists():  # The run may have been killed before it saved.
             log.warning(f"There is no checkpoint {self.path}, so training starts anew.")
             self._resume = False
         if self.path.exists() and not resume:
@@ -55,7 +52,7 @@ class Checkpoints:
     def begin(self, identity: dict[str, Any]) -> StoredModel | None:
         """The checkpoint to resume from, if any. Its `progress` setting says how far it had come.
 
-        `identity` holds the options and a checksum of each input. A run resumes only with the same.
+        `identity` holds the options and a checksum of each input. These must match to resume.
         """
         self.identity = identity
         if not (self._resume and self.path):
@@ -80,18 +77,18 @@ class Checkpoints:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Defers Ctrl-C and the like to the next `save_if_due`, so that no step is cut in half."""
+        """Defer stop signals to the next `save_if_due`, so that no training step is cut short."""
 
-        def note(*_: object) -> None:
+        def on_signal(*_: object) -> None:
             if not self.interrupted:
                 self.interrupted, self._next_save = True, time.monotonic()
-            elif time.monotonic() > self._next_save + 0.5:  # `timeout` sends one signal twice
+            elif time.monotonic() > self._next_save + 0.5:  # `timeout` sends one signal twice.
                 raise KeyboardInterrupt
 
-        self._next_save = time.monotonic() + _FIRST_SHARE * SECONDS_BETWEEN
+        self._next_save = time.monotonic() + _FIRST_FRACTION * SECONDS_BETWEEN
         can_handle = self.path and threading.current_thread() is threading.main_thread()
         stops = stop_signals() if can_handle else ()
-        previous = {stop: signal.signal(stop, note) for stop in stops}
+        previous = {stop: signal.signal(stop, on_signal) for stop in stops}
         try:
             yield
         finally:
@@ -111,7 +108,7 @@ class Checkpoints:
             self.save_now(snapshot)
 
     def save_now(self, snapshot: Callable[[], StoredModel]) -> None:
-        """And stop, if that has been asked for."""
+        """Save a checkpoint, and then raise KeyboardInterrupt if a stop signal has arrived."""
         started = time.monotonic()
         try:
             self.save(snapshot())
@@ -122,5 +119,5 @@ class Checkpoints:
         if self.interrupted:
             log.warning(f"Saved {self.path}. To go on, repeat the command with --resume.")
             raise KeyboardInterrupt
-        finished = time.monotonic()  # a large model is saved less often, to cost 2% at most
+        finished = time.monotonic()  # A large model is saved less often, to cost 2% at most.
         self._next_save = finished + max(SECONDS_BETWEEN, 50 * (finished - started))

@@ -16,14 +16,14 @@ from nextword.core.errors import FileAccessError, NextwordError
 PathLike = str | os.PathLike[str]
 
 STANDARD_INPUT = Path("-")
-BLOCK_BYTES = 1 << 19  # a block, its token spans and its ids fit a core's cache together
+BLOCK_BYTES = 1 << 19  # A block, its token spans and its ids fit in a core's cache together.
 CHECKPOINT_SUFFIX = ".checkpoint.nw"
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
 
 @dataclass(frozen=True)
 class FileRange:
-    """A file, or the whole lines that lie between two of its bytes."""
+    """A file, or the complete lines between two byte offsets in it."""
 
     path: Path
     start: int = 0
@@ -62,14 +62,14 @@ def is_readable(path: Path, size: int) -> bool:
 def read_chunks(
     path: Path, start: int = 0, stop: int | None = None
 ) -> Generator[bytes, None, None]:
-    """A file's bytes, decompressed. From a pipe or a terminal, they come as they arrive."""
+    """Yield a file's bytes, decompressed. Those of a pipe or a terminal come as they arrive."""
     from xopen import xopen
 
     try:
         with contextlib.ExitStack() as stack:
             is_stdin = path == STANDARD_INPUT
             file = stack.enter_context(open(0 if is_stdin else path, "rb", closefd=not is_stdin))
-            if not file.peek(1):  # asking again would make a terminal wait for a second Ctrl-D
+            if not file.peek(1):  # A second read would make a terminal wait for another Ctrl-D.
                 return
             stream = cast(BufferedReader, stack.enter_context(xopen(file, "rb", threads=0)))
             read = stream.read if file.seekable() else stream.read1
@@ -79,7 +79,7 @@ def read_chunks(
                 yield chunk
     except MemoryError:
         raise
-    except Exception as error:  # each decompressor has exception classes of its own
+    except Exception as error:  # Each decompressor has its own exception classes.
         if isinstance(error, OSError) and error.strerror:
             raise unreadable(path, error) from error
         raise FileAccessError(
@@ -95,29 +95,29 @@ def head_of(path: Path) -> bytes:
 
 
 def unreadable(path: Path, error: OSError) -> FileAccessError:
-    way_out = "Check the path and its permissions."
-    is_wordy = " " in path.name or not path.name.isascii()
-    if is_wordy and isinstance(error, FileNotFoundError) and not path.suffix[1:].isalnum():
-        way_out = "If this is the text itself, pipe it to the command, or give it as lines=[...]."
-    return FileAccessError(f"Cannot read {name_of(path)}: {error.strerror}. {way_out}")
+    advice = "Check the path and its permissions."
+    may_be_text = " " in path.name or not path.name.isascii()
+    if may_be_text and isinstance(error, FileNotFoundError) and not path.suffix[1:].isalnum():
+        advice = "If this is the text itself, pipe it to the command, or give it as lines=[...]."
+    return FileAccessError(f"Cannot read {name_of(path)}: {error.strerror}. {advice}")
 
 
 def whole_units(
     chunks: Iterable[AnyStr], terminator: AnyStr, closes_last: bool = True
 ) -> Iterator[AnyStr]:
-    """The same content, cut so that each piece ends with the terminator, the last one too."""
-    nothing = terminator[:0]
-    held: list[AnyStr] = []
+    """Regroup chunks to end with the terminator. With `closes_last`, add one if it is missing."""
+    empty = terminator[:0]
+    pending: list[AnyStr] = []
     for chunk in chunks:
         end = chunk.rfind(terminator) + len(terminator)
         if end >= len(terminator):
-            held.append(chunk[:end])
-            yield nothing.join(held)
-            held, chunk = [], chunk[end:]
-        held.append(chunk)
-    if any(held):
-        held.append(terminator * closes_last)
-        yield nothing.join(held)
+            pending.append(chunk[:end])
+            yield empty.join(pending)
+            pending, chunk = [], chunk[end:]
+        pending.append(chunk)
+    if any(pending):
+        pending.append(terminator * closes_last)
+        yield empty.join(pending)
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -142,8 +142,8 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
 def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool = False) -> None:
     """Write a file, compressed if its suffix says so.
 
-    It takes an old file's place only once it is whole and on the disk. Unless it is to be kept in
-    the system's cache, it is sent to the disk as it grows, which spares gigabytes of fresh memory.
+    It replaces an existing file only when it is complete and on the disk. Unless `keep_cached` is
+    set, its pages leave the page cache as it grows, which saves memory.
     """
     from xopen import xopen
 
@@ -173,7 +173,7 @@ def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool
 
 
 def write_to(output: PathLike | IO[bytes], pieces: Iterable[bytes | memoryview]) -> None:
-    """To a file, as `write` does; or to a stream, each piece as it comes."""
+    """Write to a path as `write` does, or to a stream, flushing after each piece."""
     if isinstance(output, str | os.PathLike):
         write(Path(output), pieces)
         return
@@ -190,7 +190,7 @@ def using_scratch(place: PathLike | None) -> contextlib.AbstractContextManager[N
 
 
 def _is_same_file(path: Path, source: Path) -> bool:
-    with contextlib.suppress(OSError):  # a missing input is reported when it is read
+    with contextlib.suppress(OSError):  # A missing input is reported when it is read.
         return os.path.samestat(path.stat(), _status(source))
     return False
 
@@ -211,10 +211,10 @@ def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def _explaining_failure(what: str, way_out: str) -> Iterator[None]:
+def _explaining_failure(what: str, advice: str) -> Iterator[None]:
     try:
         yield
     except NextwordError:
         raise
     except OSError as error:
-        raise FileAccessError(f"{what}: {error.strerror or error}. {way_out}") from error
+        raise FileAccessError(f"{what}: {error.strerror or error}. {advice}") from error

@@ -15,9 +15,9 @@ from nextword.storage import files
 
 
 class GrowingArray:
-    """A flat array that is filled from the front. Room that stays unused costs no memory.
+    """A flat array that is filled from the front. Unused capacity costs no memory.
 
-    Past `most_bytes`, it moves to a nameless file in `folder`, so it may be larger than memory.
+    Above `most_bytes`, it moves to a temporary file in `folder`, so it may be larger than memory.
     """
 
     def __init__(
@@ -28,31 +28,31 @@ class GrowingArray:
         folder: Path | None = None,
     ) -> None:
         self.size, self._most_bytes, self._folder = 0, most_bytes, folder
-        self._room: Array = np.empty(int(min(likely_size, 1 << 28, most_bytes)), dtype)
+        self._buffer: Array = np.empty(int(min(likely_size, 1 << 28, most_bytes)), dtype)
         self._file: IO[bytes] | None = None
 
     def extend(self, values: Array) -> None:
-        stop, dtype = self.size + values.size, self._room.dtype
+        stop, dtype = self.size + values.size, self._buffer.dtype
         if stop * dtype.itemsize > self._most_bytes:
             with files.using_scratch(self._folder):
                 if self._file is None:
                     self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-                    self._file.write(self._room[: self.size].data)
-                    self._room = np.empty(0, dtype)
+                    self._file.write(self._buffer[: self.size].data)
+                    self._buffer = np.empty(0, dtype)
                 self._file.write(np.ascontiguousarray(values, dtype).data)
                 self._file.flush()
         else:
-            if stop > len(self._room):
-                filled, self._room = self.array(), np.empty(2 * stop, dtype)
-                self._room[: self.size] = filled
-            self._room[self.size : stop] = values.reshape(-1)
+            if stop > len(self._buffer):
+                filled, self._buffer = self.array(), np.empty(2 * stop, dtype)
+                self._buffer[: self.size] = filled
+            self._buffer[self.size : stop] = values.reshape(-1)
         self.size = stop
 
     def array(self) -> Array:
         if self._file is None:
-            return self._room[: self.size]
+            return self._buffer[: self.size]
         with self._file:
-            return np.frombuffer(_ScratchMap(self._file.fileno(), 0), self._room.dtype)
+            return np.frombuffer(_ScratchMap(self._file.fileno(), 0), self._buffer.dtype)
 
 
 class _ScratchMap(mmap.mmap):
@@ -60,7 +60,7 @@ class _ScratchMap(mmap.mmap):
 
 
 def release_pages(array: Array) -> None:
-    """If an array is in a scratch file, stop holding the pages that were read. They stay there."""
+    """If an array is mapped from a scratch file, free its resident pages. The data is kept."""
     owner: Any = array
     while isinstance(owner, np.ndarray):
         owner = owner.base

@@ -1,4 +1,4 @@
-"""What every kind of model can do: save itself, describe itself and travel to another process."""
+"""The base class of models, which can be saved, described and pickled."""
 
 import os
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ from nextword.storage.registry import writers_for
 
 @dataclass(frozen=True)
 class Origin:
-    """The `.nw` file that a model was loaded from, as it was then."""
+    """The `.nw` file that a model was loaded from, and its state at that time."""
 
     path: Path
     checksum: str
@@ -31,32 +31,27 @@ class Origin:
 
 
 class Model(ABC):
-    """The base class of every kind of model."""
-
-    kind: ClassVar[str] = ""
-    """Its name in a model file and in the registry."""
-    noun: ClassVar[str] = "this model"
-    """Its name in a message."""
-    takes_pairs: ClassVar[bool] = False
-    """Whether it is scored on pairs of texts, which may come in two files."""
+    kind: ClassVar[str] = ""  # Model files and the registry identify the class by this key.
+    noun: ClassVar[str] = "this model"  # Error messages refer to the model with this phrase.
+    takes_pairs: ClassVar[bool] = False  # If true, it scores text pairs, from one file or two.
 
     origin: Origin | None = None
 
     @abstractmethod
     def __str__(self) -> str:
-        """The model in one line."""
+        """A one-line description."""
 
     @abstractmethod
     def to_stored(self) -> StoredModel: ...
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        """Raises ValueError or KeyError if what is stored does not fit together."""
+        """Build the model. Raise ValueError or KeyError if the stored data is inconsistent."""
         raise ValueError("it lacks the models that it should hold")
 
     @classmethod
     def from_parts(cls, stored: StoredModel, parts: list["Model"]) -> Self:
-        """The same for a model that holds models, once those are built."""
+        """Like `from_stored`, for a model that contains other models, which are already built."""
         raise ValueError("it should hold no other models")
 
     @abstractmethod
@@ -64,7 +59,7 @@ class Model(ABC):
         """What the model is and how it was made, as plain values."""
 
     def use_device(self, name: str | None) -> None:  # noqa: B027
-        """Move to `cpu`, `cuda` or the like, or to the best there is. Only neural models move."""
+        """Move a neural model to a device such as `cuda`. None selects the best available."""
 
     def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
         """Write the format that the suffix names. An existing file is replaced only on success."""
@@ -87,7 +82,7 @@ class Model(ABC):
             )
 
     def size_in_bytes(self) -> int:
-        """Of its arrays, which are nearly all of a `.nw` file."""
+        """The total size of the model's arrays, which are nearly all of a `.nw` file."""
         return sum(array.nbytes for array in self.to_stored().all_arrays().values())
 
     def _repr_html_(self) -> str:
@@ -97,13 +92,13 @@ class Model(ABC):
         return f"<{type(self).__name__}: {self}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # By path where possible, so that worker processes map one file instead of copying it.
+        # Pickle the path if possible, so that worker processes map one file and do not copy it.
         if self.origin and self.origin.is_unchanged():
             return _reopen, (self.origin,)
         return self._copy_recipe()
 
     def _copy_recipe(self) -> tuple[Any, ...]:
-        """How to pickle it whole."""
+        """The result of `__reduce__` that pickles the model's content instead of its path."""
         return _rebuild, (type(self), self.to_stored())
 
 

@@ -26,8 +26,8 @@ from nextword.storage.growing import release_pages
 from nextword.storage.signatures import is_nextword
 
 FORMAT_VERSION = 2
-_PIECE_BYTES = 1 << 24  # part of the format: checksums are taken piece by piece, on all cores
-_MOST_CACHED_BYTES = 1 << 30  # a larger file is written sooner if it is not kept for its next use
+_PIECE_BYTES = 1 << 24  # The format fixes this. Each piece is hashed separately, in parallel.
+_MAX_CACHED_BYTES = 1 << 30  # A larger file is written faster without the page cache.
 _ALIGNMENT = 64
 _DTYPES = {"U8": "|u1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
@@ -35,16 +35,15 @@ _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 @dataclass(frozen=True)
 class StoredModel:
-    """All that a model is made of. The settings hold only what JSON can."""
+    """The content of a model file. The settings must be serialisable as JSON."""
 
     kind: str
     settings: dict[str, Any]
     arrays: dict[str, Array]
-    parts: list["StoredModel"] = field(default_factory=list)
-    """The models that it holds."""
+    parts: list["StoredModel"] = field(default_factory=list)  # These are the nested models.
 
     def all_arrays(self) -> dict[str, Array]:
-        """The arrays of part 0 have names that start with `0/`, and so on."""
+        """The arrays of the model and its parts. Those of part 0 are named `0/...`, and so on."""
         return self.arrays | {
             f"{index}/{name}": array
             for index, part in enumerate(self.parts)
@@ -62,12 +61,12 @@ class StoredModel:
             index, _, rest = name.partition("/")
             groups[index if rest else ""][rest or name] = array
         parts = enumerate(description.get("parts", []))
-        held = [cls.of(part, groups[str(index)]) for index, part in parts]
-        return cls(description["kind"], description["settings"], groups[""], held)
+        children = [cls.of(part, groups[str(index)]) for index, part in parts]
+        return cls(description["kind"], description["settings"], groups[""], children)
 
 
 def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
-    # Widest items first, so that every array is aligned without the gaps that safetensors bans.
+    # The widest types go first. That aligns every array without gaps, which safetensors forbids.
     arrays = dict(sorted(model.all_arrays().items(), key=lambda item: (-item[1].itemsize, item[0])))
     tensors, position = {}, 0
     for name, array in arrays.items():
@@ -88,11 +87,11 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     header += b" " * (-(8 + len(header)) % _ALIGNMENT)
     body = (piece.data for array in arrays.values() for piece in _pieces(array))
     pieces: Iterator[bytes | memoryview] = chain([len(header).to_bytes(8, "little") + header], body)
-    files.write(path, pieces, keep_cached=position <= _MOST_CACHED_BYTES)
+    files.write(path, pieces, keep_cached=position <= _MAX_CACHED_BYTES)
 
 
 def read(path: Path, threads: int | None = None) -> tuple[StoredModel, str]:
-    """The model, verified, with read-only arrays; and a checksum that identifies its content."""
+    """Read and verify a model. Return it, with read-only arrays, and a checksum of its content."""
     content = _content(path)
     try:
         header_end = 8 + int.from_bytes(content[:8], "little")
@@ -111,7 +110,7 @@ def read(path: Path, threads: int | None = None) -> tuple[StoredModel, str]:
             is_intact = array_checksum(array, threads) == metadata["checksums"][name]
             _require(is_intact, f"the array {name!r} fails its checksum")
         if isinstance(content.obj, mmap.mmap) and len(content) > memory.usable():
-            content.obj.madvise(mmap.MADV_RANDOM)  # reading ahead would only push out other pages
+            content.obj.madvise(mmap.MADV_RANDOM)  # Read-ahead would only evict other pages.
         return StoredModel.of(metadata, arrays), checksum
     except NextwordError:
         raise
@@ -135,7 +134,7 @@ def _require(condition: bool, reason: str) -> None:
 
 
 def _content(path: Path) -> memoryview:
-    """Mapped where possible, so that processes share one copy; decompressed otherwise."""
+    """The file's bytes: memory-mapped, so that processes share them, or else decompressed."""
     with path.open("rb") as file:
         if is_nextword(file.read(_ALIGNMENT)):
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))

@@ -23,8 +23,7 @@ class Training(NamedTuple):
 
 
 class Kind(NamedTuple):
-    model: str
-    """The subclass of `Model`, which stores, describes and evaluates itself."""
+    model: str  # This names the subclass of `Model`.
     evaluation: str = "records.options:ReadOptions"
     """The options that `nextword eval` offers as flags, and passes to the model's `evaluate`."""
     training: Training | None = None
@@ -72,10 +71,8 @@ class Format(NamedTuple):
     """The message for a file that has this signature or this suffix, but cannot be read."""
     suffix: str | None = None
     kind: str | None = None
-    reader: str | None = None
-    """It is called with the path, this format and the `LoadOptions`."""
-    writer: str | None = None
-    """It is called with a model of that `kind`, the path and the number of threads."""
+    reader: str | None = None  # It is called with the path, this format and the `LoadOptions`.
+    writer: str | None = None  # It is called with the model, the path and the number of threads.
     may_match: Hint = lambda head, suffix: False
 
 
@@ -96,7 +93,7 @@ OWN_FORMAT = Format(
     ".nw",
     reader="loading.load:read_own_format",
 )
-FORMATS = [  # The first that matches a file is its format.
+FORMATS = [  # A file has the first format that matches it.
     OWN_FORMAT,
     Format(
         "KenLM",

@@ -1,4 +1,4 @@
-"""Making dataclasses from the settings in a model file, which may hold anything."""
+"""Building dataclasses from the settings in a model file, which cannot be trusted."""
 
 import types
 import typing
@@ -11,7 +11,7 @@ _LARGEST = 1 << 50
 
 
 def from_settings(kind: type[Record], values: Mapping[str, Any]) -> Record:
-    """Raises ValueError or KeyError unless each value is as annotated. Whole numbers are sizes."""
+    """Raise ValueError or KeyError unless each value fits its annotation. Integers must be > 0."""
     annotations = typing.get_type_hints(kind)
     for name, value in dict(values).items():
         if not _fits(value, annotations[name]):

@@ -7,7 +7,7 @@ is for a file that the user has given as a model, so it needs less.
 import re
 
 VECTORS_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*(\d{1,18})[ \t]+(\d{1,9})[ \t]*(?:\r\n?|\n)")
-# Some writers open with prose that quotes the format, but only the real header has numbers.
+# Some files start with a comment that quotes the format, but only the real header has numbers.
 ARPA_HEADER = re.compile(rb"\\data\\(?:\s+ngram[ \t]+\d+[ \t]*=[ \t]*\d+)+\s+\\1-grams:")
 
 _NEXTWORD = re.compile(rb'.{8}\{"__metadata__":\{"nextword"', re.DOTALL)
@@ -65,14 +65,14 @@ def count_final_numbers(line: bytes) -> int:
 
 
 def _has_vector_rows(head: bytes) -> bool:
-    """Whether three lines each end in the same count of decimal numbers, at least eight."""
+    """Whether the first three lines end in the same number of decimals, at least eight."""
     rows = _first_rows(head)
     widths = {count_final_numbers(row) if b"." in row else 0 for row in rows}
     return len(rows) == 3 and len(widths) == 1 and widths.pop() >= 8
 
 
 def _first_rows(head: bytes) -> list[bytes]:
-    """Up to three lines, after word2vec's header if there is one."""
+    """Up to three first lines, after any word2vec header."""
     header = VECTORS_HEADER.match(head)
     body = head[header.end() if header else 0 :].lstrip()
     return re.split(rb"[\r\n]+", body[: 1 << 18], maxsplit=3)[:3]

@@ -1,6 +1,6 @@
 """A hash table from tokens to ids.
 
-As in KenLM, a token is known by a 64-bit hash of its bytes alone. Among ten million distinct
+As in KenLM, a token is identified only by a 64-bit hash of its bytes. Among ten million distinct
 tokens, the chance that any two share one is about three in a million.
 """
 
@@ -13,29 +13,29 @@ from nextword.jit.intrinsics import clamp, load_eight, prefetch, signed
 from nextword.jit.kernels import helper, kernel
 from nextword.text.tokens import Tokens
 
-_KEY, _ID_PLUS_ONE = 0, 1  # a slot's two columns; all zeros is an empty slot
+_KEY, _ID_PLUS_ONE = 0, 1  # These are the columns of a slot. An empty slot is all zeros.
 _SLOT_BYTES = 16
-_AHEAD = 16  # tokens between a prefetch and its use
-_STEP = 1 << 14  # tokens added between checks for room
-_END_SPELLING = int.from_bytes(b"</s>", "little")
+_AHEAD = 16  # A slot is prefetched this many tokens before its use.
+_BATCH = 1 << 14  # The capacity is checked after each batch of this many tokens.
+_END_BYTES = int.from_bytes(b"</s>", "little")
 
 
 class TokenTable:
-    """Numbers distinct tokens from zero, in the order in which they first come."""
+    """Numbers distinct tokens from zero, in order of first appearance."""
 
     def __init__(self, expected: int = 0) -> None:
         self.size = 0
         self.slots = _empty_slots(expected)
 
     def add(self, keys: Ints) -> tuple[Ids, Ints]:
-        """Each key's id, and the positions of the keys that were new."""
+        """Add the keys. Return each key's id, and the first position of each new key."""
         ids, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
         size_before = self.size
-        for step in slices(len(keys), _STEP):
-            if 2 * self.size + _STEP >= len(self.slots):
+        for batch in slices(len(keys), _BATCH):
+            if 2 * self.size + _BATCH >= len(self.slots):
                 self._grow()
             new = firsts[self.size - size_before :]
-            self.size = _add(self.slots, self.size, keys, step.start, step.stop, ids, new)
+            self.size = _add(self.slots, self.size, keys, batch.start, batch.stop, ids, new)
         return ids, firsts[: self.size - size_before].copy()
 
     def look_up(self, keys: Ints, missing: int) -> Ids:
@@ -44,7 +44,7 @@ class TokenTable:
         return ids
 
     def _grow(self) -> None:
-        slots = _empty_slots(self.size + _STEP)
+        slots = _empty_slots(self.size + _BATCH)
         _move(self.slots, slots)
         self.slots = slots
 
@@ -57,16 +57,16 @@ def keys_of(tokens: Tokens) -> Ints:
 
 
 def _empty_slots(size: int) -> Ints:
-    return np.zeros((1 << (3 * size + _STEP).bit_length(), 2), np.int64)
+    return np.zeros((1 << (3 * size + _BATCH).bit_length(), 2), np.int64)
 
 
 @kernel
 def hash_spans(data: bytes, starts: Ints, stops: Ints, keys: Ints) -> None:
-    end_key = mix(mix(_END_SPELLING))
+    end_key = mix(mix(_END_BYTES))
     for token in range(len(keys)):
         position, stop = starts[token], stops[token]
         key = 0 if stop > position else end_key
-        while position < stop:  # sixteen bytes a turn, so that nearly every word takes just one
+        while position < stop:  # Each iteration takes 16 bytes, so most words need only one.
             key = mix(key ^ _up_to_eight(data, position, stop))
             key = mix(key ^ _up_to_eight(data, position + 8, stop))
             position += 16
@@ -77,10 +77,10 @@ def hash_spans(data: bytes, starts: Ints, stops: Ints, keys: Ints) -> None:
 def _up_to_eight(data: bytes, start: int, stop: int) -> int:
     count = clamp(stop - start, 0, 8)
     if start + 8 <= len(data):
-        return load_eight(data, start) & ~(-1 << 4 * count << 4 * count)
+        return load_eight(data, start) & ~((-1 << (4 * count)) << (4 * count))
     value = 0
     for offset in range(count):
-        value |= signed(data[start + offset]) << 8 * offset
+        value |= signed(data[start + offset]) << (8 * offset)
     return value
 
 

@@ -19,7 +19,7 @@ class TextModel(Model):
         return {"vocabulary": len(self.vocabulary), **self.tokenizer.settings()}
 
     def _stored(self, settings: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
-        """A subclass's own parts, together with the tokenizer and the vocabulary."""
+        """Combine a subclass's settings and arrays with the tokenizer and the vocabulary."""
         return StoredModel(
             self.kind,
             {"text": self.tokenizer.settings(), **settings},

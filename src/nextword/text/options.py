@@ -30,7 +30,7 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
 
     default_tokenizer: ClassVar[TokenizerName] = "words"
     pieces_per_root: ClassVar[int] = 3
-    """Subword pieces to learn, for each unit of the square root of the corpus's characters."""
+    """By default, learn this many pieces times the square root of the number of characters."""
 
     unit: Unit = option(
         "line", "What a sentence is: a line, or the lines up to a blank one.", stored=False
@@ -41,12 +41,9 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
         None, "Keep only the words that this file lists.", stored=False, also="Iterable[str]"
     )
     subwords: int | None = option(
-        None,
-        "Pieces that the subword tokenizer learns. Default: to suit the corpus.",
-        least=1,
-        most=1_000_000,
+        None, "Subword pieces to learn. Default: depends on corpus size.", least=1, most=1_000_000
     )
-    seed: int = option(0, "Seed of the random choices, if there are any.", least=0)
+    seed: int = option(0, "Seed for random numbers, if any are used.", least=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,5 +52,5 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
 
     @property
     def may_be_wrapped(self) -> bool:
-        """Whether a line might be less than a sentence, with nothing set to join the lines."""
+        """Whether to warn about hard-wrapped text, because no option joins the lines."""
         return self.unit == "line"

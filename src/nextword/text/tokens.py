@@ -21,14 +21,14 @@ class Tokens:
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
-        """The tokens of a string in which NUL follows each."""
+        """Split a byte string in which a NUL follows each token."""
         stops = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
         return cls(data, np.concatenate([[0], stops + 1])[:-1], stops)
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
-        spelled = map(methodcaller("replace", "\0", "\ufffd"), strings)
-        return cls.unpack("\0".join([*spelled, ""]).encode(errors="replace"))
+        cleaned = map(methodcaller("replace", "\0", "\ufffd"), strings)
+        return cls.unpack("\0".join([*cleaned, ""]).encode(errors="replace"))
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -17,7 +17,7 @@ UNKNOWN, START, END = range(len(SPECIAL_TOKENS))
 
 
 class Vocabulary:
-    """Distinct tokens in id order. Those of a corpus or a language model open with the specials."""
+    """Distinct tokens in id order. For a corpus or language model, special tokens come first."""
 
     def __init__(self, packed: bytes) -> None:
         self.tokens = Tokens.unpack(packed)
@@ -29,7 +29,7 @@ class Vocabulary:
     @classmethod
     def from_array(cls, array: Bytes) -> Self:
         packed = array.tobytes()
-        packed.decode()  # kernels rely on valid UTF-8
+        packed.decode()  # Kernels rely on valid UTF-8, so this checks it.
         return cls(packed)
 
     def to_array(self) -> Bytes:
@@ -64,14 +64,14 @@ class Vocabulary:
         return self.table.look_up(keys_of(tokens), missing)
 
     def checked(self, ids: Array) -> Ids:
-        """Ids in the form that kernels take, which trust them to be in range."""
+        """Convert ids to the array type that kernels take, and check that they are in range."""
         ids = np.require(ids, np.int32, ["C", "W"])
         if len(ids) and ids.view(np.uint32).max() >= len(self):
             raise IndexError(f"ids must be from 0 to {len(self) - 1}")
         return ids
 
     def select(self, ids: Array) -> "Vocabulary":
-        """These tokens alone, numbered in this order."""
+        """A vocabulary of only these tokens, numbered in this order."""
         return Vocabulary(self.tokens.select(ids).pack())
 
     def renamed(self, new_names: dict[str, str]) -> "Vocabulary":
@@ -81,7 +81,7 @@ class Vocabulary:
         return Vocabulary(packed[1:])
 
     def refuse_white_space(self, file_format: str) -> None:
-        """For formats in which white space separates the fields."""
+        """Raise an error if a token has white space, which separates the fields of this format."""
         if space := re.search(rb"\s", self.tokens.data):
             token = self[int(np.searchsorted(self.tokens.stops, space.start()))]
             raise UnwritableError(

@@ -1,6 +1,6 @@
 """The encoded corpus: a whole text as one flat array of ids.
 
-Ids go by falling frequency, after the specials, and `END` closes every sentence.
+The special tokens come first, then the words by decreasing frequency. `END` closes every sentence.
 """
 
 import contextlib
@@ -32,8 +32,7 @@ _LIKELY_TOKENS = 1 << 25
 
 @dataclass(frozen=True)
 class Corpus:
-    stream: Ids
-    """An `END`, then every sentence's ids, each followed by `END`."""
+    stream: Ids  # It holds an `END`, and then every sentence's ids, each followed by `END`.
     vocabulary: Vocabulary
     counts: Ints
     tokenizer: Tokenizer
@@ -51,13 +50,13 @@ class Corpus:
         return {**self.tokenizer.settings(), "the corpus checksum": checksum}
 
     def without_unseen(self) -> "Corpus":
-        """Less the listed words that never occur, which come last."""
+        """The corpus without the --vocab words that never occur, which have the last ids."""
         size = _SPECIALS + np.count_nonzero(self.counts[_SPECIALS:])
         vocabulary = self.vocabulary.select(np.arange(size))
         return Corpus(self.stream, vocabulary, self.counts[:size], self.tokenizer)
 
     def renumbered(self, kept: Ints, threads: int | None) -> "Corpus":
-        """With token `kept[i]` as id `i`, and all others unknown. It takes over this one's ids."""
+        """Give token `kept[i]` the id `i`, and make all others unknown. It rewrites the stream."""
         new_ids = np.full(len(self.vocabulary), UNKNOWN, np.int32)
         new_ids[kept] = np.arange(len(kept))
 
@@ -75,11 +74,10 @@ class Corpus:
 class CorpusLimits:
     """How much of a corpus may be held in memory."""
 
-    id_bytes: float = math.inf
-    """Past this, the ids are mapped from a temporary file in `folder`."""
+    id_bytes: float = math.inf  # Above this, the ids are mapped from a temporary file in `folder`.
     folder: Path | None = None
-    check_words: Callable[[int, int], None] = lambda words, spelled_bytes: None
-    """Hears the vocabulary's size as it grows, and may refuse it."""
+    check_words: Callable[[int, int], None] = lambda words, word_bytes: None
+    """It is called with the vocabulary's size in words and bytes as it grows, and may raise."""
 
 
 IN_MEMORY, ON_DISK = CorpusLimits(), CorpusLimits(id_bytes=0)
@@ -113,7 +111,7 @@ def encode_corpus(
 def chosen_corpus(
     stream: Ids, numbering: Numbering, tokenizer: Tokenizer, source: Source, options: CorpusOptions
 ) -> Corpus:
-    """From ids in order of first appearance to those of the vocabulary that the options ask for."""
+    """Choose the vocabulary that the options ask for, and renumber the stream to match it."""
     vocabulary, counts = numbering.finish()
     if counts[END] == counts.sum():
         raise source.empty_error()
@@ -124,7 +122,7 @@ def chosen_corpus(
 def encode_known(
     source: Source, tokenizer: Tokenizer, vocabulary: Vocabulary, options: ReadOptions
 ) -> Corpus:
-    """A text in a finished vocabulary, mapped from a temporary file."""
+    """Encode a text with an existing vocabulary. The ids are mapped from a temporary file."""
     stream, counts = GrowingArray(np.int32, most_bytes=0), np.zeros(len(vocabulary), np.int64)
     stream.extend(np.array([END]))
     blocks = sentences_for(tokenizer, source, options)
@@ -139,7 +137,7 @@ def encode_known(
 
 
 def sentences_for(tokenizer: Tokenizer, source: Source, options: ReadOptions) -> Iterator[Block]:
-    """New text may be wrapped, even if a model's first corpus was not."""
+    """Read blocks of sentences. New text may be in paragraphs even if the training text was not."""
     is_wrapped = isinstance(options, CorpusOptions) and options.unit == "paragraph"
     return source.sentences(
         "paragraph" if is_wrapped else tokenizer.unit, tokenizer.keeps_blank_lines

@@ -1,7 +1,7 @@
 """Numbering a corpus's tokens in order of first appearance.
 
-Each block of text is tokenised on some core and numbers its own distinct tokens. Those few are then
-merged in the blocks' order, so the ids do not depend on how the text was shared out.
+Blocks of text are tokenised in parallel, each with local ids. Their distinct tokens are then
+merged in block order, so the final ids do not depend on how the text was divided.
 """
 
 import re
@@ -23,29 +23,27 @@ _BETWEEN_WORDS = re.compile(r" (?<=\w )(?=\w)")
 
 
 class Numbering:
-    """The specials come first, then the `fixed` tokens, then the `listed` ones."""
+    """Assigns ids: first to the special tokens, then to `fixed`, `listed` and new tokens."""
 
     def __init__(self, fixed: Iterable[str] = (), listed: list[str] | None = None) -> None:
         self._table, self._counts = TokenTable(), np.zeros(0, np.int64)
-        self._spellings = bytearray()
-        self.fixed = self._seed([*SPECIAL_TOKENS, *fixed])
-        self.list_end = None if listed is None else self._seed(listed)
+        self._packed = bytearray()
+        self.fixed = self._reserve([*SPECIAL_TOKENS, *fixed])
+        self.list_end = None if listed is None else self._reserve(listed)
 
     def __len__(self) -> int:
         return self._table.size
 
     @property
     def spelled_bytes(self) -> int:
-        return len(self._spellings)
+        return len(self._packed)
 
     def read(
         self, blocks: Iterable[Block], tokenizer: Tokenizer, threads: int | None
     ) -> Iterator[Ids]:
-        """The ids of each block."""
-
         def number(piece: tuple[Block, bool]) -> tuple[Ids, Tokens, Ints, Ints]:
-            block, goes_on = piece
-            tokens = tokenizer.split(block).select(slice(-1 if goes_on else None))
+            block, continues = piece
+            tokens = tokenizer.split(block).select(slice(-1 if continues else None))
             keys = keys_of(tokens)
             ids, firsts = TokenTable(min(len(keys) // 8, 1 << 20)).add(keys)
             return ids, tokens.select(firsts), keys[firsts], np.bincount(ids)
@@ -56,32 +54,31 @@ class Numbering:
             yield ids
 
     def merge(self, distinct: Tokens, keys: Ints, counts: Ints | int) -> Ids:
-        """Take in what some more text has, and return those tokens' ids."""
+        """Add the distinct tokens and counts of more text, and return the ids of those tokens."""
         ids, new = self._table.add(keys)
-        self._spellings += distinct.select(new).pack()
+        self._packed += distinct.select(new).pack()
         if len(self) > len(self._counts):
             self._counts = np.pad(self._counts, (0, len(self) // 2 + len(new)))
         self._counts[ids] += counts
         return ids
 
     def vocabulary(self) -> Vocabulary:
-        """The tokens so far."""
-        return Vocabulary(bytes(self._spellings))
+        return Vocabulary(bytes(self._packed))
 
     def finish(self) -> tuple[Vocabulary, Ints]:
-        """The tokens and their counts. It lets go of its table, which is the larger part."""
+        """Return the tokens and their counts, and free the hash table, which is larger."""
         counts, self._table = self._counts[: len(self)], TokenTable()
-        spellings, self._spellings = bytes(self._spellings), bytearray()
-        return Vocabulary(spellings), counts
+        packed, self._packed = bytes(self._packed), bytearray()
+        return Vocabulary(packed), counts
 
-    def _seed(self, strings: list[str]) -> int:
+    def _reserve(self, strings: list[str]) -> int:
         tokens = Tokens.of(strings)
         self.merge(tokens, keys_of(tokens), 0)
         return len(self)
 
 
 def _cut_long_lines(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[tuple[Block, bool]]:
-    """Blocks of a bounded size, each with whether its last sentence goes on in the next."""
+    """Yield blocks of bounded size, each with whether its last sentence continues in the next."""
     for block in blocks:
         text, start = block.text, 0
         while not block.is_token_lists and (

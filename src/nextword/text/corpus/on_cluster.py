@@ -1,4 +1,4 @@
-"""Encoding a corpus on a cluster. Only each share's distinct tokens come to this machine."""
+"""Encoding a corpus on a cluster. Only the distinct tokens of each share come to this machine."""
 
 import contextlib
 from dataclasses import dataclass, replace
@@ -32,14 +32,14 @@ class SharedText:
     cluster: Cluster
     scratch: ScratchFolder
     shares: list[tuple[FileArray, FileArray]]
-    """Each share in ids of its own, and what those stand for in the merged numbering."""
+    """For each share: its text as local ids, and the map from local ids to merged ids."""
 
     def stream(self, corpus: Corpus) -> ChunkedArray:
-        """The text in the ids that the corpus has now. This can be asked for once."""
-        task = partial(_translated, self.scratch, self.scratch.put(corpus.stream))
+        """Translate the text to the corpus's current ids. It can be called only once."""
+        task = partial(_translate_share, self.scratch, self.scratch.put(corpus.stream))
         pieces = list(track(self.cluster.map(task, self.shares), "Numbering", len(self.shares)))
-        for filed in chain.from_iterable(self.shares):
-            filed.delete()
+        for array in chain.from_iterable(self.shares):
+            array.delete()
         return ChunkedArray([np.array([END], np.int32), *pieces], np.int32)
 
 
@@ -50,33 +50,33 @@ def encode_on(
     options: CorpusOptions,
     limits: CorpusLimits,
 ) -> tuple[Corpus, SharedText]:
-    """The corpus's stream is only a stand-in: each id once, so it shows how each is renumbered."""
+    """Encode on the workers. The corpus's `stream` is not text: it maps merged ids to final ids."""
     shares = split_into_shares(source.paths, options.encoding, options.unit, cluster.threads)
     reading = replace(options, vocab=None, threads=1)
-    fit = partial(_fitted, reading, scratch.folder)
+    fit = partial(_fit_tokenizer, reading, scratch.folder)
     paths = [path.resolve() for path in source.paths]
     # Only subwords are fitted on more than the first block.
     (tokenizer,) = (cluster.map if options.tokenizer == "subword" else map)(fit, [paths])
-    numbering, filed = Numbering(listed=word_list(options, tokenizer)), []
-    task = partial(with_true_lines, partial(_numbered, tokenizer, reading, scratch))
-    for ids, spellings, counts in track(cluster.map(task, shares), "Reading", len(shares)):
-        distinct = Tokens.unpack(spellings[:].tobytes())
-        filed.append((ids, scratch.put(numbering.merge(distinct, keys_of(distinct), counts[:]))))
+    numbering, saved = Numbering(listed=word_list(options, tokenizer)), []
+    task = partial(with_true_lines, partial(_number_share, tokenizer, reading, scratch))
+    for ids, packed, counts in track(cluster.map(task, shares), "Reading", len(shares)):
+        distinct = Tokens.unpack(packed[:].tobytes())
+        saved.append((ids, scratch.put(numbering.merge(distinct, keys_of(distinct), counts[:]))))
         limits.check_words(len(numbering), numbering.spelled_bytes)
-    each_id = np.arange(len(numbering), dtype=np.int32)
-    corpus = chosen_corpus(each_id, numbering, tokenizer, source, options)
-    return corpus, SharedText(cluster, scratch, filed)
+    all_ids = np.arange(len(numbering), dtype=np.int32)
+    corpus = chosen_corpus(all_ids, numbering, tokenizer, source, options)
+    return corpus, SharedText(cluster, scratch, saved)
 
 
-def _fitted(options: CorpusOptions, folder: Path, paths: list[Path]) -> Tokenizer:
+def _fit_tokenizer(options: CorpusOptions, folder: Path, paths: list[Path]) -> Tokenizer:
     with contextlib.ExitStack() as stack:
         return new_tokenizer(Source(paths, None, options), options, stack, folder)[0]
 
 
-def _numbered(
+def _number_share(
     tokenizer: Tokenizer, options: CorpusOptions, scratch: ScratchFolder, share: Share
 ) -> tuple[FileArray, FileArray, FileArray]:
-    """A share's ids, its tokens, and their counts."""
+    """Encode one share, and write its local ids, its distinct tokens and their counts."""
     numbering = Numbering()
     blocks = sentences_for(tokenizer, Source.of_parts(share, options), options)
     ids = scratch.put_all(chain([np.empty(0, np.int32)], numbering.read(blocks, tokenizer, 1)))
@@ -84,7 +84,7 @@ def _numbered(
     return ids, scratch.put(vocabulary.to_array()), scratch.put(counts)
 
 
-def _translated(
+def _translate_share(
     scratch: ScratchFolder, final_ids: FileArray, share: tuple[FileArray, FileArray]
 ) -> FileArray:
     ids, merged_ids = share

@@ -1,4 +1,4 @@
-"""Which of a corpus's tokens make its vocabulary."""
+"""Choosing which tokens of a corpus form its vocabulary."""
 
 import os
 import re
@@ -37,7 +37,7 @@ def word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str] | None:
 
 
 def chosen_words(counts: Ints, fixed: int, list_end: int | None, options: CorpusOptions) -> Ints:
-    """The first `fixed` ids, then the commonest words. A listed word need not occur."""
+    """The ids to keep: the first `fixed`, then words by frequency. Listed words need not occur."""
     candidates = counts[fixed:list_end]
     ranked = np.argsort(-candidates, kind="stable")
     if options.min_count and options.min_count > 1:

@@ -16,7 +16,7 @@ from nextword.text.tokens import Tokens
 
 
 class BoundaryMarks:
-    """Drops `<s>` and `</s>` around a line. Elsewhere they are text, spelled `<_s>` and `</_s>`."""
+    """Drops `<s>` and `</s>` around a line. Elsewhere they are text, written `<_s>` and `</_s>`."""
 
     def __init__(self, before: str, after: str) -> None:
         space = r"[ \t\v\f\0]*"
@@ -36,19 +36,16 @@ _MARKS_BETWEEN_SPACES = BoundaryMarks(r"[ \t-\r\0]", r"(?=[ \t-\r\0])")
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """The `whitespace` tokenizer, for text that is already tokenised, and the others' base."""
+    """The `whitespace` tokenizer, for text that is already tokenised. The others subclass it."""
 
     lowercase: bool = False
     unit: Unit = "line"
 
     name: ClassVar[str] = "whitespace"
     rule: ClassVar[int] = splitting.AT_SPACES
-    splits_words: ClassVar[bool] = False
-    """Whether a word may take several tokens."""
-    keeps_blank_lines: ClassVar[bool] = False
-    """Whether a blank line of a corpus counts as a sentence."""
-    is_character_level: ClassVar[bool] = False
-    """Whether every character is a token, spaces and line ends included."""
+    splits_words: ClassVar[bool] = False  # If true, a word may take several tokens.
+    keeps_blank_lines: ClassVar[bool] = False  # If true, a blank line counts as a sentence.
+    is_character_level: ClassVar[bool] = False  # If true, even spaces and line ends are tokens.
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens of a text, without its line ends."""
@@ -63,7 +60,7 @@ class Tokenizer:
         return splitting.split(data, rule, keep_blank or self.keeps_blank_lines)
 
     def scored_bytes(self, text: str) -> int:
-        """The size of some lines, less the blank lines, outer spaces and marks that are dropped."""
+        """The text's size in bytes, without the blank lines, spaces and marks that are dropped."""
         if self.is_character_level:
             return len(text.encode(errors="replace"))
         if not self.splits_words:
@@ -73,15 +70,15 @@ class Tokenizer:
         return sum(map(len, kept)) + len(kept)
 
     def normalise(self, text: str) -> str:
-        """Change the spelling as this tokenizer does, but not where tokens begin and end."""
+        """Apply this tokenizer's case and Unicode normalisation, without splitting the text."""
         return text.lower() if self.lowercase else text
 
     def prepare(self, text: str) -> bytes:
-        """Lines in the form that this tokenizer's splitting rule takes."""
+        """Convert lines to the bytes that this tokenizer's splitting rule takes."""
         return _MARKS_BETWEEN_SPACES.resolve(self.normalise(text)).encode(errors="replace")
 
     def render(self, tokens: Iterable[str]) -> Iterator[str]:
-        """For each token, the text that it adds."""
+        """Yield the text that each token adds when the tokens are joined."""
         return (" " * bool(index) + token for index, token in enumerate(tokens))
 
     def settings(self) -> dict[str, Any]:
@@ -96,7 +93,7 @@ class Tokenizer:
 
 @dataclass(frozen=True)
 class RawTextTokenizer(Tokenizer):
-    """Spells alike what looks alike, whichever way an editor encoded the accents."""
+    """A tokenizer that normalises to NFC, so that all encodings of an accent give one token."""
 
     def normalise(self, text: str) -> str:
         text = text.lower() if self.lowercase else text
@@ -115,7 +112,7 @@ def change_non_ascii_lines(text: str, change: Callable[[list[str]], list[str]]) 
 
 
 def composed(lines: list[str]) -> list[str]:
-    """By line, because one combining mark sends a whole string down a far slower path."""
+    """Normalise to NFC line by line, since one combining mark makes a whole string slow."""
     return [unicodedata.normalize("NFC", line) for line in lines]
 
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from nextword.core.parallel import slices
 
-# These patterns take milliseconds to compile, so that waits for their first use.
+# These patterns are slow to compile, so they are compiled on first use.
 _HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_HAN_RUN = f"([{_HAN}][{_HAN}]{{0,2000}})"  # a plain first character speeds the search
-_RUNS_PER_CALL = 2000  # the segmenter holds the GIL, and so keeps Ctrl-C waiting
+_HAN_RUN = f"([{_HAN}][{_HAN}]{{0,2000}})"  # A separate first class speeds up the search.
+_RUNS_PER_CALL = 2000  # The segmenter holds the GIL, so a long call would delay Ctrl-C.
 _WIDE_CHARACTER = f"[{_HAN}\u3000-\u303f\uff01-\uff60]"
 
 
 def is_wide(character: str) -> bool:
-    """Whether it is written with no space beside it."""
+    """Whether this is a Chinese or full-width character, which needs no space beside it."""
     return not character.isascii() and bool(re.match(_WIDE_CHARACTER, character))
 
 
@@ -25,7 +25,7 @@ def split_characters(text: str) -> list[str]:
 
 
 def space_words(text: str) -> str:
-    """Put spaces around each Chinese word. The segmenter sees nothing but runs of Han."""
+    """Put spaces around each Chinese word. Only runs of Han characters go to the segmenter."""
     parts = re.split(_HAN_RUN, text)
     if len(parts) == 1:
         return text
@@ -37,7 +37,7 @@ def space_words(text: str) -> str:
 
 
 def _segmented(runs: str) -> str:
-    """The dictionary is in simplified characters, so traditional text is cut as its twin is."""
+    """Segment the simplified form, which the dictionary uses, and then restore the characters."""
     import rjieba
 
     simplified = runs.translate(_simplifications())
@@ -57,6 +57,4 @@ def _simplifications() -> dict[int, int]:
     converted = opencc.OpenCC("t2s").convert("\n".join(map(chr, common))).split("\n")
     # A few map to characters so rare that the segmenter would not know them either.
     pairs = zip(common, converted, strict=True)
-    return {
-        code: ord(twin) if len(twin) == 1 and ord(twin) in common else code for code, twin in pairs
-    }
+    return {code: ord(new) if len(new) == 1 and ord(new) in common else code for code, new in pairs}

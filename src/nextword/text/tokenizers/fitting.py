@@ -45,7 +45,7 @@ def new_tokenizer(
 def _fit_subwords(
     tokenizer: SubwordTokenizer, blocks: Iterable[Block], spool: Path, options: CorpusOptions
 ) -> tuple[SubwordTokenizer, Iterator[Block]]:
-    """The pieces need a pass of their own, and a pipe gives only one: so the text is spooled."""
+    """Learn the pieces. This needs a second pass, even over a pipe, so the text goes to a file."""
 
     def spooled() -> Iterator[str]:
         with spool.open(encoding="utf-8", newline="\n") as file:

@@ -1,4 +1,4 @@
-"""From a tokenizer's name, or its record in a model file, to the tokenizer."""
+"""Building a tokenizer from its name, or from its record in a model file."""
 
 from nextword.core.errors import NextwordError
 from nextword.storage.modelfile import StoredModel
@@ -32,7 +32,7 @@ def tokenizer_for_import(options: TokenizerOptions) -> Tokenizer:
 
 
 def import_advice(tokenizer: Tokenizer) -> str:
-    """What to tell someone who has written such a file."""
+    """Advice for a user who has saved a model in a format that cannot store its tokenizer."""
     if isinstance(tokenizer, SubwordTokenizer):
         return "It cannot hold the subword tokenizer: keep a .nw file too, to use it on raw text."
     return f"Read it back with --tokenizer {tokenizer.name}{' --lowercase' * tokenizer.lowercase}"

@@ -12,7 +12,7 @@ from nextword.text.tokens import Tokens
 
 AT_SPACES, AT_NULS, INTO_WORDS, INTO_CHARACTERS = range(4)
 
-# Classes of characters. The first three make up words.
+# These are the classes of characters. Words are made of the first three.
 _LETTER, _DIGIT, _MARK, _JOINER, _DIGIT_JOINER, _SYMBOL, _SPACE = range(7)
 _CLASS_OF_CATEGORY = (
     dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nl", "No", "Pc", "Cn", "Co"], _LETTER)
@@ -21,9 +21,9 @@ _CLASS_OF_CATEGORY = (
     | {"Nd": _DIGIT}
 )
 _EXCEPTIONS = {
-    _JOINER: "'’-‐‑.",  # don't, well-known, 3.14, example.org
-    _DIGIT_JOINER: ",:",  # 1,000 and 23:40
-    _MARK: "\u200c\u200d🏻🏼🏽🏾🏿",  # zero-width joiners and skin tones
+    _JOINER: "'’-‐‑.",  # These join don't, well-known, 3.14 and example.org.
+    _DIGIT_JOINER: ",:",  # These join 1,000 and 23:40.
+    _MARK: "\u200c\u200d🏻🏼🏽🏾🏿",  # These are zero-width joiners and skin tones.
 }
 _TAB, _LINE_FEED, _RETURN, _BLANK, _ANGLE_OPEN, _SQUARE_OPEN, _SLASH = b"\t\n\r <[/"
 _LOWER_A, _LOWER_Z, _UPPER_A, _UPPER_Z = b"azAZ"
@@ -38,7 +38,7 @@ def split(data: bytes, rule: int, keep_blank: bool) -> Tokens:
 
 
 def character_classes(data: bytes, rule: int) -> Bytes:
-    """The table that `find_spans` needs. The large one is made only when there is use for it."""
+    """The class table for `find_spans`. The large one is built only for non-ASCII words."""
     return _classes(0x20000 if rule == INTO_WORDS and not data.isascii() else 0x80)
 
 
@@ -71,7 +71,7 @@ def find_spans(
             continue
         starts[count], stops[count] = position, stop
         count += 1
-        # Stepping over the usual single space here saves a turn of the loop.
+        # Skipping the usual single space here saves one iteration.
         position = stop + ((data[stop] == _BLANK) & (rule == INTO_WORDS))
     return count
 
@@ -94,7 +94,7 @@ def _find_separated(
             starts[unsigned(count)], stops[unsigned(count)] = start, stop
             count += stop > start
             start = stop + 1
-            if line_feeds >> offset & 1:
+            if (line_feeds >> offset) & 1:
                 count = _end_sentence(stop, keep_blank, starts, stops, count)
     return count
 
@@ -112,7 +112,7 @@ def _end_of_word(data: bytes, start: int, classes: Bytes) -> int:
     """Where the word, tag or symbol at `start` ends; at a space, that is `start` itself."""
     position, previous = start, _SPACE
     while True:
-        if position + 64 <= len(data):  # a short cut through the ASCII letters
+        if position + 64 <= len(data):  # This fast path skips ASCII letters.
             letters = bytes_between(data, position, _LOWER_A, _LOWER_Z)
             letters |= bytes_between(data, position, _UPPER_A, _UPPER_Z)
             position += trailing_zeros(~letters)
@@ -142,7 +142,8 @@ def _end_of_symbol(data: bytes, start: int, classes: Bytes) -> int:
             if kind > _JOINER:
                 break
             name_end = after
-        if name_end > name_start and data[name_end] == code + 2:  # each closer is its opener + 2
+        # In ASCII, each closing bracket comes two places after its opening bracket.
+        if name_end > name_start and data[name_end] == code + 2:
             return name_end + 1
     while True:
         kind, after = _class_at(data, position, classes)
@@ -156,7 +157,7 @@ def _class_at(data: bytes, position: int, classes: Bytes) -> tuple[int, int]:
     code, after = _character_at(data, position)
     if code < len(classes):
         return signed(classes[code]), after
-    return _MARK if code >> 16 == 14 else _LETTER, after  # plane 14 holds selectors and tags
+    return _MARK if (code >> 16) == 14 else _LETTER, after  # Plane 14 holds selectors and tags.
 
 
 @helper
@@ -168,5 +169,5 @@ def _character_at(data: bytes, position: int) -> tuple[int, int]:
     length = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     code = lead & (0x7F >> length)
     for offset in range(1, length):
-        code = code << 6 | data[position + offset] & 0x3F
+        code = (code << 6) | (data[position + offset] & 0x3F)
     return code, position + length

@@ -21,8 +21,8 @@ from nextword.text.tokenizers.base import RawTextTokenizer
 
 _SPACE = "▁"
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
-_RESERVED_PIECES = 257  # <unk> and the bytes
-_SAMPLE_CHARACTERS = 20_000_000  # more text changes the pieces little and costs memory
+_RESERVED_PIECES = 257  # These are <unk> and the 256 bytes.
+_SAMPLE_CHARACTERS = 20_000_000  # More text changes the pieces little and costs memory.
 _LONGEST_PART = 4000
 # A long line is cut before a space where possible, since no piece spans that point.
 _PART = re.compile(rf"(?m)\n|.{{1,{_LONGEST_PART}}}(?:$|(?<! )(?= ))|.{{{_LONGEST_PART}}}")
@@ -52,7 +52,7 @@ class SubwordTokenizer(RawTextTokenizer):
         model = io.BytesIO()
         train = partial(
             sentencepiece.SentencePieceTrainer.train,
-            num_threads=1,  # the model records it, and merging uses only one
+            num_threads=1,  # The model records this number, and merging uses only one thread.
             sentence_iterator=iter(sample),
             model_writer=model,
             model_type="bpe",
@@ -72,7 +72,7 @@ class SubwordTokenizer(RawTextTokenizer):
         return self.with_pieces(model.getvalue())
 
     def with_pieces(self, model: bytes) -> "SubwordTokenizer":
-        """From a SentencePiece model. It raises ValueError if that cannot be read."""
+        """A copy that uses this SentencePiece model. Raise ValueError if it cannot be read."""
         tokenizer = replace(self, model=model)
         with contextlib.suppress(RuntimeError):
             if model and tokenizer.pieces:
@@ -91,16 +91,16 @@ class SubwordTokenizer(RawTextTokenizer):
 
     def prepare(self, text: str) -> bytes:
         encoded = self._processor.encode(self._parts(text), num_threads=1)
-        spelled = "".join(map(self._separated.__getitem__, chain.from_iterable(encoded)))
-        return spelled.encode()
+        joined = "".join(map(self._separated.__getitem__, chain.from_iterable(encoded)))
+        return joined.encode()
 
     @cached_property
     def _separated(self) -> list[str]:
-        """No piece has a line feed in it, so one always comes as its byte."""
+        """Each piece followed by NUL, except that a line feed's byte piece becomes a line feed."""
         return ["\n" if piece == "<0x0A>" else piece + "\0" for piece in self.pieces]
 
     def _parts(self, text: str) -> list[str]:
-        """Each line is led by a space, so that its first word is like any other."""
+        """Cut text into short parts. A space starts each line, so its first word is like others."""
         clean = self.normalise(text).encode(errors="replace").decode()
         spaced = " " + "\n ".join(map(str.rstrip, clean.split("\n")))
         return [part for part in _PART.findall(spaced) if part != " "]

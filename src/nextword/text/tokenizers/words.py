@@ -39,7 +39,7 @@ class WordTokenizer(RawTextTokenizer):
             joins_previous = token in _NO_SPACE_BEFORE or chinese.is_wide(token[0])
             is_opener = token in _NO_SPACE_AFTER
             if token == "'" and token not in open_quotes and previous.endswith("s"):
-                joins_previous = True  # the students' books
+                joins_previous = True  # This is a possessive, as in "the students' books".
             elif token in ('"', "'", "`"):
                 joins_previous = token in open_quotes
                 is_opener = not joins_previous
