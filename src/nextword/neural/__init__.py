@@ -1,1 +1,1 @@
-"""Neural models, on PyTorch. Only modules named `options` or `api` import without it."""
+"""Neural models, on PyTorch. Only the `options` and `api` modules can be imported without it."""

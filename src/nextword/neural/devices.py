@@ -15,7 +15,7 @@ from nextword.neural.torch_internals import cpu_has_bfloat16
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
-# Floating-point operations a second that training reaches. They only size the default model, so
+# These are floating-point operations per second in training. They only size the default model, so
 # they are round guesses, not timings: the same command should always build the same model.
 _SPEED_OF_A_CORE = {torch.float32: 7e10, torch.bfloat16: 1.6e11}
 _SPEED_OF_A_GPU = {"cuda": 4e12, "mps": 5e11}
@@ -29,7 +29,7 @@ def choose_device(name: str | None) -> torch.device:
         available += ["mps"] * torch.backends.mps.is_available()
         available += [f"cuda:{index}" for index in reversed(range(torch.cuda.device_count()))]
     chosen = name or available[-1].partition(":")[0]
-    if chosen == "cuda":  # under torchrun, each process takes its own
+    if chosen == "cuda":  # Under torchrun, each process uses the GPU of its local rank.
         chosen = f"cuda:{own_rank().local_number}"
     if chosen not in available:
         raise NextwordError(
@@ -39,7 +39,7 @@ def choose_device(name: str | None) -> torch.device:
 
 
 def training_dtype(device: torch.device, hidden: int = _NARROWEST_BFLOAT16) -> torch.dtype:
-    """Products are in bfloat16 where that is quicker. The weights stay in float32."""
+    """The type for matrix products: bfloat16 where that is faster. The weights stay in float32."""
     if hidden < _NARROWEST_BFLOAT16:
         return torch.float32
     if device.type == "cuda":
@@ -56,7 +56,7 @@ def likely_speed(device: torch.device, threads: int | None) -> float:
 
 @contextlib.contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
-    """PyTorch's thread count is global, so the caller's is put back afterwards."""
+    """Set PyTorch's thread count, which is global, and restore it afterwards."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads or before)
     try:
@@ -68,7 +68,7 @@ def using_threads(threads: int | None) -> Iterator[None]:
 def map_batches(
     function: Callable[[Batch], Result], batches: list[Batch], device: torch.device
 ) -> list[Result]:
-    """With enough batches, each core takes whole ones. That beats sharing each product."""
+    """Map over batches. If there are enough, one core per batch is faster than shared products."""
     cores = min(torch.get_num_threads(), _MOST_USEFUL_CORES)
     workers = cores if device.type == "cpu" and len(batches) >= cores else 1
     with using_threads(torch.get_num_threads() // workers):
@@ -77,7 +77,7 @@ def map_batches(
 
 
 def reseed(device: torch.device, seed: int) -> None:
-    """Unlike `torch.manual_seed`, this is quick, and leaves other devices alone."""
+    """Seed the CPU and this device only, which is faster than `torch.manual_seed`."""
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.default_generators[device.index].manual_seed(seed)

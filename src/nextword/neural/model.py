@@ -27,7 +27,7 @@ class NetworkShape(ABC):
 
     @classmethod
     def of_settings(cls, settings: dict[str, Any]) -> Self:
-        """A null means that a setting does not apply to this architecture."""
+        """Build a shape from stored settings. A null setting does not apply to the architecture."""
         given = {name: value for name, value in dict(settings).items() if value is not None}
         return from_settings(cls, given)
 
@@ -41,7 +41,6 @@ class Network(nn.Module, Generic[AnyShape]):
     """The bias of the output layer."""
 
     def tensor(self, values: ArrayLike) -> Tensor:
-        """The values on this network's device."""
         return torch.from_numpy(np.asarray(values)).to(self.bias.device)
 
 
@@ -62,8 +61,6 @@ class NetworkModel(TextModel, Generic[AnyNetwork]):
         self.network.to(choose_device(name))
 
     def _network_info(self) -> dict[str, Any]:
-        shape, weights = (
-            self.network.shape.settings(),
-            sum(map(torch.numel, self.network.parameters())),
-        )
+        shape = self.network.shape.settings()
+        weights = sum(map(torch.numel, self.network.parameters()))
         return {"kind": self.kind, **shape, "weights": weights, **self._text_info()}

@@ -1,4 +1,4 @@
-"""Every use of PyTorch's private interfaces. Where one is missing, the public route is taken."""
+"""Every use of PyTorch's private interfaces, each with a fallback on the public ones."""
 
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor
 
 
 def cpu_has_bfloat16() -> bool:
-    """If PyTorch cannot say, the answer is no, and training runs in float32."""
+    """Whether the CPU supports bfloat16. If PyTorch cannot tell, training uses float32."""
     has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
     return bool(has_instructions and torch.backends.mkldnn.is_available())
 

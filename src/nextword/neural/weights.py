@@ -1,4 +1,4 @@
-"""A network's weights, on their way to a model file and back."""
+"""Saving a network's weights to a model file, and loading them."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -19,7 +19,7 @@ def arrays_of(network: nn.Module) -> dict[str, Array]:
 
 
 def stored_weights(stored: StoredModel) -> Weights:
-    """Of a checkpoint, only the best weights, and not what it takes to resume."""
+    """The stored weights. From a checkpoint, these are the best ones, without the resume state."""
     return {
         name: torch.tensor(array)
         for name, array in stored.arrays.items()
@@ -28,7 +28,7 @@ def stored_weights(stored: StoredModel) -> Weights:
 
 
 def with_weights(build: Callable[[], Module], least_weights: int, weights: Weights) -> Module:
-    """A new network with these weights. Counting first keeps a damaged file from using memory."""
+    """Build a network with these weights. The size check stops a damaged file exhausting memory."""
     if least_weights > sum(map(torch.numel, weights.values())):
         raise ValueError("the weights do not fit the network's shape")
     with torch.random.fork_rng([]):

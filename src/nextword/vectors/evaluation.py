@@ -26,7 +26,7 @@ from nextword.vectors.neighbours import inverse_lengths, nearest, unit_rows
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d\d?)?")
 _ID = re.compile(r"\D*\d+")
 _COMMENT = re.compile('"?#')
-_CANDIDATES = 8  # the three given words, and room for their other spellings
+_CANDIDATES = 8  # This allows for the three given words, and for their variants in other cases.
 _EXPECTED = (
     "Give analogies (four words a line, under headings such as ': capitals') "
     "or similarities (two words and a score a line)."
@@ -36,7 +36,7 @@ _EXPECTED = (
 @dataclass(frozen=True)
 class AnalogyResult(Printable):
     accuracy: float
-    """Among the questions that are covered."""
+    """The share of the covered questions that are answered correctly."""
     coverage: float
     correct: int
     covered: int
@@ -95,7 +95,7 @@ class _CaselessWords:
         self.commonest_spelling = np.array([self._rows[word] for word in spellings])
 
     def rows(self, items: Iterable[Iterable[str]], width: int) -> Ints:
-        """A row of the matrix for each word of each item, or -1."""
+        """The matrix row of each word of each item, or -1 for an unknown word."""
         normalise = self.model.tokenizer.normalise
         found = [self._rows.get(normalise(word).upper(), -1) for item in items for word in item]
         return np.array(found, np.int64).reshape(-1, width)
@@ -157,7 +157,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _score_column(cells: list[str]) -> int:
-    """The first number after two words, or 0."""
+    """The index of the first number after two words, or 0 if there is none."""
     return next((n for n, cell in enumerate(cells[2:], 2) if _NUMBER.fullmatch(cell)), 0)
 
 
@@ -180,7 +180,7 @@ def _read_pairs(lines: list[tuple[int, str]], name: str) -> list[tuple[str, str,
 
 
 def _without_ids(rows: list[list[str]]) -> list[list[str]]:
-    """A column that numbers the rows would be taken for a word, or for the score."""
+    """Remove a column of row ids, which would be mistaken for a word or for the score."""
     scored = list(filter(_score_column, rows))
     for place, column in enumerate(zip(*scored, strict=False)):
         is_first_ids = place == 0 and all(map(_ID.fullmatch, column)) and len(set(column)) > 1

@@ -1,4 +1,4 @@
-"""Word vectors and the questions they answer. The names are gensim's."""
+"""Word vectors and their queries. The method names follow gensim's."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -28,7 +28,7 @@ Key = str | int
 """A word, or its row."""
 Term = Key | Array
 Terms = Term | Iterable[Term | tuple[Term, float]] | None
-"""One term, or several, each perhaps with a weight."""
+"""One term or several. Each of several may have a weight."""
 Neighbours = list[tuple[str, float]]
 
 _KEY_TYPES = (str, int, np.integer)
@@ -37,7 +37,7 @@ _WORDS_TO_SUGGEST_FROM = 100_000
 
 class UnknownWordError(NextwordError, KeyError):
     def __str__(self) -> str:
-        return str(self.args[0])  # KeyError would put quotes around it
+        return str(self.args[0])  # KeyError would put quotes around it.
 
 
 class WordVectors(EmbeddingModel):
@@ -63,11 +63,11 @@ class WordVectors(EmbeddingModel):
                 f"{len(self.vocabulary)} words need a matrix with as many rows, "
                 f"not one of shape {self.vectors.shape}."
             )
-        if not isinstance(words, Vocabulary):  # training and the readers have checked their own
+        if not isinstance(words, Vocabulary):  # Training and the readers do their own checks.
             self._check_content()
         self.counts = counts
         self.context_vectors = context_vectors
-        """The other half of word2vec's weights, kept so that training can go on."""
+        """The output weights of word2vec, kept so that training can continue."""
         self.history = history or {}
 
     @property
@@ -173,7 +173,7 @@ class WordVectors(EmbeddingModel):
         *,
         restrict_vocab: int | None = None,
     ) -> Neighbours:
-        """The words nearest to the sum of `positive` less `negative`, apart from those given."""
+        """The words nearest to the sum of `positive` minus `negative`, except those given."""
         (found,) = self.most_similar_batch([positive], [negative], topn, restrict_vocab)
         return found
 
@@ -191,7 +191,7 @@ class WordVectors(EmbeddingModel):
         topn: int = 10,
         restrict_vocab: int | None = None,
     ) -> list[Neighbours]:
-        """`most_similar` for each of many queries, many times quicker than a loop."""
+        """`most_similar` for each of many queries. This is much faster than a loop."""
         require_count("top", topn)
         if isinstance(positives, str):
             raise NextwordError("Expected a list of queries, but got one string. Use most_similar.")
@@ -203,18 +203,18 @@ class WordVectors(EmbeddingModel):
             )
         queries = np.zeros((len(positives), self.vector_size), np.float32)
         given = list(map(self._compose, positives, negatives, queries))
-        spare = max(map(len, given), default=0)  # a query's own words may be among its nearest
+        spare = max(map(len, given), default=0)  # A query's words may be among its nearest.
         rows, cosines = self.nearest(queries, topn + spare, restrict_vocab)
         answers = []
-        for own, near, near_cosines in zip(given, rows.tolist(), cosines.tolist(), strict=True):
+        for skip, near, near_cosines in zip(given, rows.tolist(), cosines.tolist(), strict=True):
             pairs = zip(near, near_cosines, strict=True)
-            answers.append([(self.index_to_key[r], c) for r, c in pairs if r not in own][:topn])
+            answers.append([(self.index_to_key[r], c) for r, c in pairs if r not in skip][:topn])
         return answers
 
     def word_map(
         self, words: Iterable[str] = (), count: int | None = None
     ) -> dict[str, tuple[float, float]]:
-        """Places on a plane: for the words given and their neighbours, or for the commonest."""
+        """2D coordinates of these words and their neighbours, or else of the commonest words."""
         require_count("count", count := MAPPED_WORDS if count is None else count)
         rows = list(map(self.get_index, [words] if isinstance(words, str) else words))
         if max(count, len(rows)) > MOST_MAPPED_WORDS:
@@ -231,12 +231,11 @@ class WordVectors(EmbeddingModel):
     def nearest(
         self, queries: Floats, count: int, restrict_vocab: int | None
     ) -> tuple[Ints, Floats]:
-        """Row numbers and cosines, among the first `restrict_vocab` words."""
+        """Each query's nearest rows and their cosines, among the first `restrict_vocab` words."""
         if restrict_vocab is not None:
             require_count("restrict_vocab", restrict_vocab)
-        return nearest(
-            self.vectors[:restrict_vocab], self._inverses[:restrict_vocab], queries, count
-        )
+        vectors, inverses = self.vectors[:restrict_vocab], self._inverses[:restrict_vocab]
+        return nearest(vectors, inverses, queries, count)
 
     @takes(QuestionOptions)
     def evaluate(
@@ -246,7 +245,7 @@ class WordVectors(EmbeddingModel):
         lines: Iterable[str] | None = None,
         **options: Unpack[QuestionKeywords],
     ) -> AnalogyResult | SimilarityResult:
-        """Score on analogies or on word pairs, using the commonest words, in any case."""
+        """Score on analogies or on word pairs, using the commonest words and ignoring case."""
         settings = QuestionOptions.from_keywords(options)
         source = Source(questions, lines, ReadOptions(encoding=settings.encoding, field=""))
         return evaluate_vectors(self, source, settings.restrict_vocab)

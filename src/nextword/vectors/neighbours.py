@@ -12,7 +12,7 @@ from nextword.jit.simd import load_like, splat, store
 
 _QUERIES_PER_TASK = 4 * TILE
 _FEWEST_FOR_TILES = 8
-_SCORES_PER_BLOCK = 1 << 16  # they stay in the cache between the product and the selection
+_SCORES_PER_BLOCK = 1 << 16  # A block stays in the cache between the product and the selection.
 
 
 def inverse_lengths(matrix: Floats) -> Floats:
@@ -44,11 +44,11 @@ def nearest(matrix: Floats, inverses: Floats, queries: Floats, count: int) -> tu
         columns = aligned_zeros(batch.shape[1] * width).reshape(-1, width)
         columns[:, : len(batch)] = batch.T
         block_rows = _SCORES_PER_BLOCK // width
-        room = aligned_zeros(block_rows * width).reshape(-1, width)
+        buffer = aligned_zeros(block_rows * width).reshape(-1, width)
         to_beat = np.full(width, np.inf, np.float32)
         to_beat[: len(batch)] = -np.inf
         for block in slices(len(matrix), block_rows):
-            products = room[: block.stop - block.start]
+            products = buffer[: block.stop - block.start]
             if is_tiled:
                 _multiply(matrix[block], columns.reshape(-1), width, products.reshape(-1))
             else:
@@ -62,10 +62,10 @@ def nearest(matrix: Floats, inverses: Floats, queries: Floats, count: int) -> tu
 
 @kernel
 def _multiply(block: Floats, columns: Floats, width: int, products: Floats) -> None:
-    """A matrix product on one thread, which BLAS cannot be asked for call by call."""
+    """A single-threaded matrix product. BLAS cannot be limited to one thread for one call."""
     last = len(block) - 1
     for tile in range(0, width, TILE):
-        for row in range(0, len(block), 6):  # six sums fill the registers
+        for row in range(0, len(block), 6):  # Six sums fill the registers.
             a, b, c = row, min(row + 1, last), min(row + 2, last)
             d, e, f = min(row + 3, last), min(row + 4, last), min(row + 5, last)
             sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = splat(0, TILE)
@@ -91,7 +91,7 @@ def _keep_best(
 ) -> None:
     for row in range(len(products)):
         scale, any_better = inverses[row], False
-        for query in range(len(to_beat)):  # vectorised, and most rows end here
+        for query in range(len(to_beat)):  # This loop is vectorised, and rejects most rows.
             any_better |= products[row, query] * scale > to_beat[query]
         if any_better:
             for query in range(len(rows)):
@@ -103,7 +103,7 @@ def _keep_best(
 
 @helper
 def _replace_worst(rows: Ints, cosines: Floats, row: int, found: float) -> None:
-    """A query's best so far form a heap, with the worst of them on top."""
+    """Replace the top of a query's min-heap of best results, and restore the heap order."""
     place, child = 0, 1
     while child < len(rows):
         child += child + 1 < len(rows) and cosines[child + 1] < cosines[child]

@@ -26,7 +26,7 @@ class QuestionOptions(EncodingOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class VectorOptions(CorpusOptions):
-    """How to train word vectors. What is left open follows `init`, or else takes its default."""
+    """How to train word vectors. Unset options come from `init`, or else take their defaults."""
 
     other_names: ClassVar = {
         "vector_size": "dim",
@@ -40,14 +40,14 @@ class VectorOptions(CorpusOptions):
 
     min_count: int | None = option(None, "Leave out rarer words. Default: 5.", least=1)
     method: Method | None = option(
-        None, "Predict the neighbours from a word (the default), or the word from them."
+        None, "Predict the context from a word (the default), or the word from its context."
     )
     loss: Loss | None = option(
         None, "Negative sampling (the default), hierarchical softmax, or the exact softmax."
     )
-    dim: int | None = option(None, "Numbers in a vector. Default: 100.", least=1, most=MAX_DIM)
+    dim: int | None = option(None, "The vector size. Default: 100.", least=1, most=MAX_DIM)
     window: int | None = option(
-        None, "The farthest neighbour on each side. Default: 5.", least=1, most=1000
+        None, "The most context words on each side. Default: 5.", least=1, most=1000
     )
     negative: int | None = option(
         None, "Negative samples for each prediction. Default: 5.", least=1, most=1000
@@ -63,8 +63,8 @@ class VectorOptions(CorpusOptions):
         None, "Passes over the corpus. Default: 5, or more for a small one.", least=1, most=10**6
     )
     rate: float | None = option(
-        None, "The first learning rate; it falls to zero. Default: to suit the method.", least=1e-9
+        None, "The initial learning rate; it falls to zero. Default: set by the method.", least=1e-9
     )
     init: Path | None = option(
-        None, "Vectors to go on training. New words are added to them.", stored=False, also="Model"
+        None, "Vectors to train further. New words are added to them.", stored=False, also="Model"
     )

@@ -1,4 +1,4 @@
-"""Attention with several heads, for all of the decoder's steps at once (Vaswani et al. 2017)."""
+"""Multi-head attention, for all of the decoder's steps at once (Vaswani et al. 2017)."""
 
 from typing import NamedTuple
 
@@ -11,13 +11,13 @@ HEADS = 4
 
 
 class Memory(NamedTuple):
-    """What one attention layer keeps of the sources."""
+    """The keys and values that one attention layer computes from the sources."""
 
     keys: Tensor
-    """[batch, heads, source steps, size of a head], as are the values."""
+    """The keys and the values are [batch, heads, source steps, head size]."""
     values: Tensor
     mask: Tensor
-    """Minus infinity on padding, and else zero: [batch, 1, 1, source steps]."""
+    """The mask is minus infinity on padding and zero elsewhere: [batch, 1, 1, source steps]."""
 
 
 class Attention(nn.Module):
@@ -28,14 +28,14 @@ class Attention(nn.Module):
         self.output = Linear(hidden, hidden)
 
     def remember(self, encoded: Tensor, is_padding: Tensor) -> Memory:
-        """From [source steps, batch, hidden] and [source steps, batch]."""
+        """`encoded` is [source steps, batch, hidden], and `is_padding` is [source steps, batch]."""
         both = self.keys_and_values(encoded).unflatten(2, (2, HEADS, -1))
         keys, values = both.permute(2, 1, 3, 0, 4).contiguous()
         mask = torch.where(is_padding.T, -torch.inf, 0).to(encoded.dtype)
         return Memory(keys, values, mask[:, None, None])
 
     def forward(self, states: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """What each state gathers, and its weights: [batch, heads, steps, source steps]."""
+        """The context vectors, and the attention weights: [batch, heads, steps, source steps]."""
         queries = self.queries(states).unflatten(2, (HEADS, -1)).permute(1, 2, 0, 3)
         scores = torch.add(memory.mask, queries @ memory.keys.mT, alpha=queries.shape[3] ** -0.5)
         weights = scores.softmax(3)

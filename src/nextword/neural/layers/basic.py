@@ -18,13 +18,13 @@ LARGEST_ALPHABET = 2000
 """Word dropout is off for vocabularies up to this size, such as characters."""
 
 _HAS_ONEDNN = has_onednn_linear()
-# Values of either, from which oneDNN repays its overhead. It compiles code for each shape.
+# oneDNN compiles code for each shape, so it helps only with this many inputs or weights.
 _MANY_INPUTS, _MANY_WEIGHTS = 1 << 14, 1 << 19
 _MASK_SHIFTS = 1 << 16
 
 
 def uses_onednn(inputs: Tensor, weight: Tensor | None = None) -> bool:
-    """For float32 products PyTorch calls MKL, which is up to five times slower on AMD."""
+    """Whether to use oneDNN. PyTorch's default for float32 products, MKL, is slow on AMD."""
     is_plain = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_grad_enabled()
     has_many_weights = weight is not None and weight.numel() >= _MANY_WEIGHTS
     return is_plain and _HAS_ONEDNN and (inputs.numel() >= _MANY_INPUTS or has_many_weights)
@@ -44,7 +44,7 @@ class Linear(nn.Linear):
 
 class LayerNorm(nn.LayerNorm):
     def __init__(self, size: int) -> None:
-        super().__init__(size, elementwise_affine=False)  # a linear layer always follows
+        super().__init__(size, elementwise_affine=False)  # A linear layer always follows.
 
 
 class Stack(nn.Module):
@@ -55,19 +55,19 @@ class Stack(nn.Module):
 
 
 class Embeddings(nn.Module):
-    """A row for each token. A training step takes out only the rows that it needs.
+    """An embedding table. A training step copies out only the rows that it needs.
 
-    The optimiser finds their gradient here, so a step costs the same whatever the vocabulary.
+    The optimiser gets their gradient here, so a step's cost does not depend on the vocabulary.
     """
 
     def __init__(self, tokens: int, size: int, relative_rate: float = 2.2) -> None:
         super().__init__()
-        self.relative_rate = relative_rate  # they learn best faster than the other weights
+        self.relative_rate = relative_rate  # They learn best at a higher rate than other weights.
         self.weight = nn.Parameter(torch.empty(tokens, size).normal_(0, 0.1), requires_grad=False)
         self._taken: list[tuple[Tensor, Tensor]] = []
 
     def take(self, rows: Tensor) -> Tensor:
-        """Some distinct rows, as a tensor that receives their gradient."""
+        """Copy out these distinct rows, as a tensor that receives their gradient."""
         values = self.weight.index_select(0, rows).requires_grad_()
         self._taken.append((rows, values))
         return values
@@ -91,7 +91,7 @@ def drop_units(sequence: Tensor, share: float) -> Tensor:
 
 
 def drop(values: Tensor, share: float) -> Tensor:
-    """Dropout of single values. Sliding one long mask is far cheaper than drawing anew."""
+    """Element-wise dropout. A random slice of one long mask is much cheaper than a new mask."""
     if not share:
         return values
     size = 1 << (values.numel() + _MASK_SHIFTS).bit_length()

@@ -33,7 +33,7 @@ class RecurrentLayer(nn.Module):
         self.incoming = nn.Parameter(torch.empty(rows, inputs).uniform_(-bound, bound))
         self.recurrent = nn.Parameter(torch.empty(rows, hidden).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(rows))
-        if cell != "vanilla":  # some units start with long memories (Tallec and Ollivier 2018)
+        if cell != "vanilla":  # Some units start with long memories (Tallec and Ollivier 2018).
             keep = torch.empty(hidden // 4).uniform_(1, _LONGEST_MEMORY).log()
             gates = self.bias.data.view(-1, hidden)[:, : len(keep)]
             gates[0], gates[1] = -keep * (cell == "lstm"), keep
@@ -43,11 +43,11 @@ class RecurrentLayer(nn.Module):
         return [zeros, zeros] if self.kind == "lstm" else [zeros]
 
     def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
-        if inputs.is_cuda and inputs.dtype == torch.bfloat16:  # not every cuDNN takes that
+        if inputs.is_cuda and inputs.dtype == torch.bfloat16:  # Not every cuDNN supports bfloat16.
             outputs, state = self(inputs.float(), [part.float() for part in state], dropout)
             return outputs.bfloat16(), [part.bfloat16() for part in state]
         incoming, bias = self.incoming.to(inputs.dtype), self.bias.to(inputs.dtype)
-        recurrent = drop(self.recurrent.to(inputs.dtype), dropout)  # Merity et al. 2018
+        recurrent = drop(self.recurrent.to(inputs.dtype), dropout)  # See Merity et al. 2018.
         if self.kind != "sigmoid":
             return self._run(self.kind, inputs, state, incoming, recurrent, bias)
         # There is no fused sigmoid cell, but sigmoid(x) = (tanh(x / 2) + 1) / 2.
@@ -71,11 +71,11 @@ class RecurrentLayer(nn.Module):
     ) -> tuple[Tensor, State]:
         over_sequence, over_step = _OPERATIONS[kind]
         weights, is_lstm = [incoming, recurrent, bias, torch.zeros_like(bias)], kind == "lstm"
-        # The other operation first repacks all the weights, which only a large batch repays.
+        # `over_sequence` first repacks all the weights, which is worthwhile only for a large batch.
         if len(inputs) == 1 and not (is_lstm and uses_onednn(inputs)):
             if is_lstm and uses_onednn(inputs, recurrent):
                 gates = linear(inputs[0], incoming, bias) + linear(state[0], recurrent)
-                return _gated(gates, state[1])
+                return _lstm_step(gates, state[1])
             after = over_step(inputs[0], state if is_lstm else state[0], *weights)
             state = list(after) if is_lstm else [after]
             return state[0][None], state
@@ -94,11 +94,11 @@ class RecurrentLayer(nn.Module):
         return outputs, [part[0] for part in after]
 
 
-def _gated(gates: Tensor, cell: Tensor) -> tuple[Tensor, State]:
-    """The rest of an LSTM's step, once the products are made."""
-    take, keep, new, show = gates.chunk(4, dim=1)
-    cell = torch.addcmul(keep.sigmoid() * cell, take.sigmoid(), new.tanh())
-    output = show.sigmoid() * cell.tanh()
+def _lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, State]:
+    """Finish an LSTM step, given the gates before their activations."""
+    input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
+    cell = torch.addcmul(forget_gate.sigmoid() * cell, input_gate.sigmoid(), candidate.tanh())
+    output = output_gate.sigmoid() * cell.tanh()
     return output[None], [output, cell]
 
 
@@ -119,7 +119,7 @@ class RecurrentStack(Stack):
         after, count = [], self.states_per_layer
         for depth, layer in enumerate(self.layers):  # inputs: [steps, batch, size]
             dropped = drop_units(inputs, dropout / 2) if depth else inputs
-            outputs, own = layer(dropped, state[depth * count : (depth + 1) * count], dropout)
+            outputs, final = layer(dropped, state[depth * count : (depth + 1) * count], dropout)
             inputs = inputs + outputs if depth and self.residual else outputs
-            after += own
+            after += final
         return inputs, after

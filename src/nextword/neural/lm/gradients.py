@@ -1,4 +1,4 @@
-"""How the gradient of one step's loss fades or grows on its way back through the hidden states."""
+"""How the gradient of one step's loss vanishes or explodes as it flows back through time."""
 
 import copy
 from itertools import chain
@@ -29,7 +29,7 @@ def gradient_flow(
     steps: int = 50,
     **options: Unpack[ReadKeywords],
 ) -> Doubles:
-    """For k from 0 to `steps`, the mean norm of dJ[t] / dh[t-k], over places t all through a text.
+    """For k from 0 to `steps`, the mean norm of dJ[t] / dh[t-k], over positions t across a text.
 
     The state h is that of all layers, with an LSTM's memory cells. The options are `ReadOptions`.
     """
@@ -39,16 +39,15 @@ def gradient_flow(
             f"Only a recurrent model carries a hidden state, and this is not one: {model}."
         )
     reading = ReadOptions.from_keywords(options)
-    ids = encode_known(
-        Source(corpus, lines, reading), model.tokenizer, model.vocabulary, reading
-    ).stream
+    source = Source(corpus, lines, reading)
+    ids = encode_known(source, model.tokenizer, model.vocabulary, reading).stream
     if steps > (most := min(len(ids) - 2, MOST_STEPS)):
         raise NextwordError(f"--steps can be at most {most} for this text. Lower it.")
     length = min(_LEAD_IN + steps + 2, len(ids))
     starts = np.unique(np.linspace(0, len(ids) - length, _SAMPLES).astype(int))
     text = torch.from_numpy(ids[starts + np.arange(length)[:, None]].astype(np.int64))
 
-    # In double precision, since a vanishing gradient soon falls below what float32 holds.
+    # Use double precision, because a vanishing gradient soon underflows in float32.
     network = copy.deepcopy(model.network).cpu().double()
     with torch.enable_grad():
         states = [[part.requires_grad_() for part in network.blank_state(len(starts))]]

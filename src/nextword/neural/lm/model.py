@@ -1,4 +1,4 @@
-"""Fixed-window and recurrent language models, ready to use. They always take the exact softmax."""
+"""Trained fixed-window and recurrent language models. They always use the exact softmax."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
@@ -25,17 +25,17 @@ _MOST_SENTENCES_PER_BATCH = 256
 
 
 class Position(NamedTuple):
-    """A place in one text."""
+    """The model's state at one position in a text."""
 
     state: State
     features: Tensor
-    """What the softmax reads to predict the next token: [1, features]."""
+    """The input of the softmax that predicts the next token: [1, features]."""
     probabilities: Floats | None = None
-    """That prediction, if it has been made."""
+    """The distribution of the next token, if it has been computed."""
 
 
 class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
-    """A text starts from a blank state, with the end of a sentence as its first input."""
+    """A neural language model. A text starts from a zero state, with `</s>` as its first input."""
 
     noun = "a neural language model"
     reads_running_text = True
@@ -90,20 +90,16 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
 
     @torch.no_grad()
     def states_before(self, state: Position, ids: Ids) -> list[Position]:
-        features, _ = self.network.read(
-            self._tensor(self.vocabulary.checked(ids))[:, None], state.state
-        )
+        text = self._tensor(self.vocabulary.checked(ids))
+        features, _ = self.network.read(text[:, None], state.state)
         predictors = torch.cat([state.features, features[:-1, 0]])
-        return [
-            Position([], *each)
-            for each in zip(predictors.split(1), self._softmax(predictors), strict=True)
-        ]
+        predictions = zip(predictors.split(1), self._softmax(predictors), strict=True)
+        return [Position([], *each) for each in predictions]
 
     @torch.no_grad()
     def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
-        together = [
-            torch.cat(parts) for parts in zip(*(each.state for each in states), strict=True)
-        ]
+        by_part = zip(*(each.state for each in states), strict=True)
+        together = [torch.cat(parts) for parts in by_part]
         features, after = self.network.read(self._tensor([tokens]), together)
         each_state = map(list, zip(*(part.split(1) for part in after), strict=True))
         return list(map(Position, each_state, features[0].split(1), self._softmax(features[0])))
@@ -129,7 +125,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
             state = self.network.blank_state(len(batch))
             for part in slices(lengths.max(), _TOKENS_PER_BATCH // len(batch)):
                 offsets = np.arange(part.start, part.stop)[:, None]
-                is_real = offsets < lengths  # the padding comes after, so it affects nothing
+                is_real = offsets < lengths  # The padding comes last, so it affects nothing.
                 places = first + offsets * is_real
                 features, state = self.network.read(self._tensor(inputs[places]), state)
                 predictors = features[torch.from_numpy(is_real).to(features.device)]
@@ -144,7 +140,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
         threads: int | None,
         read_ahead: bool,
     ) -> Iterator[Result]:
-        for block in blocks:  # one at a time, since PyTorch has threads of its own
+        for block in blocks:  # Blocks run one at a time, because PyTorch has its own threads.
             with using_threads(threads):
                 result = function(block)
             yield result
@@ -166,17 +162,14 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         weights = stored_weights(stored)
-        shape, history = (
-            cls.shape_class.of_settings(stored.settings["shape"]),
-            stored.settings["history"],
-        )
-        return cls.from_weights(
-            stored_tokenizer(stored), cls._stored_vocabulary(stored), shape, weights, history
-        )
+        shape = cls.shape_class.of_settings(stored.settings["shape"])
+        history = stored.settings["history"]
+        tokenizer, vocabulary = stored_tokenizer(stored), cls._stored_vocabulary(stored)
+        return cls.from_weights(tokenizer, vocabulary, shape, weights, history)
 
 
 def _batches_by_length(lengths: Ints) -> Iterator[Ints]:
-    """Sentences of about one length, longest first, so that little is padding."""
+    """Batch sentences of similar length, longest first, so that there is little padding."""
     order, start = np.argsort(-lengths, kind="stable"), 0
     while start < len(order):
         batch = order[start : start + _MOST_SENTENCES_PER_BATCH]

@@ -45,7 +45,7 @@ class LmShape(NetworkShape):
     @classmethod
     @abstractmethod
     def _defaults(cls, width: float, is_characters: bool, given: dict[str, Any]) -> dict[str, Any]:
-        """The subclass's own fields, and `embedding`, `hidden` and `layers`."""
+        """Defaults for the subclass's fields, and for `embedding`, `hidden` and `layers`."""
 
     @abstractmethod
     def new_stack(self) -> Stack: ...
@@ -65,19 +65,19 @@ class LmShape(NetworkShape):
 
     @property
     def features(self) -> int:
-        """The size of what the softmax reads."""
+        """The size of the softmax's input."""
         return self.embedding if self.tied else self.hidden
 
     @property
     def inner_weights(self) -> int:
-        """The weights between the embeddings and the softmax, all of which every token uses."""
+        """The number of weights between the embeddings and the softmax. Every token uses all."""
         return self.stack_weights + self.hidden * self.features * (self.hidden != self.features)
 
     def weights(self, tokens: int) -> int:
         return self.inner_weights + tokens * (self.embedding + self.hidden * (not self.tied))
 
     def operations(self, outputs: int) -> int:
-        """To read a token and score this many candidates. Training takes three times as many."""
+        """The operations to read a token and score `outputs` candidates. Training triples this."""
         return 2 * (self.inner_weights + outputs * self.features)
 
     def __str__(self) -> str:
@@ -105,9 +105,8 @@ class LmNetwork(Network[LmShape]):
         return self.untied_outputs or self.embeddings
 
     def blank_state(self, batch: int, dtype: torch.dtype | None = None) -> State:
-        return [
-            self.bias.new_zeros(batch, *shape, dtype=dtype) for shape in self.stack.state_shapes
-        ]
+        shapes = self.stack.state_shapes
+        return [self.bias.new_zeros(batch, *shape, dtype=dtype) for shape in shapes]
 
     def forward(self, embedded: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
         """From [steps, batch, embedding] to [steps, batch, features]."""
@@ -115,7 +114,7 @@ class LmNetwork(Network[LmShape]):
         return self.projection(drop_units(hidden, dropout)), state
 
     def read(self, ids: Tensor, state: State) -> tuple[Tensor, State]:
-        """The same from ids, in the precision of the state."""
+        """Like `forward`, but from ids, and in the precision of the state."""
         embedded = functional.embedding(ids, self.embeddings.weight).to(state[0].dtype)
         return self.forward(embedded, state)
 
@@ -123,9 +122,9 @@ class LmNetwork(Network[LmShape]):
         return linear(features, self.outputs.weight, self.bias)
 
     def log_probs(self, features: Tensor, targets: Tensor) -> Tensor:
-        """By the exact softmax, from [count, features] and [count]."""
+        """The targets' exact log-probabilities, from [count, features] and [count]."""
         weight, bias = self.outputs.weight.to(features.dtype), self.bias.to(features.dtype)
-        # Filled in place: small results kept among the large temporaries would fragment the heap.
+        # Fill one tensor, because small results among large temporaries would fragment the heap.
         log_probs = self.bias.new_empty(len(targets))
         for part in slices(len(targets), max(128, _LOGITS_AT_ONCE // len(bias))):
             logits = linear(features[part], weight, bias).to(self.bias.dtype)
@@ -143,7 +142,7 @@ class LmNetwork(Network[LmShape]):
         embeddings = self.embeddings.take(rows)
         outputs = embeddings if self.shape.tied else self.outputs.take(rows)
         embedded = functional.embedding(places[:-1], embeddings)
-        if dropout and len(self.bias) > LARGEST_ALPHABET:  # whole words too
+        if dropout and len(self.bias) > LARGEST_ALPHABET:  # Apply word dropout too.
             kept = functional.dropout(torch.ones_like(corrections), dropout / 2)
             embedded = embedded * kept[places[:-1], None]
         features, state = self(embedded.to(dtype), state, dropout)

@@ -1,4 +1,4 @@
-"""The options of neural training. What is left open is chosen to suit the corpus and the budget."""
+"""The options of neural training. Unset ones are chosen to suit the corpus and the budget."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,14 @@ Activation = Literal["tanh", "sigmoid", "relu"]
 
 @dataclass(frozen=True, kw_only=True)
 class NeuralOptions(TrainerOptions):
-    """What the fixed-window and the recurrent models share."""
+    """The options that the fixed-window and the recurrent models share."""
 
     max_vocab: int | None = option(50_000, "Keep only this many of the commonest words.", least=1)
     valid: Path | None = option(
-        None, "Text to choose the best weights by. Default: the corpus's end.", stored=False
+        None, "Validation text, to pick the best weights. Default: the corpus's end.", stored=False
     )
     hidden: int | None = option(None, "Units in a layer.", least=1, most=1 << 14)
-    embedding: int | None = option(None, "Numbers in a token's embedding.", least=1, most=1 << 14)
+    embedding: int | None = option(None, "The size of a token's embedding.", least=1, most=1 << 14)
     layers: int | None = option(None, "Hidden layers.", least=1, most=64)
     residual: bool | None = option(
         None, "Add each later layer's input to its output. Default: yes."
@@ -32,10 +32,10 @@ class NeuralOptions(TrainerOptions):
         None, "For a vanilla RNN (default: tanh) or a fixed window (default: relu)."
     )
     steps: int | None = option(
-        None, "Tokens to backpropagate through; the state carries on.", least=1, most=1 << 14
+        None, "Tokens to backpropagate through. The state is kept.", least=1, most=1 << 14
     )
     softmax: Literal["sampled", "exact"] = option(
-        "sampled", "In training, for a large vocabulary. Scoring is always exact."
+        "sampled", "The softmax for training on a large vocabulary. Scoring is always exact."
     )
     vectors: Path | None = option(
         None, "Word vectors to start the embeddings from.", stored=False, also="Model"

@@ -16,7 +16,7 @@ from nextword.neural.training.planning import (
 )
 from nextword.neural.training.sampled_softmax import LARGEST_EXACT, USUAL_COUNT
 
-_MOST_EPOCHS = 60  # a timed run on a small corpus ends early: more would only overfit
+_MOST_EPOCHS = 60  # A timed run on a small corpus ends early, because more would overfit.
 _FEWEST_STEPS = 300
 
 
@@ -28,7 +28,7 @@ class TextPlan(Plan):
 
 def choose_width(options: NeuralOptions, work: Workload) -> float:
     """The number of units that suits the budget. Each architecture derives its sizes from this."""
-    if seconds := budget_seconds(options, work):  # four times the width for 256 times the work
+    if seconds := budget_seconds(options, work):  # The width doubles for 16 times the work.
         width = 256 * (affordable_operations(seconds, work) / 2e13) ** 0.25
     else:
         width = 256 * (work.tokens * (options.epochs or 1) / 4e6) ** 0.4
@@ -46,7 +46,7 @@ def make_plan(
     most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
     seconds, epochs = likely_length(options, work, most_epochs, token_cost)
     learning = _learning_settings(shape, work, epochs, epochs * steps_per_epoch)
-    valid_token_cost = shape.operations(work.vocabulary) / token_cost  # in training tokens
+    valid_token_cost = shape.operations(work.vocabulary) / token_cost  # It is in training tokens.
     valid_tokens, validations = validation_size(
         epochs * work.tokens / valid_token_cost, work.valid_tokens, 5000, 1 << 18
     )
@@ -66,11 +66,11 @@ def _learning_settings(
     shape: LmShape, work: Workload, epochs: float, steps: float
 ) -> dict[str, float]:
     rate, weight_decay = shape.usual_learning
-    # Overfitting grows with the passes over the corpus, and with the weights for each token.
-    room = min(1, (shape.weights(work.vocabulary) / work.tokens / 6) ** 0.4)
-    dropout = min(0.5, max(0, 0.1 * math.log(epochs / 1.5) * room))
-    weight_decay = weight_decay * min(1, epochs / 4) * room**0.5
-    # Wide layers and long runs both want smaller steps.
+    # Overfitting grows with the number of epochs, and with the number of weights per token.
+    capacity = min(1, (shape.weights(work.vocabulary) / work.tokens / 6) ** 0.4)
+    dropout = min(0.5, max(0, 0.1 * math.log(epochs / 1.5) * capacity))
+    weight_decay = weight_decay * min(1, epochs / 4) * capacity**0.5
+    # Wide layers and long runs both need a lower rate.
     rate = rate * min(1, 256 / shape.hidden) ** 0.5 * min(1, 20_000 / steps) ** 0.25
     rate *= 1.4 if work.is_characters else 1
     return {

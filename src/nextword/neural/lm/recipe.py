@@ -28,7 +28,7 @@ from nextword.storage.modelfile import array_checksum
 from nextword.text.model import EmbeddingModel
 from nextword.text.vocabulary import START, UNKNOWN
 
-_NEVER = -100.0  # the bias of <s>, which nothing predicts
+_START_BIAS = -100.0  # This is the bias of <s>, which is never predicted.
 
 
 def train_language_model(
@@ -67,12 +67,11 @@ class LmRecipe(Recipe[LmShape, TextPlan, NeuralModel]):
         self.plan_class, self.corpus_summary = TextPlan, self._corpus.summary()
 
     def identity(self) -> dict[str, Any]:
+        vectors = None if self.vectors is None else array_checksum(self.vectors.vectors)
         return {
             **self._corpus.identity(),
             "the validation text checksum": array_checksum(self.texts.valid),
-            "--vectors checksum": None
-            if self.vectors is None
-            else array_checksum(self.vectors.vectors),
+            "--vectors checksum": vectors,
         }
 
     def workload(self, speed: float, seconds_spent: float) -> Workload:
@@ -81,9 +80,8 @@ class LmRecipe(Recipe[LmShape, TextPlan, NeuralModel]):
 
     def choose_shape(self, work: Workload, given: dict[str, Any]) -> LmShape:
         shape_class: type[LmShape] = self.model_class.shape_class
-        return shape_class.choose(
-            planning.choose_width(self.options, work), work.is_characters, given
-        )
+        width = planning.choose_width(self.options, work)
+        return shape_class.choose(width, work.is_characters, given)
 
     def make_plan(self, work: Workload, shape: LmShape) -> TextPlan:
         return planning.make_plan(self.options, work, shape, self.base is not None)
@@ -101,7 +99,7 @@ class LmRecipe(Recipe[LmShape, TextPlan, NeuralModel]):
         return RunningTextTask(network, self.texts, plan, self.options.seed, is_exact, ranks)
 
     def model(self, shape: LmShape, weights: Weights, history: dict[str, Any]) -> NeuralModel:
-        weights["bias"][START] = _NEVER
+        weights["bias"][START] = _START_BIAS
         text = self._corpus.tokenizer, self._corpus.vocabulary
         return self.model_class.from_weights(*text, shape, weights, history)
 
@@ -123,8 +121,7 @@ def _starting_network(
                 "No word of the corpus is in --vectors. Check their case and language."
             )
         log.info(f"{len(found):,} of {len(rows):,} embeddings start from the vectors.")
-        scale = float(table.std()) / np.sqrt(
-            np.square(found).mean()
-        )  # tools differ widely in scale
+        # Vectors from different tools differ widely in scale.
+        scale = float(table.std()) / np.sqrt(np.square(found).mean())
         table[torch.from_numpy(rows >= 0)] = torch.tensor(found * scale)
     return network

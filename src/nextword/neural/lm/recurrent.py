@@ -17,7 +17,7 @@ _USUAL_LEARNING = {"lstm": (8e-3, 0.15), "gru": (5e-3, 0.15), "vanilla": (2e-3, 
 class RecurrentShape(LmShape):
     cell: str
     activation: str | None = None
-    """Only the vanilla cell has one."""
+    """Only the vanilla cell uses this."""
 
     @classmethod
     def _defaults(cls, width: float, is_characters: bool, given: dict[str, Any]) -> dict[str, Any]:

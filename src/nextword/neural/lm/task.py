@@ -12,7 +12,7 @@ from nextword.core.parallel import slices
 from nextword.neural.devices import training_dtype
 from nextword.neural.lm.network import LmNetwork
 from nextword.neural.lm.planning import TextPlan
-from nextword.neural.lm.texts import STAND_IN_SHARE, Texts
+from nextword.neural.lm.texts import UNKNOWN_RATE, Texts
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.sampled_softmax import Candidates
 from nextword.neural.training.task import TokenTask, Validation
@@ -23,7 +23,7 @@ _VALIDATION_ROWS, _VALIDATION_STEPS, _SHORTEST_VALIDATION_ROW = 32, 64, 500
 
 @dataclass
 class RunningTextTask(TokenTask):
-    """The corpus is a ring, read at `batch` evenly spaced places, each with its own state."""
+    """Reads the corpus circularly at `batch` evenly spaced positions, each with its own state."""
 
     network: LmNetwork
     texts: Texts
@@ -42,21 +42,21 @@ class RunningTextTask(TokenTask):
 
     def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
         text = self._text_at(step)  # [steps + 1, batch]
-        text[self.texts.stand_ins[text] & (random.random(text.shape) < STAND_IN_SHARE)] = UNKNOWN
-        # Lines are also scored alone, so the model must know how to start from nothing.
+        text[self.texts.singletons[text] & (random.random(text.shape) < UNKNOWN_RATE)] = UNKNOWN
+        # Lines are also scored alone, so the model must learn to start from a zero state.
         starts_afresh = (text[0] == END) & (random.random(len(text[0])) < 0.5)
         if starts_afresh.any() or step % self.steps_per_epoch == 0:
             for part in self.carried:
                 part[self.network.tensor(starts_afresh | (step % self.steps_per_epoch == 0))] = 0
         chosen: tuple[Array, ...] = self._candidates.choose(text, random)
         rows, corrections, places = map(self.network.tensor, chosen)
-        own, weight = self.ranks.share_of(self.plan.batch)
-        state = [part[own].clone() for part in self.carried]
+        share, weight = self.ranks.share_of(self.plan.batch)
+        state = [part[share].clone() for part in self.carried]
         loss, state = self.network.training_loss(
-            rows, corrections, places[:, own], state, self.plan.dropout
+            rows, corrections, places[:, share], state, self.plan.dropout
         )
         for part, after in zip(self.carried, state, strict=True):
-            part[own] = after.detach()
+            part[share] = after.detach()
         return loss * (weight * len(state[0]) / self.plan.batch), text[1:].size
 
     def validate(self) -> Validation:
@@ -75,6 +75,6 @@ class RunningTextTask(TokenTask):
     def _text_at(self, step: int) -> Ids:
         epoch, step = divmod(step, self.steps_per_epoch)
         size, batch, steps = len(self.texts.train), self.plan.batch, self.plan.steps
-        turn = np.random.default_rng([self.seed, epoch, 1]).integers(size)
-        starts = turn + np.arange(batch) * size // batch + step * steps
+        offset = np.random.default_rng([self.seed, epoch, 1]).integers(size)
+        starts = offset + np.arange(batch) * size // batch + step * steps
         return self.texts.train[(starts + np.arange(steps + 1)[:, None]) % size]

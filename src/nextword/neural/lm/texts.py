@@ -14,7 +14,7 @@ from nextword.records.source import Source
 from nextword.text.corpus.encoded import ON_DISK, Corpus, encode_corpus, encode_known
 from nextword.text.vocabulary import END, UNKNOWN
 
-STAND_IN_SHARE = 0.5
+UNKNOWN_RATE = 0.5
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.05, 50_000, 20
 
 
@@ -23,16 +23,16 @@ class Texts:
     corpus: Corpus
     train: Ids
     valid: Ids
-    """Led by the token before it."""
+    """The validation ids, preceded by one token of context."""
     counts: Ints
-    """In the training part."""
-    stand_ins: Array
-    """Which ids are at times replaced by <unk>: words seen once teach it about words never seen."""
+    """The count of each id in the training text."""
+    singletons: Array
+    """Marks the words seen once. Training sometimes replaces them by <unk>, to model new words."""
 
     def expected_counts(self) -> Doubles:
-        """What a pass over the text shows the model, with the stand-ins replaced."""
-        counts: Doubles = self.counts - STAND_IN_SHARE * self.stand_ins
-        counts[UNKNOWN] += STAND_IN_SHARE * self.stand_ins.sum()
+        """The expected counts in one epoch, after singletons are replaced by <unk>."""
+        counts: Doubles = self.counts - UNKNOWN_RATE * self.singletons
+        counts[UNKNOWN] += UNKNOWN_RATE * self.singletons.sum()
         return counts
 
 
@@ -51,7 +51,7 @@ def read_texts(
     held_out = 0 if valid_source else min(int(_HELD_OUT_SHARE * len(corpus.stream)), _MOST_HELD_OUT)
     cut = len(corpus.stream) - (held_out if held_out >= _FEWEST_HELD_OUT else 0)
     counts = corpus.counts - np.bincount(corpus.stream[cut:], minlength=len(corpus.counts))
-    if is_open:  # a word that only the held-out text has is unknown, as it would be in new text
+    if is_open:  # A word that only the held-out text has is unknown, as it would be in new text.
         kept = np.flatnonzero((counts > 0) | (np.arange(len(counts)) <= END))
         corpus, counts = corpus.renumbered(kept, options.threads), counts[kept]
 
@@ -63,5 +63,5 @@ def read_texts(
     else:
         log.info("The corpus is too small to hold any out, so it is also the validation text.")
         valid = corpus.stream
-    stand_ins = (counts == 1) & (np.arange(len(counts)) > END) & is_open
-    return Texts(corpus, corpus.stream[1:cut], valid, counts, stand_ins)
+    singletons = (counts == 1) & (np.arange(len(counts)) > END) & is_open
+    return Texts(corpus, corpus.stream[1:cut], valid, counts, singletons)

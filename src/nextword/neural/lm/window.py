@@ -15,7 +15,7 @@ from nextword.neural.training.planning import nearest_size
 class WindowStack(Stack):
     """h = activation(W e + b), where e is the last `window` embeddings joined, oldest first.
 
-    The state holds the embeddings before the present one. Before a text's start they are zeros.
+    The state holds the earlier embeddings of the window. Before a text's start they are zeros.
     """
 
     def __init__(

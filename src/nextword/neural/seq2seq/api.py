@@ -45,21 +45,18 @@ def train_seq2seq(
     if len(paths) > 2:
         raise NextwordError("--valid takes one file of pairs, or a source and a target file.")
     valid_source, valid_target, *_ = [*paths, None, None]
-    # --columns is for whichever of the two inputs is one file.
+    # --columns applies to whichever of the two inputs is a single file.
     plain = replace(settings, columns=None)
     is_for_valid = len(paths) == 1
-    pairs = read_pairs(
-        source, target, lines, plain if is_for_valid and (target or not source) else settings
-    )
+    reading = plain if is_for_valid and (target or not source) else settings
+    pairs = read_pairs(source, target, lines, reading)
     valid_pairs = None
     if paths or valid_lines is not None:
         reading = settings if is_for_valid else plain
         valid_pairs = read_pairs(valid_source, valid_target, valid_lines, reading, pairs.columns)
     if settings.swap:
-        pairs, valid_pairs = (
-            pairs.swapped(),
-            valid_pairs and valid_pairs.swapped_like(pairs.is_table),
-        )
+        pairs = pairs.swapped()
+        valid_pairs = valid_pairs and valid_pairs.swapped_like(pairs.is_table)
     from nextword.neural.seq2seq.model import Translator
     from nextword.neural.seq2seq.train.recipe import train_translator
     from nextword.neural.training.session import Session

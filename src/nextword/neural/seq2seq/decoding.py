@@ -44,12 +44,12 @@ class Alignment:
 class Translation:
     text: str
     log_prob: float
-    """log P(text | source), the end included."""
+    """log P(text | source), including the end token."""
     tokens: int
     score: float
-    """What translations are ranked by: `log_prob`, normalised for length."""
+    """The ranking score: `log_prob`, normalised for length."""
     attention: list[Alignment] = field(default_factory=list)
-    """If asked for. There is one, unless a long source was translated in pieces."""
+    """The alignments, if requested. There is one for each piece that the source was cut into."""
 
     def to_dict(self) -> dict[str, Any]:
         attention = [vars(each) | {"weights": each.weights.tolist()} for each in self.attention]
@@ -62,11 +62,10 @@ class TextDecoder:
     network: Seq2seqNetwork
     codec: Codec
     lengths: LengthLimits
-    writes_lines: bool
-    """Whether a translation may have line breaks."""
+    allows_line_breaks: bool
     options: SearchOptions
     count: int
-    """Translations to give for each source."""
+    """The number of translations for each source."""
     keep_attention: bool
 
     def translate(self, texts: list[str], lines: Sequence[int]) -> list[list[Translation]]:
@@ -83,15 +82,15 @@ class TextDecoder:
                     f"Line {line:,} has {sum(map(len, pieces)):,} tokens, far more than this "
                     f"model learned from, so it is translated in {len(pieces):,} pieces."
                 )
-        owners = np.array(lines, np.int64)[_owners(groups)]
+        piece_lines = np.array(lines, np.int64)[_group_indices(groups)]
         parts = Sequences.of(list(chain.from_iterable(groups)))
         limits = self.lengths.target_limits(parts.lengths)
         if self.options.max_tokens:
             limits[:] = self.options.max_tokens
-        chosen = self._search(parts, limits, owners)
+        chosen = self._search(parts, limits, piece_lines)
         if not all(chosen):
             raise NextwordError("This model's scores overflow. Train it again, at a lower --rate.")
-        stopped = owners[np.array([best.tokens for best, *_ in chosen]) > limits]
+        stopped = piece_lines[np.array([best.tokens for best, *_ in chosen]) > limits]
         if len(stopped) and not self.options.max_tokens:
             log.warning(
                 f"{len(stopped):,} of the translations, first that of line {stopped[0]:,}, stopped "
@@ -103,7 +102,7 @@ class TextDecoder:
     def _search(self, sources: Sequences, limits: Ints, lines: Ints) -> list[list[Translation]]:
         options = self.options
         beam = 1 if options.sample else options.beam or max(_DEFAULT_BEAM, self.count)
-        banned = [UNKNOWN] if self.writes_lines else [UNKNOWN, LINE_BREAK]
+        banned = [UNKNOWN] if self.allows_line_breaks else [UNKNOWN, LINE_BREAK]
 
         @torch.no_grad()
         def translate(batch: Ints) -> list[list[Translation]]:
@@ -124,7 +123,7 @@ class TextDecoder:
         return [in_order[place] for place in np.argsort(order)]
 
     def _randoms(self, lines: Ints, batch: Ints) -> list[np.random.Generator]:
-        """By line and piece, so that a seed gives the same text however the input arrives."""
+        """One generator per line and piece, so that samples do not depend on the batching."""
         piece_numbers = batch - np.searchsorted(lines, lines[batch])
         keys = (lines[batch] << 32) + piece_numbers
         return list(separate_randoms(self.options.seed, keys.tolist()).values())
@@ -132,39 +131,37 @@ class TextDecoder:
     def _scored(
         self, sources: Sequences, found: Sequence[Sequence[search.Hypothesis]]
     ) -> list[list[Translation]]:
-        """Search can spell a text in other pieces than the tokenizer would. Those are scored anew,
-        so that a text has one score, which is the one that `Translator.log_probs` gives."""
+        """Turn hypotheses into translations, and rescore any that the tokenizer would split in
+        another way. So a text has one score, which is the one that `Translator.log_probs` gives."""
         candidates = list(chain.from_iterable(found))
         texts = [self.codec.decode(each.ids) for each in candidates]
         targets = self.codec.encode(texts)
         log_probs = np.array([each.log_prob for each in candidates])
-        is_respelled = [targets[at].tolist() != each.ids for at, each in enumerate(candidates)]
-        respelled = np.flatnonzero(is_respelled)
-        own_sources = sources.select(_owners(found)[respelled])
-        log_probs[respelled] = force_decode(
-            self.network, own_sources, targets.select(respelled)
+        is_resplit = [targets[at].tolist() != each.ids for at, each in enumerate(candidates)]
+        resplit = np.flatnonzero(is_resplit)
+        their_sources = sources.select(_group_indices(found)[resplit])
+        log_probs[resplit] = force_decode(
+            self.network, their_sources, targets.select(resplit)
         ).log_probs
         scores = log_probs / targets.lengths**self.options.length_penalty
-        scored = map(
-            Translation, texts, log_probs.tolist(), targets.lengths.tolist(), scores.tolist()
-        )
-        return [list(islice(scored, len(own))) for own in found]
+        lengths = targets.lengths.tolist()
+        scored = map(Translation, texts, log_probs.tolist(), lengths, scores.tolist())
+        return [list(islice(scored, len(group))) for group in found]
 
     def _best(
         self, sources: Sequences, found: list[list[search.Hypothesis]]
     ) -> list[list[Translation]]:
-        """The runners-up are spelled out only if scoring anew changes something among the best."""
-        best = self._scored(sources, [own[: self.count] for own in found])
-        unsettled = np.flatnonzero(
+        """The best translations. The others are decoded only if rescoring changes the best ones."""
+        best = self._scored(sources, [group[: self.count] for group in found])
+        changed = np.flatnonzero(
             [
-                any(new.log_prob != old.log_prob for new, old in zip(scored, own, strict=False))
-                for scored, own in zip(best, found, strict=True)
+                any(new.log_prob != old.log_prob for new, old in zip(scored, group, strict=False))
+                for scored, group in zip(best, found, strict=True)
             ]
         )
-        others = self._scored(
-            sources.select(unsettled), [found[at][self.count :] for at in unsettled]
-        )
-        for at, more in zip(unsettled, others, strict=True):
+        runners_up = [found[at][self.count :] for at in changed]
+        others = self._scored(sources.select(changed), runners_up)
+        for at, more in zip(changed, others, strict=True):
             distinct = {each.text: each for each in best[at] + more}.values()
             best[at] = sorted(distinct, key=lambda each: -each.score)[: self.count]
         return best
@@ -173,10 +170,8 @@ class TextDecoder:
         self, parts: Sequences, chosen: list[list[Translation]]
     ) -> list[list[Translation]]:
         translations = list(chain.from_iterable(chosen))
-        sides = (
-            parts.select(_owners(chosen)),
-            self.codec.encode([each.text for each in translations]),
-        )
+        texts = [each.text for each in translations]
+        sides = parts.select(_group_indices(chosen)), self.codec.encode(texts)
         weights = force_decode(self.network, *sides, keep_attention=True).attention
         for at, translation in enumerate(translations):
             source, target = (
@@ -186,7 +181,7 @@ class TextDecoder:
         return chosen
 
     def _joined(self, pieces: list[list[Translation]]) -> list[Translation]:
-        """The best of every piece together, then the second best of every piece, and so on."""
+        """Join the best translations of all the pieces, then the second best, and so on."""
         if len(pieces) < 2:
             return pieces[0] if pieces else [Translation("", 0.0, 0, 0.0)]
         joined = []
@@ -200,6 +195,6 @@ class TextDecoder:
         return joined
 
 
-def _owners(groups: Sequence[Sequence[object]]) -> Ints:
-    """For each member of each group, the group's number."""
+def _group_indices(groups: Sequence[Sequence[object]]) -> Ints:
+    """For each member of each group, the group's index."""
     return np.repeat(np.arange(len(groups)), list(map(len, groups)))

@@ -1,4 +1,4 @@
-"""How good some translations are, by sacreBLEU (Post 2018): overall, and by source length."""
+"""Scoring translations with sacreBLEU (Post 2018), overall and by source length."""
 
 import unicodedata
 from dataclasses import asdict, dataclass
@@ -15,7 +15,7 @@ from nextword.neural.seq2seq.sacrebleu_internals import subset_scorer
 from nextword.text.tokenizers.chinese import is_wide
 
 _BANDS = 5
-_CHINESE_SHARE = 0.2  # of the characters: Latin names and numbers take several each
+_CHINESE_SHARE = 0.2  # This is low, because Latin names and numbers take several characters each.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class TranslationEvaluation(Printable):
     bleu_signature: str
     chrf_signature: str
     perplexity: float
-    """Of the references' tokens, each end included, given their sources."""
+    """The perplexity of the references given their sources, including the end tokens."""
     tokens: int
     sentences: int
     by_length: list[LengthBand]
@@ -71,9 +71,8 @@ def compare(
         [unicodedata.normalize("NFC", text) for text in side] for side in (translations, references)
     )
     # `force` silences advice about tokenised text, which names a flag that only sacreBLEU has.
-    bleu = BLEU(
-        lowercase=lowercase, force=True, tokenize="zh" if _is_chinese(references) else "13a"
-    )
+    tokenize = "zh" if _is_chinese(references) else "13a"
+    bleu = BLEU(lowercase=lowercase, force=True, tokenize=tokenize)
     chrf = CHRF(lowercase=lowercase)
 
     bleu_of, chrf_of = (subset_scorer(metric, translations, references) for metric in (bleu, chrf))

@@ -13,17 +13,17 @@ from nextword.neural.seq2seq.options import MOST_TOKENS
 from nextword.neural.seq2seq.sequences import Examples
 
 _SLACK = 10
-_NEARLY_ALL = 0.999  # a few outliers teach the model little
+_NEARLY_ALL = 0.999  # This quantile ignores outliers, which teach the model little.
 _SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".!?。！？…\n"), tuple(",;:，；：、")
 
 
 @dataclass(frozen=True)
 class LengthLimits:
-    """In tokens, from the training pairs."""
+    """Length limits in tokens, derived from the training pairs."""
 
     usual_source: int
     longest_source: int
-    """Past this, the model would skip most of a source."""
+    """The model would skip most of a source that is longer than this."""
     longest_target: int
     largest_ratio: float
 
@@ -50,18 +50,18 @@ class LengthLimits:
         return limits.astype(np.int64)
 
     def pieces(self, source: Ids, spellings: list[str]) -> Iterator[Ids]:
-        """The source whole; or, if it is too long, cut after sentences, clauses or words."""
+        """Yield the whole source, or cut a long one after sentences, clauses or words."""
         start, size = 0, self.usual_source
         while len(source) > self.longest_source and len(source) - start > size:
             sizes = range(1, min(2 * size, self.longest_source, len(source) - start))
             tokens = [spellings[token] for token in source[start : start + sizes.stop]]
-            stop = start + max(sizes, key=partial(self._merit, tokens))
+            stop = start + max(sizes, key=partial(self._rank_cut, tokens))
             yield source[start:stop]
             start = stop
         yield source[start:]
 
-    def _merit(self, tokens: list[str], size: int) -> tuple[int, ...]:
-        """Of a cut after so many tokens. Two sentences in a piece are worse than one long one."""
+    def _rank_cut(self, tokens: list[str], size: int) -> tuple[int, ...]:
+        """Rank a cut after `size` tokens. Two sentences in a piece are worse than one long one."""
         before, after = tokens[size - 1], tokens[size]
         ends_sentence = before.endswith(_SENTENCE_ENDS)
         ideal = self.usual_source * (1 if ends_sentence else 2) // 3

@@ -45,7 +45,7 @@ _LINES_PER_BLOCK = 8192
 
 @dataclass(frozen=True)
 class PairLayout:
-    """How the training pairs were laid out, as later files of pairs are taken to be."""
+    """The layout of the training pairs. Later files of pairs are assumed to have the same one."""
 
     swap: bool
     columns: Columns | None
@@ -94,7 +94,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         attention: bool = False,
         **options: Unpack[TranslateKeywords],
     ) -> list[list[Translation]]:
-        """For each line, up to `count` different translations, best first; or so many samples."""
+        """For each line, up to `count` distinct translations, best first, or `count` samples."""
         batches = self.stream(lines=lines, count=count, attention=attention, **options)
         return [translations for batch in batches for translations in batch]
 
@@ -108,11 +108,11 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         attention: bool = False,
         **options: Unpack[TranslateKeywords],
     ) -> Iterator[list[list[Translation]]]:
-        """`n_best` for files or lines, a block at a time. A pipe's lines come as they arrive."""
+        """Like `n_best`, but yields a block at a time. Piped lines are handled as they arrive."""
         settings = TranslateOptions.from_keywords(options)
         decoder, done = self._decoder(settings, count, attention), 0
         batches = record_batches(Source(corpus, lines, settings))
-        if isinstance(lines, list | tuple):  # larger blocks sort into better batches
+        if isinstance(lines, list | tuple):  # Larger blocks sort into better batches.
             remaining = chain.from_iterable(batches)
             batches = iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
         for texts in batches:
@@ -122,11 +122,11 @@ class Translator(NetworkModel[Seq2seqNetwork]):
             done += len(texts)
 
     def count_tokens(self, source: str) -> int:
-        """Those that it would read."""
+        """The number of tokens in this source text."""
         return len(self.codec.encode_sources([source])[0])
 
     def log_probs(self, lines: PairLines, *, threads: int | None = None) -> Doubles:
-        """log P(target | source) of each (source, target), the target's end included."""
+        """log P(target | source) of each (source, target), including the target's end token."""
         return self._score(read_pairs(None, None, lines, PairOptions()), threads)["log_prob"]
 
     @takes(PairOptions)
@@ -138,7 +138,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         lines: PairLines | None = None,
         **options: Unpack[PairKeywords],
     ) -> dict[str, Array]:
-        """For each pair: `log_prob`, `perplexity`, `tokens` and `oov`, all of its target.
+        """The `log_prob`, `perplexity`, `tokens` and `oov` of each pair's target.
 
         A file of pairs is laid out as in training, `swap` included. The options are `PairOptions`.
         """
@@ -160,7 +160,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
 
         settings = EvaluateOptions.from_keywords(options)
         given = self._pairs(source, target, lines, settings)
-        # Like sacreBLEU, it counts a pair with one blank side. A blank line is no pair.
+        # As in sacreBLEU, a pair with one blank side counts. A pair with two does not.
         sides = zip(given.sources, given.targets, strict=True)
         pairs = given.select(first.strip() or second.strip() for first, second in sides)
         if blank := len(pairs) - len(given.whole()):
@@ -197,9 +197,9 @@ class Translator(NetworkModel[Seq2seqNetwork]):
             raise NextwordError(
                 "This model was trained with --no-attention, so it has no weights to show."
             )
-        writes_lines = self.layout.multiline_targets
+        multiline = self.layout.multiline_targets
         return TextDecoder(
-            self.network, self.codec, self.lengths, writes_lines, options, count, attention
+            self.network, self.codec, self.lengths, multiline, options, count, attention
         )
 
     def _pairs(
@@ -215,10 +215,8 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         return pairs
 
     def _encoded(self, pairs: Pairs) -> tuple[Sequences, Sequences]:
-        sources, targets = (
-            self.codec.encode_sources(pairs.sources),
-            self.codec.encode(pairs.targets),
-        )
+        sources = self.codec.encode_sources(pairs.sources)
+        targets = self.codec.encode(pairs.targets)
         lengths = np.maximum(sources.lengths, targets.lengths) - 1
         if lengths.max(initial=0) > MOST_TOKENS:
             index = int(np.argmax(lengths > MOST_TOKENS))

@@ -1,8 +1,8 @@
 """The encoder and the decoder, after RNMT+ (Chen et al. 2018).
 
 A decoder layer runs its recurrent cell over the whole target and only then attends, so training
-has no Python loop over time. What one layer gathers reaches the cell of the next. Tensors are
-[steps, batch, size], with the padding last, where a recurrent cell cannot pass it on.
+has no Python loop over time. One layer's attention output feeds the next layer's cell. Tensors are
+[steps, batch, size], with the padding last, so that it cannot affect the real steps.
 """
 
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ class Seq2seqShape(NetworkShape):
 
     @property
     def inner_weights(self) -> int:
-        """The weights that a source token and a target token use between them."""
+        """The number of weights that one source token and one target token use in total."""
         cell = 2 * GATES[self.cell]
         encoder = self.encoder_layers * cell * (0.75 if self.bidirectional else 1)
         return int((encoder + self.layers * (cell + 4 * self.attention) + 1) * self.hidden**2)
@@ -54,7 +54,7 @@ class DecoderState(NamedTuple):
     memories: list[Memory | None]
 
     def select(self, hypotheses: Tensor, sources: Tensor | None) -> "DecoderState":
-        """The state of these hypotheses and these sources. With None, every source stays."""
+        """Keep only these hypotheses and these sources. If `sources` is None, keep every source."""
         states = [[part.index_select(0, hypotheses) for part in state] for state in self.states]
         if sources is None:
             return DecoderState(states, self.memories)
@@ -73,7 +73,7 @@ class EncoderLayer(nn.Module):
         )
 
     def forward(self, inputs: Tensor, lengths: Tensor, dropout: float) -> tuple[Tensor, Tensor]:
-        """The outputs, and each direction's last one."""
+        """The outputs of all steps, and the final output of each direction."""
         normed, columns = self.norm(inputs), torch.arange(len(lengths), device=lengths.device)
         outputs, lasts = [], []
         for is_backward, cell in enumerate(cast(Iterable[RecurrentLayer], self.cells)):
@@ -86,7 +86,7 @@ class EncoderLayer(nn.Module):
 
 
 def _reversed(sequences: Tensor, lengths: Tensor) -> Tensor:
-    """Each sequence back to front, its padding still last. This is quicker than packing."""
+    """Reverse each sequence, but keep its padding last. This is faster than packing."""
     steps, batch = (torch.arange(size, device=lengths.device) for size in sequences.shape[:2])
     places = (lengths - 1 - steps[:, None]) % len(steps) * len(batch) + batch
     return sequences.flatten(0, 1).index_select(0, places.flatten()).view_as(sequences)
@@ -105,7 +105,7 @@ class DecoderLayer(nn.Module):
     def start(
         self, encoded: Tensor, last: Tensor, is_padding: Tensor
     ) -> tuple[State, Memory | None]:
-        """Its first state, from the encoder's last, and what it may attend to."""
+        """The layer's initial state, from the encoder's last output, and its attention memory."""
         start = self.bridge(last)
         state = [start.tanh(), start] if self.cell.kind == "lstm" else [start.tanh()]
         return state, self.attention.remember(encoded, is_padding) if self.attention else None
@@ -117,7 +117,7 @@ class DecoderLayer(nn.Module):
         outputs = inputs + drop(added, dropout) if self.residual else drop(added, dropout)
         if self.attention is None or memory is None:
             return outputs, state, None
-        # In search, several hypotheses share a source. To attention they are so many more steps.
+        # In search, several hypotheses share a source. Attention treats them as extra steps.
         queries = self.attention_norm(outputs).view(-1, len(memory.keys), outputs.shape[2])
         gathered, weights = self.attention(queries, memory)
         return outputs + drop(gathered, dropout).view_as(outputs), state, weights
@@ -126,7 +126,7 @@ class DecoderLayer(nn.Module):
 class Seq2seqNetwork(Network[Seq2seqShape]):
     """Both sides and the softmax share one table of embeddings, which makes copying easy.
 
-    The softmax covers its first `outputs` rows, and spends no time on what only sources have.
+    The softmax covers only the first `outputs` rows, so it skips tokens that only sources have.
     """
 
     def __init__(self, shape: Seq2seqShape, tokens: int, outputs: int) -> None:
@@ -155,15 +155,14 @@ class Seq2seqNetwork(Network[Seq2seqShape]):
         encoded = self.encoder_norm(encoded)
         is_padding = torch.arange(len(encoded), device=lengths.device)[:, None] >= lengths
         layers = cast(Iterable[DecoderLayer], self.decoder)
-        states, memories = zip(
-            *(layer.start(encoded, last, is_padding) for layer in layers), strict=True
-        )
+        starts = (layer.start(encoded, last, is_padding) for layer in layers)
+        states, memories = zip(*starts, strict=True)
         return DecoderState(list(states), list(memories))
 
     def decode(
         self, embedded: Tensor, start: DecoderState, dropout: float = 0
     ) -> tuple[Tensor, DecoderState, Tensor | None]:
-        """What the softmax reads, the state to continue from, and the last attention weights."""
+        """The softmax's input, the next state, and the last layer's attention weights."""
         outputs, states = drop(embedded, dropout), []
         for layer, state, memory in zip(self.decoder, *start, strict=True):
             outputs, state, weights = layer(outputs, state, memory, dropout)

@@ -12,7 +12,7 @@ from nextword.text.options import TokenizerName
 
 MOST_HYPOTHESES = 1000
 MOST_TOKENS = 2048
-"""On one side of a pair. Attention's cost grows with the product of the two lengths."""
+"""The limit for each side of a pair. Attention's cost grows with the product of the lengths."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class Seq2seqOptions(TrainerOptions, PairOptions):
 
     other_names: ClassVar[dict[str, str]] = {"pairs": "lines", "valid_pairs": "valid_lines"}
     default_tokenizer: ClassVar[TokenizerName] = "subword"
-    pieces_per_root: ClassVar[int] = 4  # two languages share them
+    pieces_per_root: ClassVar[int] = 4  # Two languages share the pieces.
     unit: ClassVar[Unit] = "line"  # type: ignore[misc]
     may_be_wrapped: ClassVar[bool] = False
 
@@ -34,7 +34,7 @@ class Seq2seqOptions(TrainerOptions, PairOptions):
     layers: int | None = option(None, "Layers of the decoder. Default: 2.", least=1, most=64)
     encoder_layers: int | None = option(None, "Layers of the encoder.", least=1, most=64)
     attention: bool | None = option(
-        None, "Without it, the decoder gets only the encoder's last state. Default: yes."
+        None, "Attend to the source, not just to the encoder's last state. Default: yes."
     )
     bidirectional: bool | None = option(None, "Read the source both ways. Default: yes.")
     residual: bool | None = option(None, "Add each layer's input to its output. Default: yes.")
@@ -59,7 +59,7 @@ class BeamOptions(Options):
         most=MOST_HYPOTHESES,
     )
     length_penalty: float = option(
-        1.0, "Rank by log-probability over length to this power.", least=0, most=10
+        1.0, "Rank by log-probability divided by length to this power.", least=0, most=10
     )
     max_tokens: int | None = option(
         None, "The longest translation. Default: to suit the source.", least=1, most=MOST_TOKENS
@@ -68,9 +68,9 @@ class BeamOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions(DrawOptions, BeamOptions):
-    """How to search for a translation, or draw one."""
+    """How to search for a translation, or sample one."""
 
-    sample: bool = option(False, "Draw each token at random, in place of searching.")
+    sample: bool = option(False, "Sample each token at random, instead of searching.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

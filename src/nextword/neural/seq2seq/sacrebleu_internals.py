@@ -1,4 +1,4 @@
-"""Every use of sacreBLEU's private interfaces. If they are missing, the public route is taken."""
+"""Every use of sacreBLEU's private interfaces, with a fallback on the public ones."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

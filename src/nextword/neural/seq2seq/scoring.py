@@ -16,17 +16,17 @@ _PAIRS_PER_BATCH, _TOKENS_PER_BATCH = 64, 2048
 
 
 class ForcedScores(NamedTuple):
-    """For each pair."""
+    """The results of teacher forcing, with one entry for each pair."""
 
     log_probs: Doubles
     hits: Ints
-    """How many of its target's tokens the network thought likeliest."""
+    """The number of target tokens that were the network's top prediction."""
     attention: dict[int, Floats]
-    """If asked for: [target tokens, source tokens], the mean of the last layer's heads."""
+    """The mean of the last layer's heads, if requested: [target tokens, source tokens]."""
 
 
 def decoder_inputs(targets: Ints) -> Ints:
-    """Each target follows an `END`, as a language model's text does."""
+    """Shift the targets by one step, so that each starts with `END`, as in a language model."""
     return np.concatenate([np.full_like(targets[:1], END), targets[:-1]])
 
 
@@ -60,7 +60,7 @@ def force_decode(
 def _token_scores(
     network: Seq2seqNetwork, features: Tensor, target: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The tokens that no training target had share the probability of `<unk>` evenly with it."""
+    """Log-probabilities and hits. Tokens outside the softmax share `<unk>`'s probability evenly."""
     outputs, log_probs = len(network.bias), network.log_probs(features)
     is_novel = (target >= outputs) | (target == UNKNOWN)
     chosen = log_probs.gather(2, target.masked_fill(is_novel, UNKNOWN)[..., None])[..., 0]

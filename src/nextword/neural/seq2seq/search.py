@@ -21,12 +21,12 @@ _GROUP = 32
 
 class Hypothesis(NamedTuple):
     ids: list[int]
-    """Without the `END`, which the log-probability includes."""
+    """The ids leave out the final `END`, but the log-probability includes it."""
     log_prob: float
 
 
 class Hypotheses:
-    """The decoder's place in as many unfinished translations of each unfinished source."""
+    """The decoder's state for the unfinished translations. Each source has equally many."""
 
     def __init__(
         self, network: Seq2seqNetwork, sources: Ints, lengths: Ints, limits: Ints, banned: list[int]
@@ -37,7 +37,7 @@ class Hypotheses:
         self.ids = np.full((1, len(lengths), 1), END)  # [width, sources, steps]
 
     def next_log_probs(self) -> Tensor:
-        """[width, sources, outputs]. A translation is never blank, and ends at its limit."""
+        """Returns [width, sources, outputs]. `END` is banned at first, and forced at the limit."""
         flat, self._state = self._network.step(self.ids[:, :, -1].ravel(), self._state)
         log_probs, steps = flat.view(*self.ids.shape[:2], -1), self.ids.shape[2]
         log_probs[:, :, self._banned + [END] * (steps == 1)] = -torch.inf
@@ -48,14 +48,14 @@ class Hypotheses:
     def found(self, row: int, column: int, log_prob: float) -> Hypothesis:
         return Hypothesis(self.ids[row, column, 1:].tolist(), float(log_prob))
 
-    def extend(self, parents: Ints, tokens: Ints, goes_on: Array) -> None:
-        """Row `i` of each source that goes on becomes row `parents[i]` and `tokens[i]`."""
-        columns = np.flatnonzero(goes_on)
+    def extend(self, parents: Ints, tokens: Ints, is_active: Array) -> None:
+        """For each active source, the new row `i` is row `parents[i]` followed by `tokens[i]`."""
+        columns = np.flatnonzero(is_active)
         parents, self.sources = parents[:, columns], self.sources[columns]
         if not len(columns):
             return
-        rows = self._network.tensor((parents * len(goes_on) + columns).ravel())
-        kept = self._network.tensor(columns) if len(columns) < len(goes_on) else None
+        rows = self._network.tensor((parents * len(is_active) + columns).ravel())
+        kept = self._network.tensor(columns) if len(columns) < len(is_active) else None
         self._state = self._state.select(rows, kept)
         self.ids = np.dstack([self.ids[parents, columns], tokens[:, columns]])
 
@@ -63,13 +63,13 @@ class Hypotheses:
 def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> list[list[Hypothesis]]:
     """For each source, the translations that ended while in the beam, best first.
 
-    Its search stops once there are `beam` of them, and the best beats all that are unfinished.
+    A source is finished once it has `beam` of them, and the best beats every unfinished one.
     """
     found: list[list[Hypothesis]] = [[] for _ in hypotheses.sources]
     counts, best = np.zeros(len(found), np.int64), np.full(len(found), -np.inf)
     totals = np.zeros((1, len(found)))
     while len(sources := hypotheses.sources):
-        # Each row can end once, so twice the beam always leaves enough that go on.
+        # Each row can end once, so twice the beam always leaves enough unfinished rows.
         totals, parents, tokens = _best_extensions(hypotheses.next_log_probs(), totals, 2 * beam)
         scores, is_end = totals / hypotheses.ids.shape[2] ** length_penalty, tokens == END
         for rank, column in np.argwhere((is_end & np.isfinite(totals))[:beam]):
@@ -79,15 +79,15 @@ def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> lis
             best[source] = max(best[source], scores[rank, column])
         totals[is_end] = scores[is_end] = -np.inf
         leading = scores.max(0)
-        goes_on = leading > np.where(counts[sources] < beam, -np.inf, best[sources])
+        is_active = leading > np.where(counts[sources] < beam, -np.inf, best[sources])
         kept = np.argsort(is_end, axis=0, kind="stable")[:beam], np.arange(len(sources))
-        hypotheses.extend(parents[kept], tokens[kept], goes_on)
-        totals = totals[kept][:, goes_on]
+        hypotheses.extend(parents[kept], tokens[kept], is_active)
+        totals = totals[kept][:, is_active]
 
     def score(each: Hypothesis) -> float:
         return float(each.log_prob / (len(each.ids) + 1) ** length_penalty)
 
-    return [sorted(own, key=score, reverse=True) for own in found]
+    return [sorted(group, key=score, reverse=True) for group in found]
 
 
 def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Array, Ints, Ints]:
@@ -98,7 +98,7 @@ def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Arra
     width, sources, outputs = log_probs.shape
     groups, device = outputs // _GROUP, log_probs.device
     before = torch.from_numpy(totals.T).to(device, log_probs.dtype)
-    # As row * outputs + token. Group g has the tokens g, g + groups, and so on.
+    # A place is row * outputs + token. Group g has the tokens g, g + groups, and so on.
     places = torch.arange(width * outputs, device=device).view(width, outputs)
     if groups >= count:
         maxima = log_probs[:, :, : groups * _GROUP].unflatten(2, (_GROUP, groups)).amax(2)
@@ -119,7 +119,7 @@ def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Arra
 def draw(
     hypotheses: Hypotheses, options: DrawOptions, randoms: Sequence[np.random.Generator]
 ) -> list[Hypothesis]:
-    """For each source, one translation, drawn with its own randomness."""
+    """Sample one translation for each source, with that source's random generator."""
     found = [Hypothesis([], 0.0)] * len(randoms)
     totals = np.zeros(len(randoms))
     while len(sources := hypotheses.sources):

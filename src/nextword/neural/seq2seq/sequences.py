@@ -19,13 +19,13 @@ _TEXTS_PER_BLOCK = 4096
 
 @dataclass(frozen=True)
 class Sequences:
-    """One after another, each closed by `END`."""
+    """Sequences of ids, concatenated in one array. Each ends with `END`."""
 
     ids: Ids
 
     @classmethod
     def of(cls, sequences: Sequence[Array | Sequence[int]]) -> Self:
-        """From sequences without their `END`."""
+        """Concatenate sequences, and add an `END` to each."""
         parts = [part for sequence in sequences for part in (sequence, [END])]
         return cls(np.concatenate([[], *parts]).astype(np.int32))
 
@@ -35,14 +35,14 @@ class Sequences:
 
     @cached_property
     def lengths(self) -> Ints:
-        """With the `END`."""
+        """The lengths, including the `END`."""
         return np.diff(self.offsets)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def __getitem__(self, index: int) -> Ids:
-        """Without the `END`."""
+        """One sequence, without its `END`."""
         return self.ids[self.offsets[index] : self.offsets[index + 1] - 1]
 
     def select(self, which: Array) -> "Sequences":
@@ -51,14 +51,14 @@ class Sequences:
         return Sequences(self.ids[shifts + np.arange(len(shifts))])
 
     def padded(self, which: Array) -> tuple[Ints, Ints]:
-        """Some of them as [steps, batch], filled up with `END`, and their lengths."""
+        """The chosen sequences as [steps, batch], padded with `END`, and their lengths."""
         lengths = self.lengths[which]
         steps = np.minimum(np.arange(lengths.max())[:, None], lengths - 1)
         return self.ids[self.offsets[which] + steps].astype(np.int64), lengths
 
 
 def batches_by_length(order: Ints, lengths: Ints, size: int, most_tokens: int) -> Iterator[slice]:
-    """Runs of `size` in the order, but fewer where they would be too long, padding included."""
+    """Cut `order` into batches of `size`, or fewer where padded ones would exceed `most_tokens`."""
     start = 0
     while start < len(order):
         count = size
@@ -85,7 +85,7 @@ class Codec:
         return Sequences(np.concatenate(parts))
 
     def encode_sources(self, texts: list[str]) -> Sequences:
-        """Spaces around a line, or of the no-break kind, should not change its translation."""
+        """Encode, ignoring no-break and surrounding spaces, which should not change the result."""
         plain = (text.replace("\xa0", " ") for text in texts)
         return self.encode([text if "\n" in text else text.strip() for text in plain])
 

@@ -5,23 +5,23 @@ import time
 from dataclasses import dataclass
 
 _WARM_UP = 0.03
-_SPARE_SECONDS = 0.7  # starting Python and saving, which the trainer does not see
+_SPARE_SECONDS = 0.7  # Starting Python and saving take time that the trainer cannot measure.
 
 
 def rate_factor(done: float) -> float:
-    """A short warm-up, then an even fall to zero."""
+    """The learning rate schedule: a short warm-up, then a linear decay to zero."""
     return min((done + 1e-3) / _WARM_UP, (1 - done) / (1 - _WARM_UP), 1)
 
 
 @dataclass
 class TrainingBudget:
-    """A run ends after `steps`, or sooner if it is to take at most `seconds` from `started`."""
+    """A run ends after `steps`, or at `seconds` after `started` if that comes first."""
 
     steps: int
     seconds: float | None
     started: float
     closing_seconds: float = 0.0
-    """What the work after the last step is expected to take."""
+    """The expected duration of the work after the last step."""
     done: float = 0.0
     _last_seen: float = 0.0
 
@@ -37,15 +37,14 @@ class TrainingBudget:
         return max(0, min(at_this_pace, (self.seconds or math.inf) - self.elapsed()))
 
     def update(self, step: int) -> None:
-        """The share that is left shrinks as the time that is left does, so it never jumps."""
+        """Advance `done`. The share left shrinks with the time left, so it never jumps."""
         if self.seconds is not None:
             deadline = self.started + 0.997 * self.seconds - _SPARE_SECONDS - self.closing_seconds
             now = time.monotonic()
             if now >= deadline:
                 self.done = 1
             else:
-                self.done += (
-                    (1 - self.done) * (now - self._last_seen) / (deadline - self._last_seen)
-                )
+                passed = now - self._last_seen
+                self.done += (1 - self.done) * passed / (deadline - self._last_seen)
             self._last_seen = now
         self.done = max(self.done, step / self.steps)

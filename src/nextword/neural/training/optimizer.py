@@ -10,14 +10,14 @@ from nextword.neural.torch_internals import adamw_step
 from nextword.neural.training.ranks import RankGroup
 
 _BETAS, _EPSILON = (0.9, 0.99), 1e-8
-_ROW_BETA = 0.999  # a row's gradient is rare, so its second moment needs a longer memory
-_STEPS_PER_DECAY = 16  # embeddings decay all at once, now and then
+_ROW_BETA = 0.999  # A row rarely has a gradient, so its second moment decays more slowly.
+_STEPS_PER_DECAY = 16  # The embeddings' weight decay is accumulated, and applied this often.
 
 
 class Optimizer:
-    """Embeddings move only in the rows that a step took.
+    """An optimiser that updates only the embedding rows that a step used.
 
-    They have no momentum, and one second moment for each row. That is Adam's scaling for rare
+    Embeddings have no momentum, and one second moment per row. That is Adam's scaling for rare
     words, at a cost that does not grow with the vocabulary.
     """
 
@@ -34,10 +34,10 @@ class Optimizer:
         self._squares = [torch.zeros_like(weight) for weight in self._weights]
         self._row_squares = [table.weight.new_zeros(len(table.weight)) for table in self._tables]
         self._step_count = self._weights[0].new_zeros((), dtype=torch.float32)
-        self._clock = torch.zeros(2, dtype=torch.float64)  # steps taken, and decay that is owed
+        self._clock = torch.zeros(2, dtype=torch.float64)  # [steps taken, pending decay]
 
     def state(self) -> dict[str, Tensor]:
-        """All that it remembers. Copying into these tensors restores it."""
+        """The optimiser's state. Copying into these tensors restores it."""
         groups = {"means": self._means, "squares": self._squares, "rows": self._row_squares}
         return {"clock": self._clock} | {
             f"{name}.{index}": tensor
@@ -50,7 +50,7 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, loss: Tensor, rate: float) -> tuple[float, float]:
-        """Descend, and return the loss and the gradient's norm, over all ranks.
+        """Update the weights, and return the loss and the gradient's norm, over all ranks.
 
         If either is not finite, the norm is NaN and nothing changes.
         """
@@ -105,6 +105,5 @@ class Optimizer:
 
 
 def _pop_gradient(weight: Tensor) -> Tensor:
-    """A weight that the step did not use has a gradient of zero."""
     gradient, weight.grad = weight.grad, None
     return torch.zeros_like(weight) if gradient is None else gradient

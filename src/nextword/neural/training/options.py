@@ -27,7 +27,7 @@ class TrainerOptions(CorpusOptions, DeviceOptions):
     rate: float | None = option(None, "The peak learning rate; it falls to zero.", least=0)
     weight_decay: float | None = option(None, "Decoupled weight decay.", least=0)
     dropout: float | None = option(None, "The share of units to drop.", least=0, most=0.9)
-    clip: float = option(1.0, "Scale down a gradient with a larger norm; 0 never does.", least=0)
+    clip: float = option(1.0, "Clip the gradient to this norm; 0 turns clipping off.", least=0)
     init: Path | None = option(
         None, "A model to fine-tune. It keeps its shape and vocabulary.", stored=False, also="Model"
     )

@@ -20,14 +20,14 @@ class Workload:
     vocabulary: int
     is_characters: bool
     speed: float
-    """Floating-point operations a second."""
+    """The speed in floating-point operations per second."""
     seconds_spent: float
-    """On starting up and reading."""
+    """The time already spent on starting up and reading."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What every kind of training settles beforehand."""
+    """The settings that every kind of training chooses before it starts."""
 
     seconds: float | None
     most_epochs: int
@@ -40,7 +40,7 @@ class Plan:
 
 
 def budget_seconds(options: TrainerOptions, work: Workload) -> float | None:
-    """Without a budget: five minutes for a million tokens, within limits."""
+    """The time budget, if any. The default is five minutes per million tokens, within limits."""
     if options.epochs or options.seconds:
         return options.seconds
     least, most = _DEFAULT_SECONDS
@@ -48,7 +48,7 @@ def budget_seconds(options: TrainerOptions, work: Workload) -> float | None:
 
 
 def affordable_operations(seconds: float, work: Workload) -> float:
-    """The usual brief start-up is left out, so that its jitter does not change the model."""
+    """The operations that fit the budget. A short start-up is ignored, as its length varies."""
     spent = work.seconds_spent if work.seconds_spent > seconds / 4 else 0
     return max(seconds - spent, 1) * work.speed
 
@@ -56,7 +56,7 @@ def affordable_operations(seconds: float, work: Workload) -> float:
 def likely_length(
     options: TrainerOptions, work: Workload, most_epochs: int, token_cost: float
 ) -> tuple[float | None, float]:
-    """The seconds that a run may take, and the passes that it will probably make."""
+    """The seconds that a run may take, and the number of epochs that it will probably make."""
     seconds = budget_seconds(options, work)
     if not seconds:
         return None, most_epochs
@@ -67,15 +67,14 @@ def likely_length(
             f"Starting and reading took {work.seconds_spent:.0f} of the {seconds:.0f} seconds, "
             "so the model will be barely trained. Give a longer --time."
         )
-    return seconds, min(
-        most_epochs, affordable_operations(seconds, work) / token_cost / work.tokens
-    )
+    epochs = affordable_operations(seconds, work) / token_cost / work.tokens
+    return seconds, min(most_epochs, epochs)
 
 
 def validation_size(whole_budget: float, available: int, least: int, most: int) -> tuple[int, int]:
-    """How many items to validate on, and how often, if the whole budget would pay for so many.
+    """The validation size and the number of validations. `whole_budget` is in validation items.
 
-    It reads as much as is affordable three times, and runs as often as is affordable.
+    The size is the largest that is affordable three times. It then runs as often as is affordable.
     """
     affordable = _VALIDATION_SHARE * whole_budget
     size = min(available, max(least, int(affordable / 3)), most)
@@ -85,13 +84,13 @@ def validation_size(whole_budget: float, available: int, least: int, most: int) 
 def with_given(
     learning: dict[str, float], options: TrainerOptions, is_pretrained: bool
 ) -> dict[str, float]:
-    """The rate, dropout and weight decay as chosen, but for what the options settle."""
+    """The planned rate, dropout and weight decay, overridden by any that the options set."""
     if options.optimizer == "sgd":
         learning = learning | {"rate": 1.0, "weight_decay": 0.0}
     if is_pretrained:
         learning = learning | {"rate": round(learning["rate"] / 3, 5)}
     return learning | {
-        name: own for name in learning if (own := getattr(options, name)) is not None
+        name: value for name in learning if (value := getattr(options, name)) is not None
     }
 
 

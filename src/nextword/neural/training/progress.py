@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass
 class IntervalStats:
-    """The steps since the last validation."""
+    """Statistics of the steps since the last validation."""
 
     steps: int = 0
     tokens: int = 0

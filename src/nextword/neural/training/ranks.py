@@ -1,7 +1,7 @@
-"""Training together with the other processes of a `torchrun`. Alone, all of this does nothing.
+"""Data-parallel training under `torchrun`. With a single process, all of this does nothing.
 
 Every rank draws the same batch and the same candidates for the softmax, and computes its own share
-of the batch. So a step is the one that a single process would take, but for dropout's draws.
+of the batch. So a step is the same as in a single process, except for the dropout masks.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class BatchShare(NamedTuple):
     rows: slice
     weight: int
-    """The gradients are averaged, so it is the number of ranks; or zero for a borrowed row."""
+    """The number of ranks, since gradients are averaged; or zero if the rank got a dummy row."""
 
 
 class RankGroup:
@@ -33,7 +33,7 @@ class RankGroup:
             distributed.init_process_group("cpu:gloo,cuda:nccl" if is_cuda else "gloo")
 
     def share_of(self, count: int) -> BatchShare:
-        """Every rank must take each step, so one that is left without a row borrows the first."""
+        """This rank's rows. Every rank must step, so one with none gets the first as a dummy."""
         start, stop = (count * rank // self.size for rank in (self.rank, self.rank + 1))
         return (
             BatchShare(slice(start, stop), self.size) if stop > start else BatchShare(slice(1), 0)
@@ -47,7 +47,7 @@ class RankGroup:
 
     @torch.no_grad()
     def average(self, tensors: list[Tensor]) -> None:
-        """In place."""
+        """Average the tensors over all ranks, in place."""
         if self.size > 1:
             joined = torch.cat([tensor.flatten() for tensor in tensors])
             distributed.all_reduce(joined)
@@ -56,25 +56,24 @@ class RankGroup:
                 tensor.copy_(part.view_as(tensor))
 
     def exchange_rows(self, tensors: list[Tensor]) -> None:
-        """Give every rank the rows of each one's share."""
+        """Copy each rank's share of the rows to all the other ranks."""
         for tensor in tensors if self.size > 1 else ():
             rows, weight = self.share_of(len(tensor))
-            own = torch.zeros_like(tensor, dtype=torch.float32)
-            own[rows] = tensor[rows] if weight else 0
-            distributed.all_reduce(own)
-            tensor.copy_(own)
+            merged = torch.zeros_like(tensor, dtype=torch.float32)
+            merged[rows] = tensor[rows] if weight else 0
+            distributed.all_reduce(merged)
+            tensor.copy_(merged)
 
     def largest(self, *values: float) -> list[float]:
-        """Each value's largest among the ranks."""
+        """The maximum of each value over all ranks."""
         if self.size == 1:
             return list(values)
-        distributed.all_reduce(
-            found := torch.tensor(values, dtype=torch.float64), distributed.ReduceOp.MAX
-        )
+        found = torch.tensor(values, dtype=torch.float64)
+        distributed.all_reduce(found, distributed.ReduceOp.MAX)
         return found.tolist()
 
     def broadcast(self, compute: Callable[[], Value]) -> Value:
-        """What the leader computes, which the others do not. If it refuses, all do."""
+        """Call `compute` on rank 0 only. Every rank gets its result, or its `NextwordError`."""
         box: list[object] = [None]
         try:
             box[0] = compute() if self.rank == 0 else None

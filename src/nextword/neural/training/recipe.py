@@ -16,7 +16,7 @@ Trained = TypeVar("Trained", bound=NetworkModel[Any])
 
 
 class Recipe(ABC, Generic[AnyShape, AnyPlan, Trained]):
-    """One run's data, and the choices that depend on the architecture. `Session` does the rest."""
+    """One run's data, and the choices that depend on the architecture. A `Session` runs it."""
 
     plan_class: type[AnyPlan]
     corpus_summary: dict[str, Any]

@@ -1,8 +1,8 @@
 """The sampled softmax: which tokens a training step scores, and how their logits are corrected.
 
-A step takes the commonest tokens, those in its own text, and some drawn by frequency. Lowering
-each logit by the log of its token's chance of being there makes the softmax over them a consistent
-stand-in for the exact one (Bengio and Senécal 2008).
+A step takes the commonest tokens, those in its batch, and some sampled by frequency. Lowering
+each logit by the log of its token's inclusion probability makes the softmax over them a consistent
+estimate of the exact one (Bengio and Senécal 2008).
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from torch.nn import functional
 from nextword.core.arrays import Array, Floats, Ints
 
 _COMMONEST, _DRAWN = 128, 256
-_SIZE_STEP = 128  # few distinct sizes, since the matrix library compiles code for each
+_SIZE_STEP = 128  # Sizes are rounded up, because the matrix library compiles code for each.
 USUAL_COUNT = 850
 LARGEST_EXACT = 2000
 """Up to this vocabulary size, sampling would save little."""
@@ -33,7 +33,7 @@ class Candidates:
         """The candidates' ids, their corrections, and the text as positions among them."""
         size = len(self._weights)
         if not self.is_exact:
-            # Priority sampling (Duffield et al. 2007) has a fixed size and known chances.
+            # Priority sampling (Duffield et al. 2007) has a fixed size and known probabilities.
             priorities = self._weights / (1 - random.random(size, np.float32))
             priorities[text] = np.inf
             wanted = np.count_nonzero(priorities == np.inf) + _DRAWN
@@ -60,7 +60,7 @@ def sampled_softmax_loss(
 
 
 def unigram_bias(counts: Array, impossible: Sequence[int] = ()) -> Tensor:
-    """The first bias of a softmax, with which an untrained network predicts each frequency."""
+    """The initial softmax bias, with which an untrained network predicts unigram frequencies."""
     counts = counts + 0.1
     counts[list(impossible)] = 1e-9
     return torch.tensor(np.log(counts / counts.sum()), dtype=torch.float32)

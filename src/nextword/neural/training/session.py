@@ -25,7 +25,7 @@ from nextword.storage.modelfile import StoredModel, array_checksum
 
 
 class Session(Generic[Trained]):
-    """It is made before any data is read, so that a bad option is refused at once."""
+    """One training run. It is created before any data is read, so bad options fail at once."""
 
     def __init__(
         self,
@@ -49,9 +49,9 @@ class Session(Generic[Trained]):
             if (value := getattr(self._options, name, None)) is not None
         }
         for name, value in given.items():
-            if base and (own := getattr(base.network.shape, name)) != value:
+            if base and (fixed := getattr(base.network.shape, name)) != value:
                 raise NextwordError(
-                    f"{flag(name)} is {value}, but the model to fine-tune has {own}. "
+                    f"{flag(name)} is {value}, but the model to fine-tune has {fixed}. "
                     f"Leave out {flag(name)}."
                 )
         return given
@@ -61,9 +61,8 @@ class Session(Generic[Trained]):
     ) -> Trained:
         """`given` holds the chosen parts of the shape, and `base` is the model to fine-tune."""
         options, ranks = self._options, self._ranks
-        work = recipe.workload(
-            likely_speed(self.device, options.threads), time.monotonic() - self._started
-        )
+        speed = likely_speed(self.device, options.threads)
+        work = recipe.workload(speed, time.monotonic() - self._started)
 
         def choose() -> tuple[Any, Any]:
             shape = base.network.shape if base else recipe.choose_shape(work, given)
@@ -88,7 +87,7 @@ class Session(Generic[Trained]):
         def make_model(weights: Weights, results: dict[str, Any]) -> Trained:
             return recipe.model(shape, weights, history | results)
 
-        with self._pytorch_set(), ranks.reporting_lost_ranks():
+        with self._configured_pytorch(), ranks.reporting_lost_ranks():
             task = recipe.task(shape, plan, self.device, ranks)
             trainer = Trainer(
                 task, make_model, plan, options, self._checkpoints, self._started, ranks
@@ -113,8 +112,8 @@ class Session(Generic[Trained]):
         return self._ranks.broadcast(lambda: self._checkpoints.begin(identity))
 
     @contextlib.contextmanager
-    def _pytorch_set(self) -> Iterator[None]:
-        """Sets PyTorch's threads and random state, and gives the caller's back afterwards."""
+    def _configured_pytorch(self) -> Iterator[None]:
+        """Set PyTorch's threads and random state, and restore them afterwards."""
         device, options = self.device, self._options
         threads = options.threads or max(1, thread_count(None) // own_rank().local_total)
         gpus = [device.index] if device.type == "cuda" else []

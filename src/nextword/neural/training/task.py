@@ -13,7 +13,7 @@ from nextword.lm.scores import perplexity_of
 class Validation(NamedTuple):
     loss: float
     accuracy: float | None = None
-    """The share of right predictions. If a task gives it, it chooses the best weights."""
+    """The share of correct predictions. If a task reports it, it decides the best weights."""
 
     def beats(self, other: "Validation") -> bool:
         ours, theirs = (-(self.accuracy or 0), self.loss), (-(other.accuracy or 0), other.loss)
@@ -21,7 +21,7 @@ class Validation(NamedTuple):
 
 
 class Task(ABC):
-    """What to learn. A step's batch depends only on the step's number, so that a run can resume."""
+    """A training objective. A batch depends only on the step number, so that a run can resume."""
 
     unit: ClassVar[str] = "examples"
     """What the loss is averaged over."""
@@ -30,7 +30,7 @@ class Task(ABC):
     validation_cost: float
     """The cost of one validation, measured in training steps."""
     carried: list[Tensor]
-    """State that passes from step to step. It is changed in place, by each rank in its own rows."""
+    """The state that passes from step to step. Each rank changes its own rows in place."""
 
     @abstractmethod
     def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:

@@ -30,7 +30,7 @@ _SAVED_BYTES_PER_SECOND = 1e8
 
 
 class DivergedError(NextwordError):
-    """Training could not go on. `model` has the best weights from before."""
+    """Training diverged. `model` has the best weights from before that."""
 
     model: Model
 
@@ -52,9 +52,8 @@ class Trainer:
         self._optimizer = Optimizer(
             task.network, options.optimizer, plan.weight_decay, options.clip, ranks
         )
-        self._budget = TrainingBudget(
-            plan.most_epochs * task.steps_per_epoch, plan.seconds, started
-        )
+        steps = plan.most_epochs * task.steps_per_epoch
+        self._budget = TrainingBudget(steps, plan.seconds, started)
         self._progress, self._interval = Progress(), IntervalStats()
         self._best = self._weights()
         self._saving_seconds = sum(w.nbytes for w in self._best.values()) / _SAVED_BYTES_PER_SECOND
@@ -62,18 +61,18 @@ class Trainer:
         self._device = next(task.network.parameters()).device
 
     def run(self, resumed: StoredModel | None, is_pretrained: bool) -> Model:
-        """Validate evenly through the budget, and return the best model."""
+        """Train, validating at even intervals of the budget, and return the best model."""
         budget, validations = self._budget, self._plan.validations
         if resumed:
             self._restore(resumed)
         else:
             budget.begin()
-            if is_pretrained:  # so that fine-tuning never makes it worse
+            if is_pretrained:  # Validate first, so that fine-tuning never makes the model worse.
                 self._validate()
         with self._checkpoints.running(), progress_bar(1) as show:
             while budget.done < 1:
                 self._step()
-                is_due = self._agree()
+                is_due = self._synchronise()
                 show(budget.done, self._status())
                 if (due := math.floor(budget.done * validations)) > self._progress.validations:
                     self._progress.validations = due
@@ -87,8 +86,8 @@ class Trainer:
             log.warning("Fine-tuning did not help on the validation text, so nothing changed.")
         return self._model()
 
-    def _agree(self) -> bool:
-        """Go by the quickest of the ranks' clocks, and say whether to save a checkpoint."""
+    def _synchronise(self) -> bool:
+        """Adopt the progress of the rank that is furthest on. Return whether to checkpoint."""
         budget, checkpoints = self._budget, self._checkpoints
         budget.done, is_due, is_interrupted = self._ranks.largest(
             budget.done, checkpoints.is_due(), checkpoints.interrupted
@@ -101,7 +100,7 @@ class Trainer:
         random = np.random.default_rng([self._seed, progress.step])
         reseed(self._device, int(random.integers(1 << 62)) + self._ranks.rank)
         loss, tokens = self._loss(progress.step, random)
-        self._keep_if_sound(loss.detach())
+        self._keep_fallback(loss.detach())
         value, norm = self._optimizer.step(loss, self._plan.rate * rate_factor(self._budget.done))
         progress.step += 1
         if math.isnan(norm):
@@ -122,8 +121,8 @@ class Trainer:
         self._budget.closing_seconds = self._likely_validation_seconds() + self._saving_seconds
         self._budget.update(progress.step)
 
-    def _keep_if_sound(self, loss: Tensor) -> None:
-        """Until the first validation, a copy now and then is all there is to fall back on."""
+    def _keep_fallback(self, loss: Tensor) -> None:
+        """Until the first validation, sometimes copy the weights, in case training diverges."""
         progress = self._progress
         lowest = math.inf if progress.lowest_batch_loss is None else progress.lowest_batch_loss
         if not progress.log and progress.step.bit_count() == 1 and loss < lowest:
@@ -195,7 +194,7 @@ class Trainer:
         }
 
     def _snapshot(self) -> StoredModel:
-        """The best model so far, with all that it takes to go on from the present step."""
+        """The best model so far, with everything needed to resume from the current step."""
         if not (self._progress.log or self._progress.skips_in_a_row):
             self._best = self._weights()
         self._ranks.exchange_rows(self._task.carried)
@@ -210,9 +209,8 @@ class Trainer:
             name: tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
             for name, tensor in self._live_tensors().items()
         }
-        return StoredModel(
-            stored.kind, stored.settings | {"progress": progress}, stored.arrays | running
-        )
+        settings = stored.settings | {"progress": progress}
+        return StoredModel(stored.kind, settings, stored.arrays | running)
 
     def _restore(self, stored: StoredModel) -> None:
         for name, tensor in self._live_tensors().items():

@@ -35,7 +35,7 @@ _SPACE, _LINE_FEED, _N, _A = b" \nna"
 
 class _Rows(NamedTuple):
     words: bytes
-    """Packed, and not yet decoded."""
+    """The words are packed, and not yet decoded."""
     vectors: Floats
     lines: Ints
 
@@ -53,14 +53,13 @@ def read_vectors(path: Path, file_format: Format, options: LoadOptions) -> WordV
         else _text_rows(path, dim, options.threads)
     )
 
-    # The header is only a claim: no more is set aside than the file could hold.
-    numbers = GrowingArray(
-        np.float32, min((count or 1 << 40) * (dim or 1), path.stat().st_size // 4)
-    )
-    spellings, line_numbers = [], []
+    # The header may be wrong, so reserve no more than the file could hold.
+    capacity = min((count or 1 << 40) * (dim or 1), path.stat().st_size // 4)
+    numbers = GrowingArray(np.float32, capacity)
+    packed_words, line_numbers = [], []
     for rows in track(pieces, "Reading"):
         numbers.extend(rows.vectors)
-        spellings.append(rows.words)
+        packed_words.append(rows.words)
         line_numbers.append(rows.lines)
     lines = np.concatenate([np.empty(0, np.int64), *line_numbers])
     if count not in (None, len(lines)):
@@ -68,7 +67,7 @@ def read_vectors(path: Path, file_format: Format, options: LoadOptions) -> WordV
             f"{path}, line 1: the header announces {count:,} words, but the file holds "
             f"{len(lines):,}. If it is cut short, get a whole copy; otherwise correct the header."
         )
-    vocabulary = _decoded(path, b"".join(spellings), lines, options)
+    vocabulary = _decoded(path, b"".join(packed_words), lines, options)
     vectors = numbers.array().reshape(len(lines), -1)
     ids, firsts = TokenTable(len(lines)).add(keys_of(vocabulary.tokens))
     if len(firsts) < len(lines):
@@ -103,7 +102,7 @@ def _bad(path: Path, line: int, problem: str) -> NextwordError:
 
 
 def _text_rows(path: Path, dim: int, threads: int | None) -> Iterator[_Rows]:
-    """Without a header, `dim` is 0, and the first line shows what it should be."""
+    """Parse a text file. Without a header, `dim` is 0, and is then taken from the first line."""
     blocks = byte_lines(path)
     head, line, source = next(blocks), 1, "the header says"
     if dim:
@@ -113,14 +112,15 @@ def _text_rows(path: Path, dim: int, threads: int | None) -> Iterator[_Rows]:
 
     def parse(block: bytes) -> tuple[bytes, _Rows, int, int]:
         fields = splitting.split(block, splitting.AT_SPACES, keep_blank=True)
-        room = len(fields) // (dim + 2)
-        vectors, lines = np.empty((room, dim if room else 0), np.float32), np.empty(room, np.int64)
-        count, read, is_sound = _take_rows(block, fields.starts, fields.stops, dim, vectors, lines)
+        capacity = len(fields) // (dim + 2)
+        vectors = np.empty((capacity, dim if capacity else 0), np.float32)
+        lines = np.empty(capacity, np.int64)
+        count, read, is_valid = _take_rows(block, fields.starts, fields.stops, dim, vectors, lines)
         rows = _Rows(fields.select(slice(count)).pack(), vectors[:count], lines[:count])
-        return block, rows, read, is_sound
+        return block, rows, read, is_valid
 
-    for block, rows, read, is_sound in ordered_map(parse, chain([head], blocks), threads):
-        if not is_sound:
+    for block, rows, read, is_valid in ordered_map(parse, chain([head], blocks), threads):
+        if not is_valid:
             found = block.split(b"\n")[read]
             raise _bad(
                 path,
@@ -136,9 +136,9 @@ def _text_rows(path: Path, dim: int, threads: int | None) -> Iterator[_Rows]:
 def _take_rows(
     data: bytes, starts: Ints, stops: Ints, dim: int, vectors: Floats, lines: Ints
 ) -> tuple[int, int, bool]:
-    """Move the numbers into `vectors`, and leave only the words at the front of the spans.
+    """Parse the numbers into `vectors`, and move the words to the front of `starts` and `stops`.
 
-    Returns the rows filled, the good lines read, and whether that was all of them.
+    Returns the number of rows filled, the number of valid lines read, and whether all were valid.
     """
     row = line = first = 0
     while first < len(starts):
@@ -146,7 +146,7 @@ def _take_rows(
         while starts[end] != stops[end]:
             end += 1
         if end > first:
-            last_of_word = end - dim - 1  # GloVe's own files have a few words with spaces in them
+            last_of_word = end - dim - 1  # GloVe's own files have a few words with spaces.
             if last_of_word < first:
                 return row, line, False
             for field in range(first + 1, last_of_word + 1):
@@ -171,21 +171,21 @@ def _looks_numeric(data: bytes, start: int, stop: int) -> bool:
 
 
 def _binary_rows(path: Path, header_size: int, dim: int) -> Iterator[_Rows]:
-    """Each word and its vector count as a line."""
+    """Parse a binary file. In messages, each word and its vector count as one line."""
     held, line, skip = bytearray(), 2, header_size
     for chunk in files.read_chunks(path):
         held += chunk[skip:]
         skip = 0
-        room = len(held) // (4 * dim + 2)
-        if not room:
+        capacity = len(held) // (4 * dim + 2)
+        if not capacity:
             continue
-        data, vectors = bytes(held), np.empty((room, dim), "<f4")
-        starts, stops = np.empty((2, room), np.int64)
+        data, vectors = bytes(held), np.empty((capacity, dim), "<f4")
+        starts, stops = np.empty((2, capacity), np.int64)
         count, used = _take_binary_rows(data, starts, stops, vectors.view(np.uint8))
         del held[:used]
-        is_sound = np.isfinite(vectors[:count]).all(axis=1)
-        if not is_sound.all() or len(held) > 4 * dim + _LONGEST_BINARY_WORD:
-            bad = line + (count if is_sound.all() else int(is_sound.argmin()))
+        is_valid = np.isfinite(vectors[:count]).all(axis=1)
+        if not is_valid.all() or len(held) > 4 * dim + _LONGEST_BINARY_WORD:
+            bad = line + (count if is_valid.all() else int(is_valid.argmin()))
             raise _bad(path, bad, f"expected a word and {dim:,} finite numbers{_OR_HEADER}")
         words = Tokens(data, starts[:count], stops[:count]).pack()
         yield _Rows(words, vectors[:count], line + np.arange(count))
@@ -196,11 +196,11 @@ def _binary_rows(path: Path, header_size: int, dim: int) -> Iterator[_Rows]:
 
 @kernel
 def _take_binary_rows(data: bytes, starts: Ints, stops: Ints, raw: Bytes) -> tuple[int, int]:
-    """Returns the whole rows found, and the bytes that they took."""
+    """Returns the number of complete rows found, and the number of bytes that they used."""
     used = 0
     for row in range(len(raw)):
         start = used
-        while start < len(data) and data[start] == _LINE_FEED:  # some writers end a row with one
+        while start < len(data) and data[start] == _LINE_FEED:  # Some tools end a row with one.
             start += 1
         stop = start + 1
         while stop < len(data) and data[stop] != _SPACE:

@@ -33,9 +33,8 @@ def write_vectors(model: WordVectors, path: Path, threads: int | None) -> None:
         size = (words.stops - words.starts).sum() + len(rows) * (2 + dim * (LONGEST_FLOAT + 1))
         text = np.empty(size, np.uint8)
         raw = rows.view(np.uint8)
-        return text[
-            : _format(words.data, words.starts, words.stops, rows, raw, suffix == ".bin", text)
-        ].data
+        end = _format(words.data, words.starts, words.stops, rows, raw, suffix == ".bin", text)
+        return text[:end].data
 
     header = b"" if suffix == ".glove" else b"%d %d\n" % vectors.shape
     parts = slices(len(vectors), _NUMBERS_PER_PIECE // dim + 1)

@@ -1,4 +1,4 @@
-"""Filling in the options that were left open."""
+"""Defaults for the options that the user did not set."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,13 +16,13 @@ _USUAL = {
     "min_count": 5,
 }
 _RATES = {"skipgram": 0.05, "cbow": 0.1}
-_NEVER_SKIPPED = 400  # a word with this count is kept in full, by default
+_NEVER_SKIPPED = 400  # By default, a word with up to this count is never subsampled.
 _WIDE_WINDOW = 15
 _LEAST_RATE_SHARE = 0.2
 
 
 def with_model_defaults(options: VectorOptions, base: WordVectors | None) -> VectorOptions:
-    """The options that do not depend on the corpus. They follow the vectors to continue."""
+    """Fill in the options that do not depend on the corpus, from `base` if there is one."""
     defaults = dict(_USUAL)
     if base is not None:
         trained_with = base.history.get("options", {})
@@ -39,11 +39,11 @@ def with_model_defaults(options: VectorOptions, base: WordVectors | None) -> Vec
 def with_corpus_defaults(options: VectorOptions, tokens: int, new_share: float) -> VectorOptions:
     """`tokens` counts all the text that the vectors will have seen; `new_share` of it is new."""
     rate = _RATES[options.method or ""] * (0.7 if options.loss == "hierarchical" else 1)
-    if options.method == "skipgram":  # a whole window's gradients land in one step
+    if options.method == "skipgram":  # One step sums the gradients of a whole window.
         rate *= min(1, _WIDE_WINDOW / (options.window or 1))
     defaults = {
         "rate": round(rate * max(new_share, _LEAST_RATE_SHARE), 6),
-        # A small corpus cannot spare its words, and gains from more passes.
+        # A small corpus needs less subsampling and more epochs.
         "sample": float(f"{min(max(1e-4, _NEVER_SKIPPED / tokens), 1):.1g}"),
         "epochs": max(5, round(10 * (1e6 / max(tokens, 4000)) ** 0.25)) if new_share > 0.5 else 5,
     }

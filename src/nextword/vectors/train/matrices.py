@@ -24,23 +24,22 @@ class Matrices:
         self.flat_outputs = aligned_zeros(size * self.width)
         self._inputs = self.flat_inputs.reshape(size, -1)[:, :dim]
         self._outputs = self.flat_outputs.reshape(size, -1)[:, :dim]
-        self._inputs[:] = (
-            2 * np.random.default_rng(seed).random((size, dim), np.float32) - 1
-        ) / dim
+        uniform = np.random.default_rng(seed).random((size, dim), np.float32)
+        self._inputs[:] = (2 * uniform - 1) / dim
 
         self.counts = corpus.counts.copy()
-        """Over this corpus and any that the vectors learned from before."""
+        """The word counts in this corpus and in any that the vectors were trained on before."""
         self.counts[:FIRST_WORD] = 0
         rows = np.arange(FIRST_WORD, size)
         if base is not None:
-            known = corpus.vocabulary.encode(base.vocabulary.tokens)  # fastText's has </s>
+            known = corpus.vocabulary.encode(base.vocabulary.tokens)  # fastText's may hold </s>.
             self._inputs[known] = base.vectors
             if base.context_vectors is not None and not is_tree:
                 self._outputs[known] = base.context_vectors
             if base.counts is not None:
                 self.counts[known] += base.counts
             rows = np.concatenate([known, np.setdiff1d(rows, known)])
-        if base is None or base.counts is not None:  # else its own order is all that is known
+        if base is None or base.counts is not None:  # Without counts, keep the base's order.
             rows = rows[np.argsort(-self.counts[rows], kind="stable")]
         self._ranked = rows
 

@@ -27,8 +27,8 @@ from nextword.vectors.train.matrices import Matrices
 from nextword.vectors.train.tables import FIRST_WORD
 
 MAX_SOFTMAX_WORDS = 20_000
-_PIECE_TOKENS = 256  # the unit that is shuffled
-_PRODUCTS_PER_TASK = 300_000_000  # some tens of milliseconds
+_PIECE_TOKENS = 256  # Pieces of this size are shuffled.
+_PRODUCTS_PER_TASK = 300_000_000  # This keeps a task short.
 _FEWEST_TASKS = 16
 _LOSSES = {
     "negative": word2vec.NEGATIVE,
@@ -50,8 +50,8 @@ def train_vectors(
 
     Give files and folders as `corpus`, or an iterable of strings or of token lists as `lines`.
     The options are those of `nextword train vectors`, such as `dim=300`; `VectorOptions` lists
-    them. `init` is a model or its path, to go on from. With a `checkpoint` path, the run is saved
-    there every minute and on Ctrl-C, and `resume=True` picks it up.
+    them. `init` is a model or its path, to train further. With a `checkpoint` path, the run is
+    saved there every minute and on Ctrl-C, and `resume=True` continues it.
     """
     settings = VectorOptions.from_keywords(options)
     base = None if settings.init is None else load_as(WordVectors, settings.init, settings)
@@ -69,7 +69,7 @@ def _train(
             f"Fewer than two words reach --min-count {options.min_count}, and vectors need two. "
             "Lower --min-count, or give more text."
         )
-    if base is None:  # a listed word that never occurs would keep its random vector
+    if base is None:  # A listed word that never occurs would keep its random vector.
         corpus = corpus.without_unseen()
     run = _Word2vecRun(corpus, options, base)
     if resumed := checkpoints.begin(run.identity()):
@@ -173,7 +173,7 @@ class _Word2vecRun:
         return self.loss / max(self.predictions, 1)
 
     def _check_loss(self, loss: float, predictions: int, tolerance: float) -> None:
-        """Untrained vectors lose at most this much, so several times more means divergence."""
+        """Raise if the loss is over `tolerance` times that of untrained vectors: it diverged."""
         untrained = math.log(2 * len(self.weights.counts))
         if self.options.loss == "negative":
             untrained = (1 + self.negative) * math.log(2)

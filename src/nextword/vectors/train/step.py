@@ -1,12 +1,12 @@
 """One step of gradient descent: some input rows predict the same targets.
 
-Every method and loss is this step. Skip-gram's inputs are the words of a window, and CBOW's one
+Every method and loss uses this step. Skip-gram's inputs are the words of a window, and CBOW's one
 input is their mean. The targets are a word and its negative samples, the nodes on its path in the
 Huffman tree, or the whole vocabulary. Since the inputs share them, each target's row is fetched
-and written once a window, not once a pair (Ji et al. 2016).
+and written once per window, not once per pair (Ji et al. 2016).
 
-Matrices are flat, a row is named by the index of its first number, and rows are padded with zeros
-to whole vectors. Targets come in groups of six, which fit the registers. A group has eight signs:
+Matrices are flat, a row is given by the index of its first number, and rows are padded with zeros
+to whole SIMD vectors. Targets come in groups of six, to fit the registers. A group has eight signs:
 1 for a target that should score high, -1 for one that should not, and 0 for padding.
 """
 
@@ -33,8 +33,8 @@ from nextword.jit.simd import (
 
 GROUP = 6
 
-_SURE = 16.0  # past this score, the sigmoid is 0 or 1 in float32
-# Highest power first. Both are right to 1e-7 on the ranges given.
+_MAX_SCORE = 16.0  # Past this score, the sigmoid is 0 or 1 in float32.
+# The highest power comes first. Both are accurate to 1e-7 on the given ranges.
 _EXP: Array = Chebyshev.interpolate(np.exp, 6, [-1, 0]).convert(kind=Polynomial).coef[::-1].copy()
 _LOG1P: Array = (
     Chebyshev.interpolate(np.log1p, 8, [0, 1]).convert(kind=Polynomial).coef[::-1].copy()
@@ -67,7 +67,7 @@ def score(
 
 @helper
 def logistic_errors(scores: Floats, inputs: int, signs: Floats, rate: float) -> Vector:
-    """Replace each score by its share of the step. Returns terms that add up to the loss."""
+    """Replace each score by its error times the rate. Returns terms that add up to the loss."""
     zero, one, loss = splat(0, NARROW), splat(1, NARROW), splat(0, NARROW)
     place = 0
     for first in range(0, len(signs), NARROW):
@@ -75,7 +75,7 @@ def logistic_errors(scores: Floats, inputs: int, signs: Floats, rate: float) -> 
         for _ in range(inputs):
             margin = load_narrow(scores, place) * sign
             shortfall = maximum(zero, zero - margin)
-            odds = _exp(maximum(splat(-_SURE, NARROW), zero - margin - shortfall - shortfall))
+            odds = _exp(maximum(splat(-_MAX_SCORE, NARROW), zero - margin - shortfall - shortfall))
             chance_of_error = where_positive(margin, odds, one) / (one + odds)
             store(scores, place, chance_of_error * sign * splat(rate, NARROW))
             loss += (shortfall + _polynomial(_LOG1P, odds)) * sign * sign
@@ -85,7 +85,7 @@ def logistic_errors(scores: Floats, inputs: int, signs: Floats, rate: float) -> 
 
 @helper
 def softmax_errors(scores: Floats, inputs: int, signs: Floats, rate: float) -> float:
-    """The same for the exact softmax. Returns the loss."""
+    """Like `logistic_errors`, but for the exact softmax. Returns the loss."""
     loss = 0.0
     for row in range(inputs):
         highest, total = -math.inf, 0.0
@@ -114,7 +114,7 @@ def descend(
     errors: Floats,
     changes: Floats,
 ) -> None:
-    """Move the targets, and add to `changes` how each input should move."""
+    """Update the targets' rows, and add each input's update to `changes`."""
     for group in range(len(targets) // GROUP):
         a, b, c, d, e, f = _group_at(targets, group * GROUP)
         for column in range(0, width, WIDE):
@@ -123,10 +123,8 @@ def descend(
             old_e, old_f = load(outputs, e + column), load(outputs, f + column)
             to_a = to_b = to_c = to_d = to_e = to_f = splat(0, WIDE)
             for index in range(len(rows)):
-                part, place = (
-                    load(inputs, rows[index] + column),
-                    (group * len(rows) + index) * NARROW,
-                )
+                part = load(inputs, rows[index] + column)
+                place = (group * len(rows) + index) * NARROW
                 change = load(changes, index * width + column)
                 to_a, change = _pull(errors, place, part, old_a, to_a, change)
                 to_b, change = _pull(errors, place + 1, part, old_b, to_b, change)
@@ -135,7 +133,7 @@ def descend(
                 to_e, change = _pull(errors, place + 4, part, old_e, to_e, change)
                 to_f, change = _pull(errors, place + 5, part, old_f, to_f, change)
                 store(changes, index * width + column, change)
-            # Read again, not `old_a + to_a`: one target may be in the group twice.
+            # Load the rows again, because one target may be in the group twice.
             add_to(outputs, a + column, to_a)
             add_to(outputs, b + column, to_b)
             add_to(outputs, c + column, to_c)
@@ -170,8 +168,8 @@ def _place(lane: int, row: int, inputs: int) -> int:
 
 @helper
 def _exp(power: Vector) -> Vector:
-    """For powers from `-_SURE` to 0: that of a sixteenth, squared four times."""
-    value = _polynomial(_EXP, power * splat(1 / _SURE, NARROW))
+    """exp(power) for powers from `-_MAX_SCORE` to 0, as exp(power / 16) squared four times."""
+    value = _polynomial(_EXP, power * splat(1 / _MAX_SCORE, NARROW))
     for _ in range(4):
         value = value * value
     return value

@@ -1,4 +1,4 @@
-"""What word2vec derives from the word counts: whom to keep, whom to draw, and the Huffman tree."""
+"""The tables that word2vec derives from word counts: subsampling, negatives and Huffman tree."""
 
 import numpy as np
 
@@ -7,13 +7,13 @@ from nextword.jit.kernels import kernel
 from nextword.text.vocabulary import END, SPECIAL_TOKENS
 
 CERTAIN = 1 << 31
-"""A chance of one, in the units of these tables."""
+"""A probability of one, in the fixed-point units of these tables."""
 FIRST_WORD = len(SPECIAL_TOKENS)
 ROOT = -1
 
 
 def keep_chances(counts: Ints, sample: float) -> Ints:
-    """Subsampling. Unknown words always go, and the ends of sentences always stay."""
+    """Each id's probability of surviving subsampling: 0 for `<unk>`, and 1 for `</s>`."""
     words = np.maximum(counts[FIRST_WORD:], 1)
     threshold = sample * counts[FIRST_WORD:].sum()
     chances = (
@@ -25,35 +25,35 @@ def keep_chances(counts: Ints, sample: float) -> Ints:
 
 
 def alias_table(counts: Ints) -> Ints:
-    """Walker's alias method, for drawing by count to the power 0.75 with one look-up.
+    """Walker's alias table, for sampling by count to the power 0.75 with one look-up.
 
-    Pick an entry evenly. Its low half is the chance of taking that word, and its high half is
-    the word to take otherwise.
+    Pick an entry uniformly. Its low half is the probability of taking that word, and its high half
+    is the word to take otherwise.
     """
     weights = np.pad(counts[FIRST_WORD:] ** 0.75, (FIRST_WORD, 0))
     shares = weights * (len(weights) / weights.sum())
     aliases = np.full(len(shares), shares.argmax())
     _pair_up(shares, np.argsort(shares, kind="stable"), aliases)
-    table: Ints = aliases << 32 | (shares.clip(0, 1) * CERTAIN).astype(np.int64)
+    table: Ints = (aliases << 32) | (shares.clip(0, 1) * CERTAIN).astype(np.int64)
     return table
 
 
 @kernel
 def _pair_up(shares: Doubles, rising: Ints, aliases: Ints) -> None:
-    poor, rich = 0, len(rising) - 1
-    while poor < rich:
-        if shares[rising[rich]] < 1:  # it has given too much, and takes from the next richest
-            taker = rising[rich]
-            rich -= 1
+    small, large = 0, len(rising) - 1
+    while small < large:
+        if shares[rising[large]] < 1:  # It is now below 1, so it needs an alias too.
+            entry = rising[large]
+            large -= 1
         else:
-            taker = rising[poor]
-            poor += 1
-        aliases[taker] = rising[rich]
-        shares[rising[rich]] -= 1 - shares[taker]
+            entry = rising[small]
+            small += 1
+        aliases[entry] = rising[large]
+        shares[rising[large]] -= 1 - shares[entry]
 
 
 def huffman_links(counts: Ints) -> tuple[Ints, int]:
-    """The way up the tree, and its height.
+    """The parent links of the Huffman tree, and its height.
 
     Entry `w` is for word `w`, and entry `len(counts) + n` for inner node `n`. Each is twice its
     parent's number, plus one for a right child; or `ROOT`.
@@ -61,15 +61,14 @@ def huffman_links(counts: Ints) -> tuple[Ints, int]:
     size = len(counts)
     weights = np.pad(np.maximum(counts, 1), (0, size))
     links, heights = np.full(2 * size, ROOT), np.zeros(2 * size, np.int64)
-    _merge(
-        FIRST_WORD + np.argsort(weights[FIRST_WORD:size], kind="stable"), weights, links, heights
-    )
+    rising = FIRST_WORD + np.argsort(weights[FIRST_WORD:size], kind="stable")
+    _merge(rising, weights, links, heights)
     return links, int(heights.max())
 
 
 @kernel
 def _merge(rising: Ints, weights: Ints, links: Ints, heights: Ints) -> None:
-    """Inner nodes are made in rising order too, so the lightest of all heads one of two queues."""
+    """Build the tree with two sorted queues, of words and of inner nodes, instead of a heap."""
     size = len(links) // 2
     next_word, next_node = 0, size
     for parent in range(size, size + len(rising) - 1):

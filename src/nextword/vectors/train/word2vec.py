@@ -21,13 +21,13 @@ from nextword.vectors.train.tables import CERTAIN, FIRST_WORD, ROOT
 
 NEGATIVE, HIERARCHICAL, SOFTMAX = range(3)
 
-_RING = 4  # sets of targets in flight: drawn and prefetched two words ahead of their use
+_RING = 4  # Targets are sampled and prefetched two words ahead, into a ring of slots.
 _AHEAD = 2
-_SEARCH_PER_NEIGHBOUR = 64  # how far past a piece's edge to look for a word that is kept
+_SEARCH_PER_NEIGHBOUR = 64  # This limits the search for kept words past a piece's edge.
 
 
 class Setup(NamedTuple):
-    """All that stays the same through a run."""
+    """The arrays and settings that are shared by a whole run."""
 
     stream: Ids
     inputs: Floats
@@ -44,8 +44,6 @@ class Setup(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's working space."""
-
     words: Ids
     draws: Ints
     rows: Ints
@@ -79,7 +77,7 @@ def new_workspace(setup: Setup) -> Workspace:
 def train_pieces(
     setup: Setup, workspace: Workspace, starts: Ints, rates: Doubles, seed: int
 ) -> tuple[float, int]:
-    """Returns the sum of the losses, and how many predictions they were for."""
+    """Train on the pieces at `starts`. Returns the total loss and the number of predictions."""
     words, loss, predictions = workspace.words, 0.0, 0
     for piece in range(len(starts)):
         first, stop, count = _subsample(setup, workspace, starts[piece], seed)
@@ -93,7 +91,7 @@ def train_pieces(
                 continue
             if centre >= sentence_stop:
                 sentence_start, sentence_stop = _sentence_around(words, centre)
-            reach = 1 + ((workspace.draws[centre] >> 32 & 0xFFFFFFFF) * setup.window >> 32)
+            reach = 1 + ((((workspace.draws[centre] >> 32) & 0xFFFFFFFF) * setup.window) >> 32)
             left = clamp(centre - reach, sentence_start, centre)
             neighbours = clamp(centre + reach, centre, sentence_stop - 1) - left
             for index in range(neighbours):
@@ -102,7 +100,7 @@ def train_pieces(
             if neighbours:
                 loss += _learn(setup, workspace, neighbours, centre % _RING, rates[piece])
                 predictions += 1 if setup.is_cbow else neighbours
-        for lane in range(NARROW):  # moved on while small, since float32 would stop counting
+        for lane in range(NARROW):  # Flush often, because a large float32 sum loses small terms.
             loss += workspace.loss[lane]
             workspace.loss[lane] = 0
     return loss, predictions
@@ -112,15 +110,13 @@ def train_pieces(
 def _learn(setup: Setup, workspace: Workspace, neighbours: int, slot: int, rate: float) -> float:
     """Predict the targets in a slot from the neighbours in `workspace.rows`."""
     width, groups, changes = setup.width, workspace.group_counts[slot], workspace.changes
-    targets, signs = (
-        workspace.targets[slot][: groups * GROUP],
-        workspace.signs[slot][: groups * NARROW],
-    )
+    targets = workspace.targets[slot][: groups * GROUP]
+    signs = workspace.signs[slot][: groups * NARROW]
     context = workspace.rows[:neighbours]
     inputs, rows = setup.inputs, context
     if setup.is_cbow:
         _average(setup.inputs, context, width, workspace.mean)
-        inputs, rows = workspace.mean, workspace.rows[-1:]  # which stays zero
+        inputs, rows = workspace.mean, workspace.rows[-1:]  # The last entry is always zero.
 
     loss = 0.0
     step.score(inputs, rows, setup.outputs, targets, width, workspace.scores)
@@ -131,7 +127,7 @@ def _learn(setup: Setup, workspace: Workspace, neighbours: int, slot: int, rate:
         store(workspace.loss, 0, load_narrow(workspace.loss, 0) + terms)
     step.descend(inputs, rows, setup.outputs, targets, width, workspace.scores, changes)
 
-    # CBOW's gradient divides by the neighbours, and word2vec's code does not. Halfway is best.
+    # CBOW's true gradient divides by `neighbours`; word2vec does not. The square root works best.
     share = splat(1 / math.sqrt(neighbours) if setup.is_cbow else 1, WIDE)
     stride = 0 if setup.is_cbow else width
     for index in range(neighbours):
@@ -155,9 +151,9 @@ def _average(inputs: Floats, rows: Ints, width: int, mean: Floats) -> None:
 
 @helper
 def _subsample(setup: Setup, workspace: Workspace, start: int, seed: int) -> tuple[int, int, int]:
-    """List the words that are kept of a piece and of a window on each side, between two `END`s.
+    """Subsample a piece and a window on each side into `workspace.words`, between two `END`s.
 
-    Returns where the piece's own words start and stop, and how many there are in all.
+    Returns where the piece's words start and stop, and the total number of entries.
     """
     stream, search = setup.stream, _SEARCH_PER_NEIGHBOUR * setup.window
     stop = min(start + setup.piece_tokens, len(stream))
@@ -169,14 +165,14 @@ def _subsample(setup: Setup, workspace: Workspace, start: int, seed: int) -> tup
     workspace.words[0], count = END, 1
     for position in range(position, stop):  # noqa: B020
         count = _append_if_kept(setup, workspace, position, seed, count)
-    own_stop, position = count, stop
+    kept_end, position = count, stop
     while (
-        count < own_stop + setup.window and position < stop + search and stream[position - 1] != END
+        count < kept_end + setup.window and position < stop + search and stream[position - 1] != END
     ):
         count = _append_if_kept(setup, workspace, position, seed, count)
         position += 1
     workspace.words[count] = END
-    return 1 + found, own_stop, count + 1
+    return 1 + found, kept_end, count + 1
 
 
 @helper
@@ -184,16 +180,14 @@ def _append_if_kept(
     setup: Setup, workspace: Workspace, position: int, seed: int, count: int
 ) -> int:
     bits = random_bits(seed, position)
-    workspace.words[unsigned(count)], workspace.draws[unsigned(count)] = (
-        setup.stream[position],
-        bits,
-    )
+    workspace.words[unsigned(count)] = setup.stream[position]
+    workspace.draws[unsigned(count)] = bits
     return count + _is_kept(setup, position, bits)
 
 
 @helper
 def _is_kept(setup: Setup, position: int, bits: int) -> int:
-    return signed(bits & CERTAIN - 1 < setup.keep_chances[unsigned(setup.stream[position])])
+    return signed((bits & (CERTAIN - 1)) < setup.keep_chances[unsigned(setup.stream[position])])
 
 
 @helper
@@ -215,9 +209,9 @@ def _choose_targets(setup: Setup, workspace: Workspace, centre: int) -> None:
         _set_target(setup, targets, signs, 0, word, 1)
         for index in range(1, count):
             bits = random_bits(workspace.draws[centre], index)
-            entry = (bits >> 32 & 0xFFFFFFFF) * len(table) >> 32
+            entry = (((bits >> 32) & 0xFFFFFFFF) * len(table)) >> 32
             chances = table[unsigned(entry)]
-            drawn = choose(bits & CERTAIN - 1 < chances & 0xFFFFFFFF, entry, chances >> 32)
+            drawn = choose((bits & (CERTAIN - 1)) < (chances & 0xFFFFFFFF), entry, chances >> 32)
             _set_target(setup, targets, signs, index, drawn, -signed(drawn != word))
     elif setup.loss == HIERARCHICAL:
         link, count = table[word], 0

@@ -1,4 +1,4 @@
-"""From pairs of texts to what a translator trains and validates on."""
+"""Preparing a translator's training and validation data from pairs of texts."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ _MOST_CHARACTERS_IN_A_TOKEN = 50
 @dataclass(frozen=True)
 class PairData:
     codec: Codec
-    """Its vocabulary starts with the `outputs`, the tokens that targets have."""
+    """The first `outputs` tokens of its vocabulary are those that occur in targets."""
     outputs: int
     former_ids: Ints
-    """Each token's id before it was moved there."""
+    """Each token's id before the vocabulary was reordered."""
     train: Examples
     valid: Examples
     report: dict[str, int]
@@ -39,7 +39,7 @@ def prepare(
     given.show_first()
     pairs = given.whole()
     blank = len(given) - len(pairs)
-    # What is far too long is dropped first, lest the vocabulary be spent on it.
+    # Drop very long texts first, so that they do not use up the vocabulary.
     longest = _MOST_CHARACTERS_IN_A_TOKEN * options.max_length
     sides = zip(pairs.sources, pairs.targets, strict=True)
     pairs = pairs.select(max(map(len, pair)) <= longest for pair in sides)
@@ -81,10 +81,9 @@ def prepare(
 
 
 def _hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
-    """By source, since one that has several translations would be known from the others."""
-    keys = [
-        " ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in pairs.sources
-    ]
+    """Hold out pairs by source, so that no validation source also occurs in training."""
+    normalised = (unicodedata.normalize("NFKC", text) for text in pairs.sources)
+    keys = [" ".join(text.casefold().split()) for text in normalised]
     distinct = list(dict.fromkeys(keys))
     count = min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
     if count < _FEWEST_HELD_OUT:

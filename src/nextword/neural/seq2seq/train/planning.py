@@ -12,7 +12,7 @@ from nextword.neural.training.planning import Workload
 from nextword.neural.training.sampled_softmax import LARGEST_EXACT, USUAL_COUNT
 
 _MOST_EPOCHS, _FEWEST_STEPS = 100, 300
-_USUAL_WIDTH, _USUAL_OPERATIONS = 192, 2e13  # a minute on two cores
+_USUAL_WIDTH, _USUAL_OPERATIONS = 192, 2e13  # That is the budget of a minute on two cores.
 _LEAST_WIDTH = 64
 _TOKENS_PER_STEP, _MOST_PAIRS_PER_STEP = 2000, 64
 
@@ -23,13 +23,13 @@ class PairPlan(planning.Plan):
 
 
 def choose_shape(options: Seq2seqOptions, work: Workload, given: dict[str, Any]) -> Seq2seqShape:
-    """`given` holds the parts of the shape that are not free. `work` counts both sides' tokens."""
+    """`given` holds the parts that the user has chosen. `work` counts both sides' tokens."""
     if seconds := planning.budget_seconds(options, work):
         effort = planning.affordable_operations(seconds, work) / _USUAL_OPERATIONS
     else:
         effort = (work.tokens * (options.epochs or 1) / 5e6) ** 1.5
-    fillable = math.sqrt(work.tokens) / 2.8
-    width = max(_LEAST_WIDTH, min(_USUAL_WIDTH * effort**0.2, fillable))
+    widest = math.sqrt(work.tokens) / 2.8
+    width = max(_LEAST_WIDTH, min(_USUAL_WIDTH * effort**0.2, widest))
     shape: dict[str, Any] = {
         "cell": "lstm",
         "hidden": planning.nearest_size(width),
@@ -54,19 +54,19 @@ def make_plan(
     batch = options.batch or 1 << max(0, round(math.log2(wanted)))
     steps_per_epoch = math.ceil(pairs / batch)
     most_epochs = options.epochs or max(_MOST_EPOCHS, _FEWEST_STEPS // steps_per_epoch)
-    # Operations for each token, of which about half are the target's.
+    # The cost is in operations per token. About half of the tokens are target tokens.
     candidates = data.outputs if data.outputs <= LARGEST_EXACT else USUAL_COUNT
     token_cost = 3 * (shape.inner_weights + candidates * shape.hidden)
     seconds, epochs = planning.likely_length(options, work, most_epochs, token_cost)
 
-    # Overfitting grows with the passes, and with the weights for each token.
-    room = min(1, (shape.weights(work.vocabulary) / work.tokens / 3) ** 0.4)
+    # Overfitting grows with the number of epochs, and with the number of weights per token.
+    capacity = min(1, (shape.weights(work.vocabulary) / work.tokens / 3) ** 0.4)
     narrowness = min(1, shape.hidden / _USUAL_WIDTH)
     rate = 3e-3 * (_USUAL_WIDTH / shape.hidden) ** 0.5
     learning = {
-        "dropout": round(min(0.4, max(0, 0.085 * math.log(epochs))) * room * narrowness, 2),
+        "dropout": round(min(0.4, max(0, 0.085 * math.log(epochs))) * capacity * narrowness, 2),
         "rate": round(rate * min(1, 10_000 / (epochs * steps_per_epoch)) ** 0.25, 5),
-        "weight_decay": round(0.25 * min(1, epochs / 8) * room, 3),
+        "weight_decay": round(0.25 * min(1, epochs / 8) * capacity, 3),
     }
 
     valid_cost = (shape.inner_weights + data.outputs * shape.hidden) / token_cost  # in pairs

@@ -59,7 +59,7 @@ class Seq2seqRecipe(Recipe[Seq2seqShape, PairPlan, Translator]):
 
     def workload(self, speed: float, seconds_spent: float) -> Workload:
         data, codec = self._data, self._data.codec
-        tokens, valid = (sum(len(side.ids) for side in own) for own in (data.train, data.valid))
+        tokens, valid = (sum(len(side.ids) for side in part) for part in (data.train, data.valid))
         is_characters = codec.tokenizer.is_character_level
         return Workload(tokens, valid, len(codec.vocabulary), is_characters, speed, seconds_spent)
 
@@ -82,13 +82,9 @@ class Seq2seqRecipe(Recipe[Seq2seqShape, PairPlan, Translator]):
     def task(
         self, shape: Seq2seqShape, plan: PairPlan, device: torch.device, ranks: RankGroup
     ) -> Task:
-        network, options = (
-            _starting_network(shape, self._data, self._base).to(device),
-            self._options,
-        )
-        return TranslationTask(
-            network, self._data, plan, options.seed, options.label_smoothing, ranks
-        )
+        data, options = self._data, self._options
+        network = _starting_network(shape, data, self._base).to(device)
+        return TranslationTask(network, data, plan, options.seed, options.label_smoothing, ranks)
 
     def model(self, shape: Seq2seqShape, weights: Weights, history: dict[str, Any]) -> Translator:
         return Translator(self._data.codec, shape, weights, self._lengths, self._layout, history)
@@ -99,7 +95,7 @@ def _starting_network(
 ) -> Seq2seqNetwork:
     network = Seq2seqNetwork(shape, len(data.codec.vocabulary), data.outputs)
     network.bias.data = unigram_bias(np.bincount(data.train.targets.ids, minlength=data.outputs))
-    if base is not None:  # its outputs keep their places, and the new ones follow
+    if base is not None:  # The base model's outputs keep their positions, and the new ones follow.
         weights = base.network.state_dict()
         weights["embeddings.weight"] = weights["embeddings.weight"].cpu()[data.former_ids]
         weights["bias"] = torch.cat([weights["bias"].cpu(), network.bias[len(weights["bias"]) :]])

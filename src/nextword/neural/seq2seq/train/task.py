@@ -22,8 +22,8 @@ from nextword.neural.training.sampled_softmax import Candidates, sampled_softmax
 from nextword.neural.training.task import TokenTask, Validation
 from nextword.text.vocabulary import END, UNKNOWN
 
-_TOKEN_DROPOUT = 0.3  # as a share of the dropout
-_PADDING = -100  # the label that PyTorch's loss leaves out
+_TOKEN_DROPOUT = 0.3  # This is a fraction of the dropout rate.
+_PADDING = -100  # PyTorch's loss ignores this label.
 
 
 @dataclass
@@ -45,7 +45,7 @@ class TranslationTask(TokenTask):
         most_tokens = int(3 * self.plan.batch * lengths.mean())
         order = self._sorted_pairs(np.random.default_rng(0))
         self._parts = list(batches_by_length(order, lengths, self.plan.batch, most_tokens))
-        self._batches: dict[int, list[Ints]] = {}  # of the present epoch
+        self._batches: dict[int, list[Ints]] = {}  # This holds only the current epoch.
         self.steps_per_epoch = len(self._parts)
         self.validation_cost = self.plan.validation_cost
         self.carried: list[Tensor] = []
@@ -63,21 +63,21 @@ class TranslationTask(TokenTask):
 
         rows = np.unique(np.concatenate([candidates, source, inputs], axis=None))
         table = network.embeddings.take(network.tensor(rows))
-        own, weight = self.ranks.share_of(len(batch))
-        source, inputs, labels = source[:, own], inputs[:, own], labels[:, own]
+        share, weight = self.ranks.share_of(len(batch))
+        source, inputs, labels = source[:, share], inputs[:, share], labels[:, share]
 
         def embed(ids: Ints) -> Tensor:
             places = network.tensor(np.searchsorted(rows, ids))
             return functional.embedding(places, table).to(self._dtype)
 
-        start = network.encode(embed(source), network.tensor(source_lengths[own]), dropout)
+        start = network.encode(embed(source), network.tensor(source_lengths[share]), dropout)
         features, _, _ = network.decode(embed(inputs), start, dropout)
         bias = network.bias[network.tensor(candidates)] + network.tensor(corrections)
         loss = sampled_softmax_loss(
             features, embed(candidates), bias, network.tensor(labels), self.label_smoothing
         )
         tokens = int(target_lengths.sum())
-        return loss * (weight * int(target_lengths[own].sum()) / tokens), tokens
+        return loss * (weight * int(target_lengths[share].sum()) / tokens), tokens
 
     def validate(self) -> Validation:
         chosen = np.linspace(0, len(self.data.valid.sources) - 1, self.plan.valid_pairs, dtype=int)
@@ -89,8 +89,8 @@ class TranslationTask(TokenTask):
         epoch, step = divmod(step, self.steps_per_epoch)
         if epoch not in self._batches:
             random = np.random.default_rng([self.seed, epoch, 1])
-            order, turns = self._sorted_pairs(random), random.permutation(len(self._parts))
-            self._batches = {epoch: [order[self._parts[turn]] for turn in turns]}
+            order, shuffled = self._sorted_pairs(random), random.permutation(len(self._parts))
+            self._batches = {epoch: [order[self._parts[at]] for at in shuffled]}
         return self._batches[epoch][step]
 
     def _sorted_pairs(self, random: np.random.Generator) -> Ints:
