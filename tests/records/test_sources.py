@@ -100,7 +100,7 @@ def test_json_lines(write):
     ],
 )
 def test_a_column_of_a_table(write, monkeypatch, name, header, row, field):
-    monkeypatch.setattr("nextword.records.columns._ROWS_TO_JUDGE_BY", 2)
+    monkeypatch.setattr("nextword.records.columns._SAMPLE_ROWS", 2)
     assert_same_as_clean(write(name, header + "".join(map(row.format, LINES))), field=field)
 
 

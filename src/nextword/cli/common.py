@@ -58,15 +58,15 @@ def open_model(
 def save_model(
     model: "Model", output: Path, threads: int | None, json: bool, started: float | None = None
 ) -> None:
-    """If the output's format cannot hold the model, the work is not lost."""
+    """Save a model. If the output's format cannot hold it, keep it as .nw and fail."""
     try:
         model.save(output, threads=threads)
     except UnwritableError as error:
-        rescue = output.with_name(output.name + ".nw")
-        if rescue.exists():
+        fallback = output.with_name(output.name + ".nw")
+        if fallback.exists():
             raise
-        model.save(rescue)
-        raise NextwordError(f"{error} The model is kept in {rescue}.") from None
+        model.save(fallback)
+        raise NextwordError(f"{error} The model is kept in {fallback}.") from None
     took = "" if started is None else f" in {time.perf_counter() - started:.1f} s"
     log.info(f"Wrote {output}{took}: {model}")
     if json:
@@ -74,13 +74,13 @@ def save_model(
 
 
 def scratch_for(output: Path | None, given: Path | None, scheduler: str | None) -> Path | None:
-    """The system's own folder is often held in memory, and is never shared with workers."""
+    """Default to the output's folder: the system's is often in RAM, and workers cannot see it."""
     is_set = given or (os.environ.get("TMPDIR") and scheduler is None)
     return given if is_set else (output or Path("output")).parent
 
 
 def refuse_options(noun: str, **options: object) -> None:
-    """For options that only another kind of model takes."""
+    """Refuse options that apply only to another kind of model."""
     for name, value in options.items():
         if value is not None:
             shown = "A second file" if name == "target" else flag(name)

@@ -43,10 +43,10 @@ def evaluate(
         Model, model, OpenOptions(**opening), only_if_imported=True, threads=threads
     )
     # A flag that this kind's evaluation takes goes there. The others are for opening the model.
-    own, others = _OPTIONS[loaded.kind].separate(given)
+    evaluation, others = _OPTIONS[loaded.kind].separate(given)
     opening, unused = OpenOptions.separate(others)
     check_tokenizer(loaded, model, OpenOptions(**opening))
     unused.pop("threads", None)
     refuse_options(loaded.noun, target=None if loaded.takes_pairs else target, **unused)
-    result = loaded.evaluate(file, *filter(None, [target]), **own)
+    result = loaded.evaluate(file, *filter(None, [target]), **evaluation)
     print(to_json(result.to_dict()) if json else result)

@@ -24,7 +24,7 @@ def gradients(
     reading: Flags[ReadOptions] = ReadOptions(),
     json: Json = False,
 ) -> None:
-    """Show how the gradient of a step's loss fades on its way back through the hidden states."""
+    """Show how the gradient of a step's loss vanishes going back through the hidden states."""
     models, text = models_and_text(paths)
     if output:
         check_picture(output, paths)
@@ -36,15 +36,12 @@ def gradients(
     if output:
         import_name("plots.figures:gradient_picture")(norms).save(output)
     if json:
-        print(
-            to_json([{"model": name, "norms": values.tolist()} for name, values in norms.items()])
-        )
+        records = [{"model": name, "norms": values.tolist()} for name, values in norms.items()]
+        print(to_json(records))
         return
     widths = [max(10, len(name)) + 2 for name in norms]
-    print(
-        "steps back",
-        *(visible(name).rjust(width) for name, width in zip(norms, widths, strict=True)),
-    )
+    headings = (visible(name).rjust(width) for name, width in zip(norms, widths, strict=True))
+    print("steps back", *headings)
     for back in sorted({*range(min(steps, 5)), *range(5, steps, max(1, steps // 10)), steps}):
         cells = zip(norms.values(), widths, strict=True)
         print(f"{back:10}", *(f"{values[back]:{width}.2e}" for values, width in cells))

@@ -42,11 +42,11 @@ from nextword.storage.registry import KINDS
 _TRAIN, _USE, _TASKS, _FILES = map(
     Group.create_ordered, ["Train", "Use a model", "Put a model to work", "Model files"]
 )
-_WITH_NO_FORMS = Parameter(negative_bool="no-")  # for commands with flags that are on by default
+_WITH_NO_FORMS = Parameter(negative_bool="no-")  # Flags that are on by default need a --no- form.
 
 
 def _refuse_fractions(app: App, commands: Sequence[str], arguments: ArgumentCollection) -> None:
-    """Cyclopts would round them, so that `--epochs 1.5` meant 2."""
+    """Refuse fractions for integer flags. Cyclopts would round `--epochs 1.5` to 2."""
     for argument in arguments:
         if int in (argument.hint, *get_args(argument.hint)):
             for token in argument.tokens:
@@ -119,14 +119,15 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    sys.stdout, sys.stderr = (own or Path(os.devnull).open("w") for own in (sys.stdout, sys.stderr))  # noqa: SIM115
+    streams = sys.stdout, sys.stderr
+    sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in streams)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    for stop in set(stop_signals()) - {signal.SIGINT}:  # so that temporary files are removed
+    for stop in set(stop_signals()) - {signal.SIGINT}:  # Remove temporary files on these too.
         signal.signal(stop, signal.default_int_handler)
-    gc.set_threshold(20_000, 20, 50)  # else collecting is a sixth of importing Numba and PyTorch
+    gc.set_threshold(20_000, 20, 50)  # Frequent collections slow the import of Numba and PyTorch.
     status = run(sys.argv[1:])
-    # Every file is closed by now. Leaving at once skips Numba's slow teardown and busy threads.
+    # Every file is closed by now. Exiting at once skips Numba's slow teardown and busy threads.
     os._exit(status)
 
 

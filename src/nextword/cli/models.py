@@ -46,8 +46,7 @@ def convert(
     elif files.format_suffix(output) == ".arpa":
         raise NextwordError("An ARPA file is no smaller for --quantize. Write a .nw file.")
     else:
-        loaded = open_model(nextword.NgramModel, model, loading).quantize(
-            quantize, threads=loading.threads
-        )
+        original = open_model(nextword.NgramModel, model, loading)
+        loaded = original.quantize(quantize, threads=loading.threads)
     loaded.save(output, threads=loading.threads)
     log.info(f"Wrote {output}: {loaded}")

@@ -35,7 +35,7 @@ def count(
         Path | None, Parameter(name=["--output", "-o"], help="Write the counts to this file.")
     ] = None,
     top: Annotated[
-        int | None, Parameter(help="List only this many of the commonest of the highest order.")
+        int | None, Parameter(help="List only this many of the commonest highest-order n-grams.")
     ] = None,
     options: Flags[CountOptions] = CountOptions(),
     json: Json = False,
@@ -100,7 +100,7 @@ def mix(
 
 
 def lmplz(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
-    """Train with the flags and the streams of KenLM's lmplz."""
+    """Train with the flags, input and output of KenLM's lmplz."""
     from nextword.compat.lmplz import run
 
     run(arguments)

@@ -26,7 +26,7 @@ PicturePath = Annotated[
 ModelsAndText = Annotated[
     list[Path], Parameter(name="MODEL... FILE", help="Recurrent models, and then a text.")
 ]
-Steps = Annotated[int, Parameter(help="How far back to look.")]
+Steps = Annotated[int, Parameter(help="How many time steps to go back.")]
 
 
 def training(
@@ -35,7 +35,7 @@ def training(
     *,
     output: PicturePath,
 ) -> None:
-    """Draw the loss through training."""
+    """Draw the loss curves of training."""
     _draw(lambda: nextword.plot_training(models), output, models)
 
 
@@ -70,7 +70,7 @@ def attention(
     output: PicturePath,
     search: Flags[BeamOptions] = BeamOptions(),
 ) -> None:
-    """Draw where each token of a translation looked."""
+    """Draw the attention weights of a translation."""
     _draw(lambda: nextword.plot_attention(model, as_typed(text), **search.given()), output, [model])
 
 
@@ -82,7 +82,7 @@ def gradients(
     steps: Steps = 50,
     reading: Flags[ReadOptions] = ReadOptions(),
 ) -> None:
-    """Draw how the gradient fades on its way back through the hidden states."""
+    """Draw how the gradient vanishes as it flows back through the hidden states."""
     models, text = models_and_text(paths)
     _draw(
         lambda: nextword.plot_gradients(models, text, steps=steps, **reading.keywords()),

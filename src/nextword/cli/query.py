@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from nextword.lm.scores import Scores
 
 _PLAIN_SCORES = "%.4f\t%.2f\t%d\t%d"
-_SCORE_NAMES = {"log_prob": "log_score", "perplexity": "pseudo_perplexity"}  # for stupid backoff
+# Stupid backoff uses these names.
+_SCORE_NAMES = {"log_prob": "log_score", "perplexity": "pseudo_perplexity"}
 
 
 def score(
@@ -90,7 +91,7 @@ def predict(
     )
     if json:
         name = "probability" if language_model.is_normalised else "score"
-        print(to_json([{"token": token, name: share} for token, share in predictions]))
+        print(to_json([{"token": token, name: value} for token, value in predictions]))
     else:
         for token, probability in predictions:
             print(f"{probability:.4f}\t{visible(token)}")
@@ -131,7 +132,7 @@ def _rows(columns: dict[str, "Array"]) -> Iterator[tuple[float, ...]]:
 def _column_lines(columns: dict[str, "Array"], json: bool) -> str:
     if not json:
         return "".join(map((_PLAIN_SCORES + "\n").__mod__, _rows(columns)))
-    # By a template, which is several times quicker than the JSON encoder.
+    # A template is faster than the JSON encoder.
     template = "{" + ", ".join(f'"{name}": %r' for name in columns) + "}\n"
     text = "".join(map(template.__mod__, _rows(columns)))
     return text.replace("-inf", "null").replace("inf", "null")

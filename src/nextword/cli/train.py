@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from nextword.storage.model import Model
 
 Resume = Annotated[
-    bool, Parameter(negative=(), help="Go on from where this same command was interrupted.")
+    bool, Parameter(negative=(), help="Continue from where this same command was interrupted.")
 ]
 
 
@@ -41,7 +41,7 @@ def ngram(
     """Train an n-gram model, and write it as .nw or .arpa."""
     from nextword.ngram.estimate.memory_budget import writing_threads
 
-    _refuse_ranks()
+    _refuse_torchrun()
     if str(output).isdecimal():
         raise NextwordError(f"-o names the model's file. For the order, give --order {output}.")
     is_arpa = files.format_suffix(output) == ".arpa"
@@ -61,7 +61,7 @@ def ngram(
 
 
 def corpus_command(kind: Kind, training: Training) -> Callable[..., None]:
-    """The command for a kind of model that the registry says how to train."""
+    """Build the `train` subcommand for a kind of model from its registry entry."""
     options_class: Any = import_name(training.options)
 
     def command(
@@ -74,7 +74,7 @@ def corpus_command(kind: Kind, training: Training) -> Callable[..., None]:
         json: Json = False,
     ) -> None:
         if not training.uses_torch:
-            _refuse_ranks()
+            _refuse_torchrun()
         model_class = None if training.uses_torch else import_name(kind.model)
         trainer = import_name(training.function)
         _train_resumably(model_class, trainer, corpus, output, options, resume, json)
@@ -136,13 +136,13 @@ def _train_resumably(
     resume: bool,
     json: bool,
 ) -> None:
-    """A neural model's `kind` is left out, since importing it is part of the time budget."""
+    """`kind` is None for a neural model, whose import must count towards the time budget."""
     from nextword.storage.checkpoints import path_beside
     from nextword.storage.model import Model
 
     path = path_beside(output)
     keywords = options.keywords() | {"checkpoint": path, "resume": resume}
-    if not own_rank().is_leader:  # under torchrun, one process reports and writes for all
+    if not own_rank().is_leader:  # Under torchrun, only one process reports and writes.
         log.setLevel(logging.ERROR)
         trainer(corpus, **keywords)
         return
@@ -152,7 +152,7 @@ def _train_resumably(
     path.unlink(missing_ok=True)
 
 
-def _refuse_ranks() -> None:
+def _refuse_torchrun() -> None:
     if own_rank().total > 1:
         raise NextwordError("Only neural models train under torchrun. Run this command by itself.")
 

@@ -38,11 +38,11 @@ def similar(
 
 
 def _terms(words: list[str]) -> tuple[list[str], list[str]]:
-    """What a sum adds and what it subtracts. A sign with no word after it is itself a word."""
+    """Return the added and the subtracted words. A sign with no word after it is a word."""
     by_sign: dict[str, list[str]] = {"+": words[:1], "-": []}
-    rest = iter(words[1:])
-    for word in rest:
-        if word in by_sign and (term := next(rest, None)) is not None:
+    remaining = iter(words[1:])
+    for word in remaining:
+        if word in by_sign and (term := next(remaining, None)) is not None:
             by_sign[word].append(term)
         else:
             by_sign["+"].append(word)

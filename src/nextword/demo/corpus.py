@@ -16,7 +16,7 @@ _MARKUP = re.compile(r'[*`"“”]')
 
 
 def documentation_sentences() -> list[str]:
-    """Distinct sentences, so that none can be in both the training and the held-out text."""
+    """Return distinct sentences, so that none is in both the training and held-out text."""
     sentences: dict[str, None] = {}
     for text in _documents():
         for paragraph in re.split(r"\n\s*\n", textwrap.dedent(text)):
@@ -27,12 +27,12 @@ def documentation_sentences() -> list[str]:
 
 
 def _documents() -> Iterator[str]:
-    with contextlib.suppress(ImportError):  # some distributions leave it out
+    with contextlib.suppress(ImportError):  # Some distributions leave it out.
         from pydoc_data.topics import topics
 
         yield from topics.values()
     for folder, subfolders, names in os.walk(sysconfig.get_path("stdlib")):
         subfolders[:] = sorted(set(subfolders) - _LEFT_OUT)
         for name in sorted(names):
-            if name.endswith(".py"):  # read as text: importing a module would run it
+            if name.endswith(".py"):  # Read it as text, since importing a module would run it.
                 yield from _DOCSTRING.findall(Path(folder, name).read_text("utf-8", "replace"))

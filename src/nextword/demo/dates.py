@@ -13,7 +13,7 @@ _STYLES = (
 
 
 def date_pairs(count: int, seed: int) -> list[tuple[str, str]]:
-    """No day comes twice, so any of them can be held out."""
+    """Return pairs for distinct dates, so that any of them can be held out."""
     rng = random.Random(seed)
     days = rng.sample(range(_FIRST.toordinal(), _LAST.toordinal()), count)
     dates = map(datetime.date.fromordinal, days)

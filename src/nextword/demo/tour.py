@@ -74,14 +74,14 @@ def _write_corpus(folder: Path) -> tuple[Path, Path]:
 def _write_dates(folder: Path) -> tuple[Pairs, Pairs]:
     pairs = date_pairs(5000, seed=0)
     parts = {"train": pairs[_HELD_OUT_DATES:], "test": pairs[:_HELD_OUT_DATES]}
-    for name, own in parts.items():
-        lines = (f"{written}\t{iso}\n" for written, iso in own)
+    for name, part in parts.items():
+        lines = (f"{written}\t{iso}\n" for written, iso in part)
         files.write(folder / f"dates.{name}.tsv", ["".join(lines).encode()])
     return parts["train"], parts["test"]
 
 
 def _compare_orders(train: Path, held_out: Path) -> NgramModel:
-    train_ngram(train, order=3).evaluate(held_out)  # keeps start-up out of the times below
+    train_ngram(train, order=3).evaluate(held_out)  # Warm up, so start-up is not timed.
     print("\nMore context predicts better (lower perplexity), until the text runs out:")
     print("  order    n-grams  perplexity  trained in")
     for order in range(1, 6):

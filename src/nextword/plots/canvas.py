@@ -1,4 +1,4 @@
-"""Figures that show in a notebook, and labels that stay text, in fonts that have them."""
+"""Figures that show in a notebook, with literal labels in fonts that have their characters."""
 
 import contextlib
 import io
@@ -19,14 +19,14 @@ from nextword.text.tokenizers.chinese import is_wide
 _FORMATS = (".png", ".svg", ".pdf")
 _DOTS_PER_INCH = 150
 
-warnings.filterwarnings("ignore", "Glyph .* missing from", module="nextword")  # we say it once
+warnings.filterwarnings("ignore", "Glyph .* missing from", module="nextword")  # We warn only once.
 
 
 class Picture(Figure):
     """A Matplotlib figure. It needs no `pyplot` to appear in a notebook."""
 
     def save(self, path: files.PathLike) -> None:
-        """As PNG, SVG or PDF, by the suffix. An existing file is replaced only on success."""
+        """Save as PNG, SVG or PDF, by suffix. An existing file is replaced only on success."""
         check_picture_path(path := Path(path))
         files.write(path, [self._rendered(path.suffix[1:].lower(), _DOTS_PER_INCH)])
 
@@ -48,7 +48,7 @@ def check_picture_path(path: Path) -> None:
 
 
 def label_style(labels: Iterable[str]) -> dict[str, Any]:
-    """The `Text` properties for these labels of a user's or a model's."""
+    """Return `Text` properties that draw these labels literally, in suitable fonts."""
     return {"parse_math": False, "usetex": False, "fontfamily": _families(set("".join(labels)))}
 
 
@@ -59,13 +59,13 @@ def restyle(texts: list[Text]) -> None:
 
 
 def _families(characters: set[str]) -> list[str]:
-    """The usual fonts, and then whichever installed ones have the characters that those lack."""
+    """List the default fonts, then installed fonts for any characters that those lack."""
     families = list(rcParams["font.family"])
-    usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    missing = {each for each in characters if not usual.get_char_index(ord(each))}
-    # Not Matplotlib's own list, which misses any font installed since it was made.
+    default = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    missing = {each for each in characters if not default.get_char_index(ord(each))}
+    # Search the system, since Matplotlib's cached list misses newly installed fonts.
     for path in sorted(font_manager.findSystemFonts(), key=_preference) if missing else ():
-        with contextlib.suppress(OSError, RuntimeError):  # such as a font of coloured bitmaps
+        with contextlib.suppress(OSError, RuntimeError):  # Colour bitmap fonts can fail.
             font = font_manager.get_font(path)
             if found := {each for each in missing if font.get_char_index(ord(each))}:
                 font_manager.fontManager.addfont(path)

@@ -16,7 +16,7 @@ from nextword.core.options import takes
 from nextword.display.facts import loss_curves
 from nextword.display.terminal import piece_label, visible
 from nextword.keywords import ReadKeywords, TranslateKeywords
-from nextword.loading.load import AnyModel, ModelOrPath, Models, by_name, load_as
+from nextword.loading.load import ModelOrPath, Models, by_name, load_as
 from nextword.neural.seq2seq.options import TranslateOptions
 from nextword.plots.canvas import Picture, label_style, new_picture, restyle
 from nextword.records.options import ReadOptions
@@ -33,7 +33,7 @@ _INCHES_PER_TOKEN = 0.3
 
 
 def plot_training(models: Models) -> Picture:
-    """The loss through training: dashed on the training text, and solid on the validation text."""
+    """Plot the training loss (dashed) and the validation loss (solid)."""
     picture, lines = new_picture(7, 4.2), {}
     axes = picture.subplots()
     for number, (name, model) in enumerate(_named(models).items()):
@@ -59,9 +59,9 @@ def plot_gradients(
     steps: int = 50,
     **options: Unpack[ReadKeywords],
 ) -> Picture:
-    """`gradient_flow` of each recurrent model, which takes the same options."""
+    """Plot `gradient_flow` for each recurrent model, with that function's options."""
     measure = import_name("neural.lm.gradients:gradient_flow")
-    lines = list(lines) if isinstance(lines, Iterator) else lines  # each model reads them
+    lines = list(lines) if isinstance(lines, Iterator) else lines  # Each model reads them.
     named = _named(models).items()
     return gradient_picture(
         {name: measure(model, corpus, lines=lines, steps=steps, **options) for name, model in named}
@@ -80,22 +80,22 @@ def gradient_picture(norms: Mapping[str, Doubles]) -> Picture:
 def plot_vectors(
     vectors: ModelOrPath, words: Iterable[str] = (), count: int | None = None
 ) -> Picture:
-    """`WordVectors.word_map`, with the words given in orange. A word with no room is left out."""
-    model, words = _opened(vectors, WordVectors), _listed(words)
+    """Plot `WordVectors.word_map`, with `words` in orange. Overlapping labels are left out."""
+    model, words = load_as(WordVectors, vectors), _listed(words)
     points, given = model.word_map(words, count), {model.get_index(word) for word in words}
     picture, labels = new_picture(8, 6.5), []
     axes, style = picture.subplots(), label_style(map(visible, points))
     is_given = [model.get_index(word) in given for word in points]
     x, y = zip(*points.values(), strict=True)
-    dots = axes.scatter(x, y, s=12, c=[f"C{own:d}" for own in is_given])
+    dots = axes.scatter(x, y, s=12, c=[f"C{highlight:d}" for highlight in is_given])
     axes.margins(0.08)
     axes.set_axis_off()
-    for (word, point), own in zip(points.items(), is_given, strict=True):
+    for (word, point), highlight in zip(points.items(), is_given, strict=True):
         label = axes.annotate(visible(word), point, (0, 0), textcoords="offset points", **style)
-        label.set(fontsize=9, color="C1" if own else "black", in_layout=False)
+        label.set(fontsize=9, color="C1" if highlight else "black", in_layout=False)
         labels.append(label)
     picture.draw_without_rendering()
-    _spread(labels)
+    _place_labels(labels)
     dots.set_sizes([12.0 * label.get_visible() for label in labels])
     return picture
 
@@ -104,8 +104,8 @@ def plot_vectors(
 def plot_attention(
     translator: ModelOrPath, text: str, **options: Unpack[TranslateKeywords]
 ) -> Picture:
-    """Where each token of the best translation looked. The options are `TranslateOptions`."""
-    model = _opened(translator, import_name(KINDS["seq2seq"].model))
+    """Plot the attention weights of the best translation. The options are `TranslateOptions`."""
+    model = load_as(import_name(KINDS["seq2seq"].model), translator)
     if not 0 < (tokens := model.count_tokens(text)) <= MOST_ATTENTION_TOKENS:
         raise NextwordError(
             f"The text has {tokens:,} tokens, and a picture takes from 1 to "
@@ -136,7 +136,7 @@ def _finish(axes: Axes, lines: dict[str, Line2D], x_name: str, y_name: str) -> N
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _spread(labels: list[Annotation]) -> None:
+def _place_labels(labels: list[Annotation]) -> None:
     """Put each label at the first corner of its point where it covers no earlier one."""
     taken: list[Bbox] = []
     for label in labels:
@@ -154,9 +154,5 @@ def _listed(words: Iterable[str]) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
 
 
-def _opened(model: ModelOrPath, kind: type[AnyModel]) -> AnyModel:
-    return load_as(kind, model)
-
-
 def _named(models: Models) -> dict[str, Model]:
-    return {name: _opened(model, Model) for name, model in by_name(models).items()}
+    return {name: load_as(Model, model) for name, model in by_name(models).items()}

@@ -22,39 +22,39 @@ TableFormat = Literal["tsv", "csv", "jsonl"]
 _MISSING = object()
 _BARE_VALUE = re.compile(r"[-+.\deE]+|NA|TRUE|FALSE")
 _DELIMITERS, _NO_DELIMITER = ",;\t", "\0"
-_ROWS_TO_JUDGE_BY, _ROWS_PER_BATCH = 50, 2048
+_SAMPLE_ROWS, _ROWS_PER_BATCH = 50, 2048
 _Row = tuple[int, list[str]]
-"""The number of its line, and its cells."""
+"""A line number and the cells on that line."""
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Rows of one width, each with the number of its line. The first may hold the names."""
+    """A table of equally wide rows, with their line numbers. The first may be a header."""
 
     name: str
     format: TableFormat
     rows: list[list[Any]]
     lines: list[int]
     keys: Sequence[str] = ()
-    """Those of JSON Lines."""
+    """The field names, if the file is JSON Lines."""
 
     @property
     def header(self) -> list[str]:
         return [cell.strip() for cell in next(filter(any, self.rows), [])]
 
     def position(self, column: str) -> int | None:
-        """Of a column given by its name, in any case, or else by its number from 1."""
-        for spell in (str, str.casefold):
-            names = list(map(spell, self.header))
-            if spell(column) in names and not (column.isdecimal() and self.format != "jsonl"):
-                return names.index(spell(column))
+        """Return the index of a column given by name, in any case, or by its number from 1."""
+        for normalise in (str, str.casefold):
+            names = list(map(normalise, self.header))
+            if normalise(column) in names and not (column.isdecimal() and self.format != "jsonl"):
+                return names.index(normalise(column))
         is_number = column.isdecimal() and 1 <= int(column) <= len(self.header)
         return int(column) - 1 if is_number else None
 
     def texts(self, position: int) -> list[str]:
-        """A column. JSON's null is blank, and its numbers and booleans are as written."""
+        """Return a column as strings. JSON's null is blank; numbers and booleans stay as JSON."""
         cells = [row[position] for row in self.rows]
         for line, cell in zip(self.lines, cells, strict=True):
             if cell is _MISSING:
@@ -72,12 +72,12 @@ class Sheet:
             for cell in cells
         ]
 
-    def required(self, column: str, way_out: str) -> int:
-        """`position`, of a column that must be there."""
+    def required(self, column: str, advice: str) -> int:
+        """Return a column's index, or raise an error that ends with `advice`."""
         if (position := self.position(column)) is None:
             names = ", ".join(map(excerpt, self.header[:12]))
             raise NextwordError(
-                f"{self.name} has no column {column!r}, but only: {names}. {way_out}"
+                f"{self.name} has no column {column!r}, but only: {names}. {advice}"
             )
         return position
 
@@ -88,8 +88,8 @@ class Sheet:
         )
 
     def without_title(self) -> "Sheet":
-        """For a sheet with names. Rows above them fill only their first cell, if any."""
-        is_full = (any(map(str.strip, row[1:])) for row in self.rows[:_ROWS_TO_JUDGE_BY])
+        """Drop the title rows above the header, which fill at most their first cell."""
+        is_full = (any(map(str.strip, row[1:])) for row in self.rows[:_SAMPLE_ROWS])
         return self if self.keys else self._from_row(next(compress(count(), is_full), 0))
 
     def without_header(self) -> "Sheet":
@@ -100,8 +100,7 @@ class Sheet:
 
 
 def read_sheet(path: Path, encoding: str, text: str | None = None) -> Sheet:
-    """CSV goes by the suffix, and JSON Lines by the suffix or the content. `text` is that
-    content, if it has been read."""
+    """Detect CSV by suffix, and JSON Lines by suffix or content. Pass `text` if already read."""
     name, suffix = files.name_of(path), files.format_suffix(path)
     text = "".join(read_text(path, encoding)) if text is None else text
     file_format = _delimited_format(path)
@@ -110,12 +109,12 @@ def read_sheet(path: Path, encoding: str, text: str | None = None) -> Sheet:
         lines = enumerate(text.split("\n"), 1)
         return _json_sheet(name, [(number, line) for number, line in lines if line.strip()])
     rows = list(_rows(iter([text]), file_format, name))
-    width = _usual_width(rows)
+    width = _modal_width(rows)
     while width > 2 and not any(any(row[width - 1 :]) for _, row in rows):
         width -= 1
-    if width == 1:  # plain text, in which a tab is no column
+    if width == 1:  # This is plain text, so tabs do not separate columns.
         rows = [(number, ["\t".join(row)]) for number, row in rows]
-    return _even(name, file_format, rows, width)
+    return _padded_sheet(name, file_format, rows, width)
 
 
 def is_table(path: Path) -> bool:
@@ -123,28 +122,28 @@ def is_table(path: Path) -> bool:
 
 
 def column_values(path: Path, encoding: str, column: str) -> Iterator[list[str]]:
-    """One column of a CSV or TSV file of any size, in batches. A blank row is no record."""
+    """Stream one column of a CSV or TSV file in batches, skipping blank rows."""
     name, file_format = files.name_of(path), _delimited_format(path)
     all_rows = _rows(read_text(path, encoding), file_format, name)
     rows = ((number, cells) for number, cells in all_rows if any(map(str.strip, cells)))
-    if not (head := list(islice(rows, _ROWS_TO_JUDGE_BY))):
+    if not (head := list(islice(rows, _SAMPLE_ROWS))):
         return
-    sheet = _even(name, file_format, head, max(len(cells) for _, cells in head))
+    sheet = _padded_sheet(name, file_format, head, max(len(cells) for _, cells in head))
     if sheet.position(column) is None:
         sheet = sheet.without_title()
-    way_out = "Give --field the text's name, or its number from 1 if there are no names."
-    position = sheet.required(column, way_out)
-    width = max(_usual_width(head), position + 1)
+    advice = "Give --field the text's name, or its number from 1 if there are no names."
+    position = sheet.required(column, advice)
+    width = max(_modal_width(head), position + 1)
     if not column.isdecimal():
         (_, names), *head = head[-len(sheet.rows) :]
         width = max(width, len(names))
     records = chain(head, rows)
     while batch := list(islice(records, _ROWS_PER_BATCH)):
-        yield _even(name, file_format, batch, width).texts(position)
+        yield _padded_sheet(name, file_format, batch, width).texts(position)
 
 
 def refuse_table(block: str, path: Path) -> None:
-    """Stop a model from learning the other columns and the quoting, when one column was meant."""
+    """Refuse CSV read as plain text, so that no model learns its quoting and other columns."""
     if files.format_suffix(path) == ".csv" and (mark := _delimiter(block)) != _NO_DELIMITER:
         names = next(row for row in csv.reader(io.StringIO(block), delimiter=mark) if row[1:])
         raise NextwordError(
@@ -157,28 +156,28 @@ def _delimited_format(path: Path) -> TableFormat:
     return "csv" if files.format_suffix(path) == ".csv" else "tsv"
 
 
-def _usual_width(rows: list[_Row]) -> int:
+def _modal_width(rows: list[_Row]) -> int:
     widths = Counter(len(row) for _, row in rows if any(row))
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _even(name: str, file_format: TableFormat, rows: list[_Row], width: int) -> Sheet:
-    """A short row has lost its last, blank cells. A long one has cells out of place."""
+def _padded_sheet(name: str, file_format: TableFormat, rows: list[_Row], width: int) -> Sheet:
+    """Pad short rows with blank cells. Refuse long rows, whose cells are misaligned."""
     if file_format == "tsv" and width > 1:
         _refuse_cell_of_several_lines(name, rows, width)
     for number, row in rows:
         if any(map(str.strip, row[width:])):
-            cure = "Remove the tab from its text" if file_format == "tsv" else "Quote its text"
+            advice = "Remove the tab from its text" if file_format == "tsv" else "Quote its text"
             raise NextwordError(
                 f"{name}, line {number}: there are {len(row)} columns, where most lines have "
-                f"{width}. {cure}."
+                f"{width}. {advice}."
             )
     cells = [(row + [""] * width)[:width] for _, row in rows]
     return Sheet(name, file_format, cells, [number for number, _ in rows])
 
 
 def _refuse_cell_of_several_lines(name: str, rows: list[_Row], width: int) -> None:
-    """A spreadsheet quotes such a cell, and its first and last lines then make up one row."""
+    """Look for a quoted cell whose first and last lines together make up one row."""
     opened_at = cells_before = 0
     for number, row in rows:
         closes = opened_at and row[0].endswith('"') and row[0].count('"') % 2
@@ -197,7 +196,7 @@ def _rows(texts: Iterator[str], file_format: TableFormat, name: str) -> Iterator
     lines = chain.from_iterable(map(io.StringIO, chain([first], texts)))
     if file_format == "csv":
         return _parsed_csv(lines, _delimiter(first), name)
-    head = list(islice(lines, _ROWS_TO_JUDGE_BY))
+    head = list(islice(lines, _SAMPLE_ROWS))
     lines = chain(head, lines)
     if _is_all_quoted(head):
         return _parsed_csv(lines, "\t", name)
@@ -205,7 +204,7 @@ def _rows(texts: Iterator[str], file_format: TableFormat, name: str) -> Iterator
 
 
 def _is_all_quoted(lines: list[str]) -> bool:
-    """As R writes tabs. Anywhere else, quotation marks beside a tab belong to the text."""
+    """Detect R's style of TSV, which quotes all text. In other TSV, quotes are literal."""
     cells = list(filter(None, map(str.strip, "\t".join(lines).split("\t"))))
     is_quoted = [len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells]
     others = compress(cells, map(not_, is_quoted))
@@ -227,11 +226,11 @@ def _parsed_csv(lines: Iterator[str], delimiter: str, name: str) -> Iterator[_Ro
 
 
 def _delimiter(text: str) -> str:
-    """The one that most often gives the first rows one width. It must cut at least half of them."""
+    """Pick the delimiter that gives the most rows of equal width. It must split at least half."""
     agreement = {_NO_DELIMITER: 0.0}
     for delimiter in _DELIMITERS:
         rows = filter(None, csv.reader(io.StringIO(text), delimiter=delimiter))
-        widths = list(map(len, islice(rows, _ROWS_TO_JUDGE_BY)))
+        widths = list(map(len, islice(rows, _SAMPLE_ROWS)))
         cut = Counter(width for width in widths if width > 1)
         if cut and 2 * cut.total() >= len(widths):
             agreement[delimiter] = max(cut.values()) / len(widths)

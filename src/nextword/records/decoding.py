@@ -1,4 +1,4 @@
-"""From a file to blocks of whole lines, each line ending in LF."""
+"""Decoding a file into blocks of whole lines, each ending in LF."""
 
 import codecs
 import io
@@ -13,7 +13,7 @@ from nextword.storage.registry import identify
 
 
 def read_text(file: Path | FileRange, encoding: str, *, is_verbatim: bool = False) -> Iterator[str]:
-    """If it `is_verbatim`, each CR stays, and a last line without an end gets none."""
+    """Yield blocks of whole lines. With `is_verbatim`, no line end is converted or added."""
     part = file if isinstance(file, FileRange) else FileRange(file)
     chunks = files.read_chunks(part.path, part.start, part.stop)
     head = next(chunks, b"")
@@ -27,16 +27,16 @@ def read_text(file: Path | FileRange, encoding: str, *, is_verbatim: bool = Fals
 
 
 def verbatim_lines(file: Path | FileRange, encoding: str) -> Iterator[list[str]]:
-    """Batches of lines, each with the line end that it has."""
+    """Yield batches of lines with their original line ends."""
     for text in read_text(file, encoding, is_verbatim=True):
         yield io.StringIO(text, newline="").readlines()
 
 
 def byte_lines(path: Path) -> Iterator[bytes]:
-    """Blocks of whole lines, left undecoded: for model files, which are mostly numbers."""
+    """Yield undecoded blocks of whole lines, for model files, which are mostly numbers."""
 
     def with_line_feeds() -> Iterator[bytes]:
-        held = b""  # a CR, which may be half of a CRLF
+        held = b""  # A final CR is held back, since it may be half of a CRLF.
         for index, chunk in enumerate(files.read_chunks(path)):
             chunk = held + chunk if index else chunk.removeprefix(codecs.BOM_UTF8)
             if b"\r" in chunk:

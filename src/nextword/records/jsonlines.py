@@ -10,7 +10,7 @@ from nextword.core.errors import NextwordError
 def field_values(
     blocks: Iterable[str], field: str, name: str, first_line: int = 1
 ) -> Iterator[list[str]]:
-    """For each block of lines, the field's text in each record. A blank line is no record."""
+    """Yield the field's values for each block of lines, skipping blank lines."""
     for block in blocks:
         lines = block.split("\n")[:-1]
         numbered = enumerate(lines, first_line)
@@ -22,7 +22,7 @@ def field_values(
 
 
 def refuse_records(block: str, name: str) -> None:
-    """Stop a model from being trained on JSON's syntax when the text inside was meant."""
+    """Refuse JSON Lines read as plain text, so that no model learns the JSON syntax."""
     if record := first_record(block):
         raise NextwordError(
             f"{name} is JSON Lines. Name the field that holds the text with --field; the keys are: "
@@ -31,7 +31,7 @@ def refuse_records(block: str, name: str) -> None:
 
 
 def first_record(block: str) -> dict[str, Any] | None:
-    """None unless the text starts as JSON Lines do."""
+    """Return the first record, or None if the text does not start like JSON Lines."""
     records = [_parsed(line) for line in block.lstrip().split("\n", 3)[:3] if line.strip()]
     is_json_lines = records and all(record and isinstance(record, dict) for record in records)
     return records[0] if is_json_lines else None
@@ -53,7 +53,7 @@ def record_of(line: str, name: str, number: int) -> dict[str, Any]:
 
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:
-    """`{"translation": {"de": ...}}` has the field `translation.de`."""
+    """Flatten one level: `{"translation": {"de": ...}}` gives the field `translation.de`."""
     fields: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):

@@ -19,13 +19,13 @@ from nextword.storage import files
 
 LabelledLines = PairLines | Mapping[str, Iterable[str]]
 
-_USUAL_COLUMNS = "text", "label"
+_DEFAULT_COLUMNS = "text", "label"
 
 
 def read_labelled(
     path: files.PathLike | None, lines: LabelledLines | None, options: LabelledOptions
 ) -> dict[str, list[str]]:
-    """Each label's texts."""
+    """Read the texts, grouped by label."""
     if (path is None) == (lines is None):
         raise NextwordError("Give either a folder or a file, or lines=[(text, label), ...].")
     pairs: Iterable[tuple[str, str]]
@@ -34,7 +34,9 @@ def read_labelled(
     elif path is not None and Path(path).is_dir():
         pairs = _from_folder(Path(path), options)
     elif path is not None:
-        reading = PairOptions(columns=options.columns or _USUAL_COLUMNS, encoding=options.encoding)
+        reading = PairOptions(
+            columns=options.columns or _DEFAULT_COLUMNS, encoding=options.encoding
+        )
         pairs = _from_table(read_pairs(path, None, None, reading))
     else:
         pairs = _from_table(read_pairs(None, None, map(_label_as_text, lines or ()), PairOptions()))
@@ -46,17 +48,17 @@ def read_labelled(
             blank += bool(label.strip())
     if blank:
         log.warning(f"Left out {blank:,} blank texts.")
-    _refuse_near_twins(by_label)
+    _refuse_similar_labels(by_label)
     return dict(sorted(by_label.items()))
 
 
-def _refuse_near_twins(labels: Iterable[str]) -> None:
+def _refuse_similar_labels(labels: Iterable[str]) -> None:
     spellings: dict[str, str] = {}
     for label in labels:
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        if (twin := spellings.setdefault(plain, label)) != label:
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if (first := spellings.setdefault(key, label)) != label:
             raise NextwordError(
-                f"The labels {twin!r} and {label!r} look like one. Spell them alike, or tell them "
+                f"The labels {first!r} and {label!r} look like one. Spell them alike, or tell them "
                 "apart by more than case."
             )
 
@@ -81,29 +83,31 @@ def _listed(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _from_folder(folder: Path, options: LabelledOptions) -> Iterator[tuple[str, str]]:
-    """A subfolder's name labels each file in it. If there is none, a file's labels its lines."""
+    """Label each file by its subfolder or, with no subfolders, each line by its file's name."""
     reading = ReadOptions(encoding=options.encoding)
     paths = Source(folder, None, reading).paths
     if inner := [path for path in paths if path.parent != folder]:
         if len(inner) < len(paths):
             log.warning(f"Left out {len(paths) - len(inner):,} files that are in no subfolder.")
-        yield from ((_whole(path, reading), path.relative_to(folder).parts[0]) for path in inner)
+        yield from (
+            (_read_file(path, reading), path.relative_to(folder).parts[0]) for path in inner
+        )
         return
     for path in paths:
         label = (path.with_suffix("") if files.is_compressed(path) else path).stem
-        yield from ((line, label) for line in _whole(path, reading).split("\n") if line.strip())
+        yield from ((line, label) for line in _read_file(path, reading).split("\n") if line.strip())
 
 
-def _whole(path: Path, options: ReadOptions) -> str:
+def _read_file(path: Path, options: ReadOptions) -> str:
     return "\n".join(chain.from_iterable(record_batches(Source(path, None, options))))
 
 
 def texts_to_classify(paths: list[Path], options: ReadOptions, whole: bool) -> Iterator[list[str]]:
-    """In batches: each file whole; or each line, JSON record or row of a table."""
+    """Yield batches of texts: whole files, or else lines, JSON records or table rows."""
     for path in paths:
         if whole:
-            yield [_whole(path, options)]
+            yield [_read_file(path, options)]
         elif is_table(path):
-            yield from column_values(path, options.encoding, options.field or _USUAL_COLUMNS[0])
+            yield from column_values(path, options.encoding, options.field or _DEFAULT_COLUMNS[0])
         else:
             yield from record_batches(Source(path, None, options))

@@ -16,7 +16,7 @@ from nextword.records.decoding import read_text
 from nextword.storage import files
 
 NBest = files.PathLike | Mapping[str, Sequence[tuple[str, float]]]
-"""A file; or for each id, its hypotheses as (text, score)."""
+"""A file, or a mapping from each id to its (text, score) hypotheses."""
 References = files.PathLike | Mapping[str, str]
 
 _NAMES = "id", "score", "text"
@@ -25,7 +25,7 @@ _Row = tuple[int, str, object, str]
 
 @dataclass(frozen=True)
 class Lists:
-    """The hypotheses of one id lie together, in the order given."""
+    """N-best lists as flat arrays. Each id's hypotheses are adjacent, in input order."""
 
     ids: list[str]
     offsets: Ints
@@ -33,9 +33,9 @@ class Lists:
     scores: Doubles
 
     def best(self, values: Doubles) -> Ints:
-        """In each list, the place of the first largest value."""
-        owners = np.repeat(np.arange(len(self.ids)), np.diff(self.offsets))
-        return np.lexsort((-values, owners))[self.offsets[:-1]]
+        """Return the index of the first maximum in each list."""
+        list_ids = np.repeat(np.arange(len(self.ids)), np.diff(self.offsets))
+        return np.lexsort((-values, list_ids))[self.offsets[:-1]]
 
 
 def read_lists(given: NBest, encoding: str) -> Lists:
@@ -55,7 +55,7 @@ def read_lists(given: NBest, encoding: str) -> Lists:
         by_id.setdefault(key.strip(), []).append((str(text).strip(), value))
     if not by_id:
         raise NextwordError(f"There are no hypotheses in {name}.")
-    texts, scores = zip(*(each for own in by_id.values() for each in own), strict=True)
+    texts, scores = zip(*(each for group in by_id.values() for each in group), strict=True)
     offsets = offsets_of(np.array(list(map(len, by_id.values()))))
     steps = np.delete(np.diff(scores), offsets[1:-1] - 1)
     if not isinstance(given, Mapping) and np.sum(steps > 0) > 10 + 20 * np.sum(steps < 0):
@@ -108,7 +108,7 @@ def _score(value: object, name: str, number: int) -> float:
 
 
 def read_references(given: References, encoding: str) -> dict[str, str]:
-    """As Kaldi has them: on each line, an id, white space and the text."""
+    """Read Kaldi's format: each line has an id, white space and the text."""
     if isinstance(given, Mapping):
         return {str(key): text for key, text in given.items()}
     references: dict[str, str] = {}

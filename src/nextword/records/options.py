@@ -40,7 +40,7 @@ class PairOptions(ReadOptions):
 
     columns: tuple[str, str] | None = option(
         None,
-        "In one file of pairs: the source's and the target's column, by name or by number.",
+        "The source and target columns of a file of pairs, by name or number.",
         stored=False,
     )
 
@@ -51,7 +51,6 @@ class LabelledOptions(ThreadOptions, EncodingOptions):
 
     columns: tuple[str, str] | None = option(
         None,
-        "In one file: the text's and the label's column, by name or by number. "
-        "Default: text and label.",
+        "The text and label columns of a file, by name or number. Default: text and label.",
         stored=False,
     )

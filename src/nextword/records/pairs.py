@@ -20,7 +20,7 @@ PairLines = Iterable[Sequence[str]]
 
 _ID = re.compile(r"\S*\d\S*")
 _CREDIT = re.compile(r"CC.?(BY|0)|Attribution", re.IGNORECASE)
-_ROLES = {  # names for the source, and for the target, which say the direction in any order
+_ROLES = {  # These source and target column names give the direction, in either order.
     "source|src|input|原文": "target|tgt|trg|output|译文|譯文",
     "question|prompt|问题|問題": "answer|response|completion|答案|回答",
     "text|sentence|article": "translation|summary|headline",
@@ -29,19 +29,19 @@ _LANGUAGES = (
     "english|chinese|german|french|spanish|deutsch|englisch|中文|汉语|漢語|英文|英语|英語"
     "|en|eng|zh|cmn|de|deu|fr|fra|es|spa|ru|rus|ja|jpn|ko|kor|pt|nl|ar|vi"
 )
-# A first row is taken for names only if it has these. Other words may well be a pair.
+# The first row is a header only if it has these names. Other words may be a pair.
 _USUAL_NAMES = "|".join([*_ROLES, *_ROLES.values(), _LANGUAGES])
 _MOST_TITLE_ROWS = 10
 
 
 class Columns(NamedTuple):
-    """Those that were chosen in a file, by name or by number, and how many it had."""
+    """The columns chosen in a file, by name or number, and the file's number of columns."""
 
     source: str
     target: str
     total: int
 
-    def suit(self, sheet: Sheet) -> bool:
+    def fit(self, sheet: Sheet) -> bool:
         if self.source.isdecimal() or self.target.isdecimal():
             return len(sheet.header) == self.total
         return None not in map(sheet.position, (self.source, self.target))
@@ -53,9 +53,9 @@ class Pairs:
     sources: list[str]
     targets: list[str]
     lines: Sequence[int]
-    """Where each pair is, counting from 1."""
+    """The line number of each pair, counting from 1."""
     columns: Columns | None = None
-    """Those that were read, if a later file should be read by the same."""
+    """The columns that were read, if later files should use the same ones."""
     is_table: bool = False
 
     def __len__(self) -> int:
@@ -65,7 +65,7 @@ class Pairs:
         return replace(self, sources=self.targets, targets=self.sources)
 
     def swapped_like(self, trained_on_table: bool) -> "Pairs":
-        """As training pairs were. A table's direction says nothing about two files' or lines'."""
+        """Swap as in training. If training read a table, only tables are swapped."""
         return self.swapped() if self.is_table or not trained_on_table else self
 
     def select(self, is_kept: Iterable[object]) -> "Pairs":
@@ -78,14 +78,14 @@ class Pairs:
         )
 
     def show_first(self) -> None:
-        """So that a wrong column or direction is seen at once."""
+        """Log the first pair, so that the user notices a wrong column or direction."""
         for source, target in zip(self.sources, self.targets, strict=True):
             if source.strip() and target.strip():
                 log.info(f"The first pair in {self.name}: {excerpt(source)} → {excerpt(target)}")
                 return
 
     def whole(self) -> "Pairs":
-        """Those with text on both sides, of which there must be some."""
+        """Return the pairs with text on both sides. There must be at least one."""
         sides = zip(self.sources, self.targets, strict=True)
         pairs = self.select(source.strip() and target.strip() for source, target in sides)
         if not pairs:
@@ -100,7 +100,7 @@ def read_pairs(
     options: PairOptions,
     usual_columns: Columns | None = None,
 ) -> Pairs:
-    """Without --columns, a file that has the `usual_columns` is read by those."""
+    """Read pairs. Without --columns, use `usual_columns` if the file has them."""
     if (source is None) == (lines is None) or (source is None and target is not None):
         raise NextwordError(
             "Give either files (source and target, or one file of pairs), "
@@ -109,7 +109,7 @@ def read_pairs(
     if options.columns and (source is None or target is not None):
         raise NextwordError("--columns is for one file of pairs. Leave it out.")
     if source is None:
-        return _given(lines)
+        return _from_lines(lines)
     if target is not None:
         return _aligned(Source(source, None, options), Source(target, None, options))
     if options.field is not None:
@@ -122,12 +122,12 @@ def read_pairs(
             "For text, pass lines=[(source, target), ...]."
         )
     sheet = read_sheet(Path(source), options.encoding)
-    if not options.columns and usual_columns and usual_columns.suit(sheet.without_title()):
+    if not options.columns and usual_columns and usual_columns.fit(sheet.without_title()):
         return _from_sheet(sheet, usual_columns[:2])
     return _from_sheet(sheet, options.columns)
 
 
-def _given(lines: PairLines | None) -> Pairs:
+def _from_lines(lines: PairLines | None) -> Pairs:
     sources, targets = [], []
     for pair in [lines] if isinstance(lines, str) or not isinstance(lines, Iterable) else lines:
         match pair.tolist() if isinstance(pair, np.ndarray) else pair:
@@ -143,10 +143,9 @@ def _given(lines: PairLines | None) -> Pairs:
 
 
 def _aligned(source: Source, target: Source) -> Pairs:
-    sources, targets = (
-        list(chain.from_iterable(record_batches(side))) for side in (source, target)
-    )
-    if len(sources) != len(targets):  # an editor may have added blank lines at the end
+    sources = list(chain.from_iterable(record_batches(source)))
+    targets = list(chain.from_iterable(record_batches(target)))
+    if len(sources) != len(targets):  # An editor may have added blank lines at the end.
         sources, targets = _without_blank_end(sources), _without_blank_end(targets)
     if len(sources) != len(targets):
         raise NextwordError(
@@ -181,18 +180,18 @@ def _from_sheet(whole: Sheet, given: tuple[str, str] | None) -> Pairs:
             f"{sheet.name} {problem}. Give the source file and the target file, or one file of "
             "pairs: with a tab between the two texts, or named .csv or .jsonl."
         )
-    source, target = given or _evident_columns(sheet)
+    source, target = given or _infer_columns(sheet)
     first, second = sheet.position(source), sheet.position(target)
     if first is None or second is None or first == second:
         raise _choose_columns(sheet, f"does not have the two columns {source!r} and {target!r}")
-    has_names = sheet.format == "jsonl" or not (source.isdecimal() and target.isdecimal())
-    columns = Columns(source, target, len(sheet.header)) if given or has_names else None
-    sheet = sheet.without_header() if has_names else whole  # only names can have a title
+    has_header = sheet.format == "jsonl" or not (source.isdecimal() and target.isdecimal())
+    columns = Columns(source, target, len(sheet.header)) if given or has_header else None
+    sheet = sheet.without_header() if has_header else whole  # A title needs a header.
     return Pairs(sheet.name, sheet.texts(first), sheet.texts(second), sheet.lines, columns, True)
 
 
-def _evident_columns(sheet: Sheet) -> tuple[str, str]:
-    """Named for their roles; or the only two, if named; or in one of Tatoeba's layouts."""
+def _infer_columns(sheet: Sheet) -> tuple[str, str]:
+    """Infer the columns from role names, a header of two names, or one of Tatoeba's layouts."""
     names = sheet.header
     if found := _by_roles(names):
         return found
@@ -212,7 +211,7 @@ def _evident_columns(sheet: Sheet) -> tuple[str, str]:
                 return "1", "2"
             case [False, _, _] if any(_CREDIT.search(row[2]) for row in rows[-20:]):
                 return "1", "2"
-            case [True, _, True, _]:  # id, text, id, text
+            case [True, _, True, _]:  # The layout is id, text, id, text.
                 return "2", "4"
     if len(names) == 2:
         raise _choose_columns(sheet, "may or may not start with the names of its columns")

@@ -1,4 +1,4 @@
-"""Cutting a corpus's files into shares, for workers to read side by side."""
+"""Splitting a corpus into shares: lists of byte ranges that workers read in parallel."""
 
 import codecs
 import re
@@ -23,26 +23,26 @@ _SEARCHED_BYTES = 1 << 18
 
 
 def split_into_shares(paths: list[Path], encoding: str, unit: Unit, threads: int) -> list[Share]:
-    """Small files are grouped. A file that cannot be entered midway stays whole."""
+    """Group small files and split large ones, unless they must be read from the start."""
     sizes = {path: path.stat().st_size for path in paths}
     least, most = SHARE_BYTES
-    wanted = min(max(sum(sizes.values()) // (_SHARES_PER_THREAD * threads), least), most)
+    share_size = min(max(sum(sizes.values()) // (_SHARES_PER_THREAD * threads), least), most)
     shares: list[Share] = []
-    room = 0
+    bytes_left = 0
     for path in paths:
-        can_be_cut = sizes[path] > wanted and _can_be_entered(path, encoding)
-        starts = [0, *(_cuts(path, sizes[path], wanted, unit) if can_be_cut else ())]
+        is_split = sizes[path] > share_size and _can_split(path, encoding)
+        starts = [0, *(_split_points(path, sizes[path], share_size, unit) if is_split else ())]
         for start, stop in zip(starts, [*starts[1:], None], strict=True):
-            if room <= 0:
+            if bytes_left <= 0:
                 shares.append([])
-                room = wanted
+                bytes_left = share_size
             shares[-1].append(FileRange(path.resolve(), start, stop))
-            room -= (stop or sizes[path]) - start
+            bytes_left -= (stop or sizes[path]) - start
     return shares
 
 
 def with_true_lines(function: Callable[[Share], Result], share: Share) -> Result:
-    """Counting the lines before a share means reading them, so that waits for a mistake to name."""
+    """Call `function`. On an input error, count the earlier lines (which is slow) and rerun it."""
     try:
         return function(share)
     except NextwordError as error:
@@ -56,8 +56,8 @@ def _lines_before(part: FileRange) -> int:
     return sum(len(chunk.splitlines()) for chunk in chunks)
 
 
-def _can_be_entered(path: Path, encoding: str) -> bool:
-    """Only plain UTF-8 can, midway; and not a table, whose rows need its header."""
+def _can_split(path: Path, encoding: str) -> bool:
+    """Only uncompressed UTF-8 can be split. A table cannot, since its rows need the header."""
     if is_table(path):
         return False
     head = files.head_of(path)
@@ -65,7 +65,7 @@ def _can_be_entered(path: Path, encoding: str) -> bool:
         return codecs.lookup(encoding).name == "utf-8" and file.read(len(head)) == head
 
 
-def _cuts(path: Path, size: int, step: int, unit: Unit) -> Iterator[int]:
+def _split_points(path: Path, size: int, step: int, unit: Unit) -> Iterator[int]:
     with path.open("rb") as file:
         position = step
         while position < size:

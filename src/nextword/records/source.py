@@ -1,4 +1,4 @@
-"""Where text comes from: files, folders, standard input or a Python iterable. All give blocks."""
+"""Reading blocks of text from files, folders, standard input or a Python iterable."""
 
 import os
 import re
@@ -33,13 +33,13 @@ class Block:
 
     text: str
     is_token_lists: bool = False
-    """If so, NUL separates the tokens, which may hold spaces."""
+    """If true, NUL separates the tokens, which may contain spaces."""
     record_sizes: list[int] | None = None
-    """How many sentences each record has, unless all have one."""
+    """The number of sentences in each record, or None if each has one."""
 
     @classmethod
     def of_text(cls, text: str, unit: Unit) -> "Block":
-        """A prompt: its last line is a sentence even when it is blank."""
+        """Make the block for a prompt. Its last line is a sentence even when it is blank."""
         text = (_LINE_END.sub("\n", text) if "\r" in text else text).replace("\0", " ")
         return cls((_WRAP.sub(" ", text) if unit == "paragraph" else text) + "\n")
 
@@ -76,11 +76,11 @@ class Source:
         return NextwordError(f"There is no text in {self}. Give at least one line with a word.")
 
     def sentences(self, unit: Unit, keep_blank: bool) -> Iterator[Block]:
-        """The text as a corpus, in which only sentences matter."""
+        """Yield blocks of sentences, ignoring the boundaries of records."""
         return self._blocks(unit, keep_blank, by_record=False)
 
     def records(self, unit: Unit, keep_blank: bool) -> Iterator[Block]:
-        """The text as questions: each line, JSON record or item of an iterable gets one answer."""
+        """Yield blocks in which each line, JSON record or item of an iterable is one record."""
         return self._blocks(unit, keep_blank, by_record=True)
 
     def _blocks(self, unit: Unit, keep_blank: bool, by_record: bool) -> Iterator[Block]:
@@ -112,7 +112,7 @@ class Source:
 
 
 def record_batches(source: Source) -> Iterator[list[str]]:
-    """Each line or JSON record as one string, which keeps any line breaks inside it."""
+    """Yield batches with one string for each record, keeping any line breaks inside it."""
     for block in source.records("line", keep_blank=True):
         if block.is_token_lists:
             raise NextwordError("Each line must be a string. Join its tokens with spaces.")
@@ -124,7 +124,7 @@ def record_batches(source: Source) -> Iterator[list[str]]:
 
 
 def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
-    """Strings as a block. One may end in a line break; more breaks make more sentences."""
+    """Join records into a block. A line break inside a record can start a new sentence."""
     records = list(map(str.removesuffix, records, repeat("\n")))
     text = "\n".join([*records, ""])
     if "\r" not in text and text.count("\n") == len(records):
@@ -163,15 +163,15 @@ def token_list_block(token_lists: list[Sequence[str]]) -> Block:
 
 
 def _batches(lines: Lines) -> Iterator[list[Any]]:
-    """Lists of about a block's size, each of strings alone or of token lists alone."""
+    """Yield batches of about a block's size, each of only strings or only token lists."""
     remaining: Iterator[Any] = iter(lines)
     count = 16
     while batch := list(islice(remaining, count)):
         kinds = set(map(type, batch))
         if not all(issubclass(kind, _LINE_TYPES) for kind in kinds):
-            odd = next(line for line in batch if not isinstance(line, _LINE_TYPES))
+            invalid = next(line for line in batch if not isinstance(line, _LINE_TYPES))
             raise NextwordError(
-                f"Each line must be a string or a list of strings, not {excerpt(odd)}."
+                f"Each line must be a string or a list of strings, not {excerpt(invalid)}."
             )
         size = sum(map(len, batch)) * (1 if isinstance(batch[0], str) else 6)
         count = max(1, min(8 * count, count * files.BLOCK_BYTES // (size + count)))
@@ -200,7 +200,7 @@ def _as_paths(corpus: Files) -> list[Path]:
 
 
 def _files_under(path: Path) -> list[Path]:
-    """A folder's files at any depth, in name order, without the hidden ones."""
+    """List a folder's files recursively, in name order, skipping hidden ones."""
     try:
         if path == files.STANDARD_INPUT or not stat.S_ISDIR(path.stat().st_mode):
             return [path]
@@ -211,5 +211,5 @@ def _files_under(path: Path) -> list[Path]:
 
 
 def _is_hidden(name: str) -> bool:
-    """A checkpoint too, or a run that writes into its corpus's folder could not resume."""
+    """Checkpoints count as hidden, so a run that writes into its corpus folder can resume."""
     return name.startswith(".") or name.endswith(files.CHECKPOINT_SUFFIX)

@@ -1,1 +1,1 @@
-"""Jobs that put language models to work."""
+"""Jobs that use language models."""

@@ -23,7 +23,7 @@ class Standing:
     model: str
     kind: str
     bits_per_byte: float
-    """The figure to go by: it also charges for spelling each unknown word."""
+    """The main measure. It includes the cost of spelling each unknown word."""
     perplexity: float
     perplexity_is_comparable: bool
     """Whether all the models have the same tokenizer and the same vocabulary."""

@@ -37,7 +37,7 @@ def mix(
     if isinstance(models, str) or not isinstance(models, Sequence):
         raise NextwordError("Give two models or more to mix, in a list.")
     loaded = [load_as(LanguageModel, model, settings) for model in models]
-    if len(loaded) == 1 and isinstance(given := loaded[0], Mixture):  # to be merged or refitted
+    if len(loaded) == 1 and isinstance(given := loaded[0], Mixture):  # Merge or refit its parts.
         loaded = [part.model for part in given.parts]
         weights = given.weights.tolist() if weights is None and not has_text else weights
     mixture = Mixture(loaded, weights)
@@ -46,12 +46,11 @@ def mix(
             "Give either --weights, one for each model, or held-out text to fit them on, --valid."
         )
     if settings.merge:
-        _mergeable_tries(mixture)  # before any time is spent on fitting
+        _mergeable_tries(mixture)  # Fail before any time is spent on fitting.
     overlap = mixture.overlap()
     shares = ", ".join(map("{:.1%}".format, overlap["known_to_each"]))
-    log.info(
-        f"Of all their tokens, the models know {shares}; they share {overlap['known_to_all']:,}."
-    )
+    common = overlap["known_to_all"]
+    log.info(f"Of all their tokens, the models know {shares}; they share {common:,}.")
     if has_text:
         mixture = mixture.fitted(Source(valid, valid_lines, settings), settings.threads)
         log.info(f"Fitted weights: {' '.join(map('{:.4f}'.format, mixture.weights))}")

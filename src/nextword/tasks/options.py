@@ -10,12 +10,12 @@ from nextword.records.options import EncodingOptions, ReadOptions
 
 @dataclass(frozen=True, kw_only=True)
 class RescoreOptions(ThreadOptions, EncodingOptions):
-    """How to weigh a hypothesis, unless that is fitted on a development set."""
+    """The rescoring weights, unless they are fitted on a development set."""
 
-    weight: float | None = option(None, "Of the model's log-probability.", least=0)
-    length_bonus: float | None = option(None, "Added for each token. Default: 0.")
+    weight: float | None = option(None, "The weight of the model's log-probability.", least=0)
+    length_bonus: float | None = option(None, "The bonus for each token. Default: 0.")
     spelling_weight: float | None = option(
-        None, "Of the cost of spelling unknown words. Default: the same as --weight.", least=0
+        None, "The weight of unknown words' spelling cost. Default: --weight.", least=0
     )
 
 
@@ -29,5 +29,5 @@ class MixOptions(ReadOptions, OpenOptions):
     """How to open the models to mix, and read the held-out text."""
 
     merge: bool = option(
-        False, "Make one n-gram model of n-gram models: quicker, and nearly the same."
+        False, "Merge n-gram models into one, which is faster and scores nearly the same."
     )

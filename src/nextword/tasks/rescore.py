@@ -1,4 +1,4 @@
-"""Re-ranking n-best lists by their own score, a language model's, and their length."""
+"""Re-ranking n-best lists by the original score, a language model's score, and length."""
 
 from dataclasses import asdict, astuple, dataclass
 from itertools import pairwise
@@ -19,8 +19,8 @@ from nextword.records.nbest import Lists, NBest, References, read_lists, read_re
 from nextword.tasks.options import RescoreOptions
 from nextword.text.tokenizers.chinese import split_characters
 
-_LEAST_LOG_PROB = -1e4  # in place of minus infinity, which no weight could balance
-_PRIOR = 1e-3  # of the mean errors in a list; it keeps the choice soft while fitting
+_LEAST_LOG_PROB = -1e4  # This replaces minus infinity, which no weight could balance.
+_PRIOR = 1e-3  # This L2 penalty, added to the mean errors per list, keeps the softmax soft.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class RescoreWeights:
 
 @dataclass(frozen=True)
 class ErrorRates:
-    """Word error rates, in percent: of the lists' own choice, of ours, and of the best there is."""
+    """Word error rates in percent: before rescoring, after it, and of the oracle's choice."""
 
     before: float
     after: float
@@ -68,9 +68,9 @@ def rescore(
     dev: tuple[NBest, References] | None = None,
     **options: Unpack[RescoreKeywords],
 ) -> Rescored:
-    """Choose anew from each list. With `references`, also measure the word error rate.
+    """Re-rank each n-best list. With `references`, also measure the word error rate.
 
-    The weights are fitted on `dev`, which is lists and references, or else given as
+    The weights are fitted on `dev`, a pair of lists and references, or else given as
     `RescoreOptions`. A higher score is better, as with log-probabilities.
     """
     settings = RescoreOptions.from_keywords(options)
@@ -82,37 +82,36 @@ def rescore(
         )
     model = load_as(LanguageModel, model, threads=settings.threads)
     lists = read_lists(nbest, settings.encoding)
-    marks = None if references is None else _WordErrors(lists, references, settings.encoding)
+    scorer = None if references is None else _WordErrors(lists, references, settings.encoding)
     dev_wer = None
     if dev is None:
         weight, spelling = settings.weight or 0.0, settings.spelling_weight
-        weights = RescoreWeights(
-            weight, settings.length_bonus or 0.0, weight if spelling is None else spelling
-        )
+        bonus = settings.length_bonus or 0.0
+        weights = RescoreWeights(weight, bonus, weight if spelling is None else spelling)
     else:
         dev_lists = read_lists(dev[0], settings.encoding)
-        dev_marks = _WordErrors(dev_lists, dev[1], settings.encoding)
+        dev_scorer = _WordErrors(dev_lists, dev[1], settings.encoding)
         features = _features(model, dev_lists, settings.threads)
-        weights = _fit(dev_lists, features, dev_marks.errors)
-        dev_wer = dev_marks.rates(features @ [1, *astuple(weights)])
+        weights = _fit(dev_lists, features, dev_scorer.errors)
+        dev_wer = dev_scorer.rates(features @ [1, *astuple(weights)])
         log.info(f"Fitted {weights}\nWord error rate on the development set: {dev_wer}")
     totals = _features(model, lists, settings.threads) @ [1, *astuple(weights)]
     best = dict(zip(lists.ids, map(lists.texts.__getitem__, lists.best(totals)), strict=True))
-    wer = marks.rates(totals) if marks else None
+    wer = scorer.rates(totals) if scorer else None
     if wer:
         log.info(f"Word error rate: {wer}")
-    return Rescored(best, weights, wer, dev_wer, marks.missing if marks else [])
+    return Rescored(best, weights, wer, dev_wer, scorer.missing if scorer else [])
 
 
 def _features(model: LanguageModel, lists: Lists, threads: int | None) -> Array:
-    """A row for each hypothesis: its own score, then the feature of each weight."""
+    """Return a row for each hypothesis: its original score, then one feature per weight."""
     scored = score_texts(model, lists.texts, threads)
     log_probs = np.maximum(scored.log_probs, _LEAST_LOG_PROB)
     return np.column_stack([lists.scores, log_probs, scored.tokens - 1, scored.spelling])
 
 
 class _WordErrors:
-    """Each hypothesis's word errors. A list without a reference has none, and so no say."""
+    """The word errors of each hypothesis. Lists without a reference count as having none."""
 
     def __init__(self, lists: Lists, given: References, encoding: str) -> None:
         references, self._lists = read_references(given, encoding), lists
@@ -120,10 +119,10 @@ class _WordErrors:
         self.errors, self._words = np.zeros(len(lists.texts)), 0
         for key, (start, stop) in zip(lists.ids, pairwise(lists.offsets), strict=True):
             if key in references:
-                wanted = _words(references[key])
-                self._words += len(wanted)
+                reference = _words(references[key])
+                self._words += len(reference)
                 for at in range(start, stop):
-                    self.errors[at] = Levenshtein.distance(wanted, _words(lists.texts[at]))
+                    self.errors[at] = Levenshtein.distance(reference, _words(lists.texts[at]))
         if not self._words:
             raise NextwordError(
                 f"No list has a reference with words. The first list's id is {lists.ids[0]!r}: "
@@ -135,9 +134,8 @@ class _WordErrors:
             (unused, "references have no list"),
         ):
             if keys:
-                log.warning(
-                    f"{len(keys):,} {lack}, and are not counted: {', '.join(sorted(keys)[:5])}"
-                )
+                examples = ", ".join(sorted(keys)[:5])
+                log.warning(f"{len(keys):,} {lack}, and are not counted: {examples}")
 
     def rates(self, totals: Doubles) -> ErrorRates:
         def rate(values: Doubles) -> float:
@@ -147,14 +145,14 @@ class _WordErrors:
 
 
 def _words(text: str) -> list[str]:
-    """Case aside. A Chinese character counts as a word, as is usual."""
+    """Split into words, ignoring case. As is usual, each Chinese character is a word."""
     return split_characters(text.casefold())
 
 
 def _fit(lists: Lists, features: Array, errors: Doubles) -> RescoreWeights:
-    """The fewest expected errors if each list's choice were drawn by a softmax of its totals.
+    """Minimise the expected errors under a softmax of each list's total scores.
 
-    Unlike the errors of the top choices, that is smooth, and so fits less of the noise.
+    Unlike the errors of the top choices, this loss is smooth, so it overfits less.
     """
     from scipy.optimize import minimize
 
@@ -164,18 +162,18 @@ def _fit(lists: Lists, features: Array, errors: Doubles) -> RescoreWeights:
         return np.repeat(operation.reduceat(values, starts), sizes, axis=0)
 
     centred = features - over_list(np.add, features) / np.repeat(sizes, sizes)[:, None]
-    spreads = np.abs(centred).mean(0)
-    spreads[spreads < 1e-9] = 1
-    scaled = centred / spreads
+    scales = np.abs(centred).mean(0)
+    scales[scales < 1e-9] = 1
+    scaled = centred / scales
 
     def risk(weights: Array) -> tuple[float, Array]:
         totals = scaled @ weights
-        shares = np.exp(totals - over_list(np.maximum, totals))
-        shares /= over_list(np.add, shares)
-        gradient = (shares * (errors - over_list(np.add, shares * errors))) @ scaled
-        value = shares @ errors / len(sizes) + _PRIOR * weights @ weights
+        probs = np.exp(totals - over_list(np.maximum, totals))
+        probs /= over_list(np.add, probs)
+        gradient = (probs * (errors - over_list(np.add, probs * errors))) @ scaled
+        value = probs @ errors / len(sizes) + _PRIOR * weights @ weights
         return value, gradient / len(sizes) + 2 * _PRIOR * weights
 
     bounds = [(1e-3, None), (0, None), (None, None), (0, None)]
-    own, *others = minimize(risk, np.array([1.0, 0, 0, 0]), jac=True, bounds=bounds).x / spreads
-    return RescoreWeights(*(float(f"{each / own:.4g}") for each in others))
+    base, *others = minimize(risk, np.array([1.0, 0, 0, 0]), jac=True, bounds=bounds).x / scales
+    return RescoreWeights(*(float(f"{each / base:.4g}") for each in others))

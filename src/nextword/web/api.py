@@ -1,4 +1,4 @@
-"""The routes behind the page."""
+"""The API routes that the page calls."""
 
 import math
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class ModelCard(BaseModel):
 
 @router.get("/models")
 async def models(served_models: AllModels) -> list[ModelCard]:
-    """Each model's options, size and training curves, as pairs of an epoch and a loss."""
+    """List each model's options, size and training curves, as (epoch, loss) pairs."""
     return [
         ModelCard(
             name=each.name,
@@ -54,25 +54,25 @@ class Suggest(Question):
 
 @router.post("/suggest")
 async def suggest(question: Suggest, served_models: AllModels) -> list[Suggestion]:
-    """The likeliest ends of the last word or, after a space, the likeliest next words."""
+    """Suggest completions of the last word or, after a space, next words."""
     served = served_models.find(question.model, "language")
     return await served.answer(lambda: suggestions(served.model, question.text, question.top))
 
 
 class Read(Question):
     text: Text
-    top: int = Field(5, ge=0, le=limits.ALTERNATIVES, description="Guesses for each token.")
+    top: int = Field(5, ge=0, le=limits.ALTERNATIVES, description="Predictions for each token.")
 
 
 class Reading(BaseModel):
     perplexity: float | None
-    is_normalised: bool = Field(description="If not, the figures are scores, not probabilities.")
+    is_normalised: bool = Field(description="If false, values are scores, not probabilities.")
     tokens: list[inspection.Surprise]
 
 
 @router.post("/read")
 async def read(question: Read, served_models: AllModels, request: Request) -> Reading:
-    """Each token's log-probability (natural; null for zero), and the model's own guesses."""
+    """Return each token's natural log-probability (null for zero) and the top predictions."""
     served = served_models.find(question.model, "language")
     surprises = inspection.read(served.model, question.text, question.top, is_finished=True)
     tokens, perplexity = await served.all_of(surprises, request), None
@@ -94,11 +94,9 @@ class Neighbour(BaseModel):
 
 @router.post("/similar")
 async def similar(question: Similar, served_models: AllModels) -> list[Neighbour]:
-    """The words nearest to the sum of `positive` less `negative`."""
-    served, terms = (
-        served_models.find(question.model, "vectors"),
-        (question.positive, question.negative),
-    )
+    """List the words nearest to the sum of `positive` minus `negative`."""
+    served = served_models.find(question.model, "vectors")
+    terms = question.positive, question.negative
     found = await served.answer(lambda: served.model.most_similar(*terms, question.top))
     return [Neighbour(word=word, similarity=cosine) for word, cosine in found]
 
@@ -116,7 +114,7 @@ class Point(BaseModel):
 
 @router.post("/map")
 async def word_map(question: Map, served_models: AllModels) -> list[Point]:
-    """The words given and then their neighbours, or else the commonest words, on a plane."""
+    """Project the given words and their neighbours, or else the commonest words, to 2D."""
     served = served_models.find(question.model, "vectors")
     points = await served.answer(lambda: served.model.word_map(question.words, question.count))
     return [Point(word=word, x=x, y=y) for word, (x, y) in points.items()]
@@ -146,11 +144,9 @@ class TranslationBody(BaseModel, title="Translation"):
 async def translate(
     question: Translate, served_models: AllModels, request: Request
 ) -> list[TranslationBody]:
-    """The best translations, each with its attention weights as [target token][source token]."""
-    served, count = (
-        served_models.find(question.model, "translation"),
-        min(question.count, question.beam),
-    )
+    """List the best translations, with attention weights as [target token][source token]."""
+    served = served_models.find(question.model, "translation")
+    count = min(question.count, question.beam)
 
     def translations() -> Iterator[TranslationBody]:
         tokens = served.model.count_tokens(question.text)

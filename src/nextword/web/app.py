@@ -1,4 +1,4 @@
-"""The application: its routes, its errors, and whom it lets in."""
+"""The application: its routes, error responses and access control."""
 
 import hmac
 from pathlib import Path
@@ -36,7 +36,7 @@ class Problem(BaseModel):
 
 
 class Refusal(BaseModel):
-    """In the shape that OpenAI's clients read."""
+    """An error response in the format that OpenAI's clients read."""
 
     error: Problem
 
@@ -44,19 +44,19 @@ class Refusal(BaseModel):
 def create_app(
     served_models: ServedModels, token: str | None, local_names: list[str] | None
 ) -> FastAPI:
-    """With `local_names`, the Host header must be one of those, or a name of loopback.
+    """With `local_names`, the Host header must be one of those or a loopback name.
 
-    That stops a web page from reaching the server by pointing its own domain at this machine.
+    This prevents DNS rebinding, in which a web page points its domain at this machine.
     """
     app = FastAPI(
         title="nextword",
         version=__version__,
-        docs_url=None,  # these two pages would fetch their scripts from elsewhere
+        docs_url=None,  # These two pages would load scripts from other sites.
         redoc_url=None,
         responses={"4XX": {"model": Refusal}},
         dependencies=[Depends(_token_check(token))] if token else [],
         exception_handlers=dict.fromkeys(
-            (HTTPException, NextwordError, RequestValidationError), _refuse
+            (HTTPException, NextwordError, RequestValidationError), _error_response
         ),
     )
     app.state.served_models = served_models
@@ -82,7 +82,7 @@ def _token_check(token: str) -> Any:
     return check
 
 
-async def _refuse(request: Request, error: Exception) -> JSONResponse:
+async def _error_response(request: Request, error: Exception) -> JSONResponse:
     status, message, headers = 400, str(error), None
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
@@ -92,33 +92,29 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
 
 
 def _explained(problem: dict[str, Any]) -> str:
-    _, *place = problem["loc"]
-    if not place or problem["type"] == "json_invalid":
+    _, *path = problem["loc"]
+    if not path or problem["type"] == "json_invalid":
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     if problem["type"] == "extra_forbidden":
-        return (
-            f"{excerpt(place[0])} is not offered here. Leave it out; /openapi.json lists what is."
-        )
+        return f"{excerpt(path[0])} is not offered here. Leave it out; /openapi.json lists what is."
     if problem["type"] == "string_too_long":
         size, most = len(problem["input"]), problem["ctx"]["max_length"]
-        return (
-            f"A string in {excerpt(place[0])} has {size:,} characters, and the limit is {most:,}."
-        )
-    return f"{excerpt(place[0])}: {problem['msg'].removeprefix('Value error, ')}."
+        return f"A string in {excerpt(path[0])} has {size:,} characters, and the limit is {most:,}."
+    return f"{excerpt(path[0])}: {problem['msg'].removeprefix('Value error, ')}."
 
 
 class _BodyLimit:
-    """It refuses while the route reads, like any other refusal. Starlette's own gives no JSON."""
+    """Limit the body as the route reads it. Unlike Starlette's limit, this gives a JSON error."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        stated, received = int(Headers(scope=scope).get("content-length", 0)), 0
+        declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
 
         async def receive_within_limit() -> Message:
             nonlocal received
-            if stated <= BODY_BYTES:
+            if declared <= BODY_BYTES:
                 received += len((message := await receive()).get("body", b""))
                 if received <= BODY_BYTES:
                     return message
@@ -128,7 +124,7 @@ class _BodyLimit:
 
 
 class _SafeHeaders:
-    """Whatever a text holds, the page can run only its own scripts, and call only this server."""
+    """Add headers that let the page run only its own scripts and call only this server."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -32,17 +32,14 @@ from nextword.web.served_models import AllModels, Served
 
 router = APIRouter(prefix="/v1")
 
-_LEAST_LOG_PROB = -9999.0  # JSON has no infinity
+_LEAST_LOG_PROB = -9999.0  # JSON has no infinity.
 
 
 @router.get("/models")
 async def list_models(served_models: AllModels) -> ModelList:
-    """Those that can complete a text."""
-    return ModelList(
-        data=[
-            ListedModel(id=each.name) for each in served_models.served if each.ability == "language"
-        ]
-    )
+    """List the models that can complete a text."""
+    names = [each.name for each in served_models.served if each.ability == "language"]
+    return ModelList(data=[ListedModel(id=name) for name in names])
 
 
 @router.get("/models/{name:path}")
@@ -59,7 +56,7 @@ async def chat() -> None:
 async def complete(
     question: Complete, served_models: AllModels, request: Request
 ) -> Completion | StreamingResponse:
-    """Continue each prompt to the end of its sentence. With `stream`, as server-sent events."""
+    """Continue each prompt to the end of its sentence. `stream` sends server-sent events."""
     question.check_size()
     job = _CompletionJob(served_models.find(question.model, "language"), question)
     if question.stream:
@@ -68,7 +65,7 @@ async def complete(
 
 
 class _Step(NamedTuple):
-    """Some text that a choice gains. If it is a token with log-probabilities, it has those too."""
+    """Text added to a choice, with the token's log-probabilities if they were requested."""
 
     choice: int
     text: str
@@ -81,35 +78,35 @@ class _CompletionJob:
     def __init__(self, served: Served, question: Complete) -> None:
         self.served, self._question, self.usage = served, question, Usage()
         self._model: LanguageModel = served.model
-        self._blank = Completion(
+        self._template = Completion(
             id=f"cmpl-{uuid.uuid4().hex}", created=int(time.time()), model=served.name
         )
 
     async def events(self, request: Request) -> AsyncIterator[str]:
-        with contextlib.suppress(HTTPException):  # the client has left
-            async for steps in self.served.in_turns(self.steps(), request):
-                own_steps = (own for _, own in groupby(steps, lambda step: step.choice))
-                yield "".join(_event(self.completion(own, None)) for own in own_steps)
+        with contextlib.suppress(HTTPException):  # The client has left.
+            async for steps in self.served.batches(self.steps(), request):
+                groups = (group for _, group in groupby(steps, lambda step: step.choice))
+                yield "".join(_event(self.completion(group, None)) for group in groups)
             if self._question.stream_options.include_usage:
                 yield _event(self.completion([], self.usage))
             yield "data: [DONE]\n\n"
 
     def steps(self) -> Iterator[_Step]:
         question, model = self._question, self._model
-        for place, prompt in enumerate(question.prompt):
+        for index, prompt in enumerate(question.prompt):
             prompt_tokens, start = len(model.ids_of(prompt)), model.state_after(prompt)
             self.usage.prompt_tokens += prompt_tokens
-            # Lazy, so the prompt is scored only if it is echoed, and once for all its choices.
+            # This is lazy: the prompt is scored only if echoed, and once for all its choices.
             reading = inspection.read(model, prompt, question.logprobs or 0, is_finished=False)
             for number, echoed in enumerate(tee(reading, question.n)):
-                choice = place * question.n + number
+                choice = index * question.n + number
                 if question.echo and question.logprobs is not None and prompt_tokens:
                     yield from self._steps_of(echoed, choice, "")
                 elif question.echo:
                     yield _Step(choice, prompt)
-                yield from self._written(prompt, start, number, choice)
+                yield from self._generated(prompt, start, number, choice)
 
-    def _written(self, prompt: str, start: State, number: int, choice: int) -> Iterator[_Step]:
+    def _generated(self, prompt: str, start: State, number: int, choice: int) -> Iterator[_Step]:
         question, count = self._question, 0
         options = question.sampling()
         drawn = inspection.write(self._model, prompt, start, question.logprobs, options, number)
@@ -122,8 +119,10 @@ class _CompletionJob:
         yield _Step(choice, "", "length" if is_cut_short else "stop")
 
     def completion(self, steps: Iterable[_Step], usage: Usage | None) -> Completion:
-        choices = [self._choice(list(own)) for _, own in groupby(steps, lambda step: step.choice)]
-        return self._blank.model_copy(update={"choices": choices, "usage": usage})
+        choices = [
+            self._choice(list(group)) for _, group in groupby(steps, lambda step: step.choice)
+        ]
+        return self._template.model_copy(update={"choices": choices, "usage": usage})
 
     def _steps_of(self, tokens: Iterable[Surprise], choice: int, before: str) -> Iterator[_Step]:
         offset, last = len(before), before[-1:]
@@ -134,16 +133,16 @@ class _CompletionJob:
             offset, last = offset + len(token.text), token.text[-1:] or last
 
     def _alternatives(self, token: Surprise, last: str) -> dict[str, float]:
-        """Spelled as they would follow that character. The token itself is always among them."""
+        """Map the top tokens, as written after `last`, to log-probabilities. Include `token`."""
         found = {
-            self._spelled(guess, last): math.log(share)
-            for guess, share in token.guesses
-            if guess != token.token and share > 0
+            self._rendered(guess, last): math.log(probability)
+            for guess, probability in token.guesses
+            if guess != token.token and probability > 0
         }
         found[token.text] = max(token.log_prob, _LEAST_LOG_PROB)
         return dict(sorted(found.items(), key=lambda item: -item[1]))
 
-    def _spelled(self, token: str, last: str) -> str:
+    def _rendered(self, token: str, last: str) -> str:
         if token == SPECIAL_TOKENS[END]:
             return "\n"
         return list(self._model.tokenizer.render([*last.strip(), token]))[-1] or token
@@ -154,8 +153,8 @@ class _CompletionJob:
         if self._question.logprobs is not None:
             logprobs = Logprobs(
                 tokens=[step.text for step, _ in measured],
-                token_logprobs=[own[step.text] for step, own in measured],
-                top_logprobs=[own for _, own in measured],
+                token_logprobs=[top[step.text] for step, top in measured],
+                top_logprobs=[top for _, top in measured],
                 text_offset=[step.offset for step, _ in measured],
             )
         text, last = "".join(step.text for step in steps), steps[-1]
@@ -165,27 +164,27 @@ class _CompletionJob:
 
 
 class _UntilStop:
-    """The tokens up to a stop sequence. Any that might be a part of one are held back."""
+    """Yields tokens up to a stop sequence, buffering any that might be part of one."""
 
     def __init__(self, tokens: Iterable[Surprise], stops: list[str]) -> None:
         self._tokens, self._stops, self.has_stopped = tokens, list(filter(None, stops)), False
 
     def __iter__(self) -> Iterator[Surprise]:
-        held: deque[Surprise] = deque()
+        buffer: deque[Surprise] = deque()
         longest = max(map(len, self._stops), default=0)
         for token in self._tokens:
-            held.append(token)
-            text = "".join(each.text for each in held)
-            if places := [text.index(stop) for stop in self._stops if stop in text]:
+            buffer.append(token)
+            text = "".join(each.text for each in buffer)
+            if positions := [text.index(stop) for stop in self._stops if stop in text]:
                 self.has_stopped = True
-                starts = accumulate((len(each.text) for each in held), initial=0)
-                for each, start in zip(held, starts, strict=False):
-                    if start < min(places):
-                        yield replace(each, text=each.text[: min(places) - start])
+                starts = accumulate((len(each.text) for each in buffer), initial=0)
+                for each, start in zip(buffer, starts, strict=False):
+                    if start < min(positions):
+                        yield replace(each, text=each.text[: min(positions) - start])
                 return
-            while held and len(text := text[len(held[0].text) :]) >= longest - 1:
-                yield held.popleft()
-        yield from held
+            while buffer and len(text := text[len(buffer[0].text) :]) >= longest - 1:
+                yield buffer.popleft()
+        yield from buffer
 
 
 def _event(completion: Completion) -> str:

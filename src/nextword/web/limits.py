@@ -27,5 +27,5 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     model: Annotated[str, Field(max_length=300)] | None = Field(
-        None, description="Its name. Default: the first that fits."
+        None, description="The model's name. Default: the first suitable model."
     )

@@ -1,4 +1,4 @@
-"""The requests and answers of OpenAI's completions API."""
+"""The requests and responses of OpenAI's completions API."""
 
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,7 @@ from nextword.web.limits import Question, Text, Word
 
 FinishReason = Literal["stop", "length"]
 
-_UNUSED = {
+_UNSUPPORTED = {
     "best_of": 1,
     "frequency_penalty": 0,
     "presence_penalty": 0,
@@ -52,10 +52,12 @@ class Complete(Question):
     @model_validator(mode="before")
     @classmethod
     def without_defaults(cls, given: Any) -> Any:
-        """Clients send null for a default, and the neutral values of what is not offered here."""
+        """Drop nulls, and the neutral values that clients send for unsupported parameters."""
         if not isinstance(given, dict):
             return given
-        return {name: own for name, own in given.items() if own not in (None, _UNUSED.get(name))}
+        return {
+            name: item for name, item in given.items() if item not in (None, _UNSUPPORTED.get(name))
+        }
 
     def check_size(self) -> None:
         if (texts := len(self.prompt) * self.n) > limits.CHOICES:

@@ -22,12 +22,12 @@ Ability = Literal["language", "vectors", "translation"]
 
 _ABILITIES: dict[str, Ability] = {"vectors": "vectors", "seq2seq": "translation"}
 _NOUNS = {"language": "language model", "vectors": "word vectors", "translation": "translator"}
-_SECONDS_PER_TURN = 0.01
+_SLICE_SECONDS = 0.01
 
 
 @dataclass
 class Served:
-    """Long work has a thread apart, and takes turns on it, so that it holds up no suggestion."""
+    """A served model. Long jobs share a second thread in time slices, so suggestions never wait."""
 
     name: str
     model: Any
@@ -43,22 +43,22 @@ class Served:
     async def answer(self, function: Callable[[], Item]) -> Item:
         return await asyncio.wrap_future(self._quick.submit(function))
 
-    async def in_turns(self, items: Iterator[Item], request: Request) -> AsyncIterator[list[Item]]:
-        """The items in batches, for as long as the client and the server stay."""
+    async def batches(self, items: Iterator[Item], request: Request) -> AsyncIterator[list[Item]]:
+        """Yield one batch per time slice, until the client leaves or the server stops."""
         while True:
             async with self._queue:
                 if await request.is_disconnected() or request.app.state.is_stopping():
                     raise HTTPException(503, "The server is stopping, or the client has left.")
-                batch = await asyncio.wrap_future(self._slow.submit(_turn, items))
+                batch = await asyncio.wrap_future(self._slow.submit(_next_batch, items))
             if not batch:
                 return
             yield batch
 
     async def all_of(self, items: Iterator[Item], request: Request) -> list[Item]:
-        return [item async for batch in self.in_turns(items, request) for item in batch]
+        return [item async for batch in self.batches(items, request) for item in batch]
 
     def warm_up(self) -> None:
-        """So that no request waits for a kernel or a table."""
+        """Compile kernels and build tables now, so that no request waits for them."""
         if self.ability == "language":
             self.model.predict("a", complete=not self.model.tokenizer.splits_words)
             self.model.generate("a 好", max_tokens=1)
@@ -71,8 +71,8 @@ class Served:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _turn(items: Iterator[Item]) -> list[Item]:
-    deadline, batch = time.monotonic() + _SECONDS_PER_TURN, []
+def _next_batch(items: Iterator[Item]) -> list[Item]:
+    deadline, batch = time.monotonic() + _SLICE_SECONDS, []
     for item in items:
         batch.append(item)
         if time.monotonic() > deadline:
@@ -93,19 +93,19 @@ class ServedModels(ExitStack):
     def of(cls, models: Models, options: OpenOptions) -> "ServedModels":
         named = by_name(models).items()
         return cls(
-            {name: load_as(Model, own, options, only_if_imported=True) for name, own in named}
+            {name: load_as(Model, each, options, only_if_imported=True) for name, each in named}
         )
 
     def find(self, name: str | None, ability: Ability) -> Served:
-        """With no name, the first that fits."""
-        fitting = [each for each in self.served if each.ability == ability]
-        for each in fitting:
+        """Return the named model or, with no name, the first with this ability."""
+        matching = [each for each in self.served if each.ability == ability]
+        for each in matching:
             if name in (None, each.name):
                 return each
         named = "" if name is None else f" named {excerpt(name)}"
-        choices = f"Choose from: {', '.join(each.name for each in fitting)}."
-        way_out = choices if fitting else "Start the server with one."
-        raise HTTPException(404, f"This server has no {_NOUNS[ability]}{named}. {way_out}")
+        choices = f"Choose from: {', '.join(each.name for each in matching)}."
+        advice = choices if matching else "Start the server with one."
+        raise HTTPException(404, f"This server has no {_NOUNS[ability]}{named}. {advice}")
 
 
 async def _all_models(request: Request) -> ServedModels:

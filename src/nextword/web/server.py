@@ -20,7 +20,7 @@ from nextword.web.options import TOKEN_VARIABLE, ServeOptions
 from nextword.web.served_models import ServedModels
 
 _SHORTEST_TOKEN = 8
-# PyTorch's matrix library keeps code for 1,024 shapes of input, some hundreds of megabytes in all.
+# By default, PyTorch's matrix library caches code for 1,024 input shapes, which uses much memory.
 _KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"
 
 
@@ -52,11 +52,11 @@ def serve(models: Models, **options: Unpack[ServeKeywords]) -> None:
         names = ", ".join(each.name for each in served_models.served)
         print(f"Serving {names} at http://{host}:{listener.getsockname()[1]}", flush=True)
         level = log.level
-        log.setLevel(logging.ERROR)  # its notes are about one request's text, and would pile up
+        log.setLevel(logging.ERROR)  # Warnings about each request's text would flood the log.
         try:
             server.run([listener])
         except KeyboardInterrupt:
-            pass  # the usual way to stop
+            pass  # This is the usual way to stop.
         finally:
             log.setLevel(level)
 
@@ -75,31 +75,30 @@ def _address(settings: ServeOptions) -> tuple[socket.AddressFamily, tuple[Any, .
 
 def _token(settings: ServeOptions, is_local: bool) -> str | None:
     token = settings.token or os.environ.get(TOKEN_VARIABLE) or None
-    way_out = (
+    advice = (
         f"Set {TOKEN_VARIABLE} to a secret, such as `openssl rand -hex 16` prints, or give --token."
     )
     if token is None and not is_local:
         raise NextwordError(
-            f"Other machines can reach --host {settings.host}, so it needs a token. {way_out}"
+            f"Other machines can reach --host {settings.host}, so it needs a token. {advice}"
         )
     if token and not (len(token) >= _SHORTEST_TOKEN and all("!" <= each <= "~" for each in token)):
         raise NextwordError(
-            f"A token needs {_SHORTEST_TOKEN} or more ASCII characters, and no spaces. {way_out}"
+            f"A token needs {_SHORTEST_TOKEN} or more ASCII characters, and no spaces. {advice}"
         )
     return token
 
 
 def _listening(family: socket.AddressFamily, address: tuple[Any, ...]) -> socket.socket:
-    """Before the models are opened, so that a mistake shows at once."""
+    """Open the socket. This is done before loading the models, so that a bad port fails fast."""
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
-        reason = (
-            "it is in use" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
-        )
+        code = error.errno or 0
+        reason = "it is in use" if code == errno.EADDRINUSE else os.strerror(code)
         raise NextwordError(
             f"Cannot listen on port {address[1]} of {address[0]}: {reason}. "
             "Choose another --port; 0 takes any that is free."
         ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit this.
     return listener

@@ -1,4 +1,4 @@
-"""What to offer someone who is typing, and what accepting it would add to their text."""
+"""Suggestions while typing, and the edit that accepting each one makes."""
 
 from pydantic import BaseModel
 
@@ -13,21 +13,21 @@ class Suggestion(BaseModel):
     token: str
     probability: float
     insert: str
-    """What to add to the text."""
+    """The text to append."""
     delete: int = 0
-    """The spaces to take off its end first, as before a comma."""
+    """The number of trailing spaces to delete first, as before a comma."""
 
 
 def suggestions(model: LanguageModel, text: str, top: int) -> list[Suggestion]:
-    """Ends for a word that has been begun, or else next tokens. Chinese is typed in whole words."""
+    """Complete a partly typed word, or suggest next tokens. Chinese is typed in whole words."""
     tokenizer, last = model.tokenizer, text[-1:]
     is_begun = (last.isalnum() or (last in "'’-" and text[-2:-1].isalnum())) and not is_wide(last)
     wants_words = tokenizer.splits_words and not last.strip()
     if (is_begun or wants_words) and (words := completion.complete(model, text, top)):
         typed = tokenizer.normalise(text[-max(len(word) for word, _ in words) - 8 :])
         return [
-            Suggestion(token=word, probability=share, insert=_untyped(word, typed) + " ")
-            for word, share in words
+            Suggestion(token=word, probability=probability, insert=_untyped(word, typed) + " ")
+            for word, probability in words
         ]
     return [_next(model, text, *guess) for guess in model.guesses(model.state_after(text), top)]
 
@@ -40,7 +40,7 @@ def _next(model: LanguageModel, text: str, token: str, probability: float) -> Su
     bare = text if model.tokenizer.is_character_level else text.rstrip(" ")
     added, spaces = "\n", len(text) - len(bare)
     if token != SPECIAL_TOKENS[END]:
-        # A space after it too, if the next word would have one, so that the suggestions move on.
+        # Add the space before the next word, if any, so that the next suggestions are for it.
         piece, following = continuation(model.tokenizer, bare, [token, "a"])
         added = piece + following[:-1]
     if spaces and added.startswith(" "):

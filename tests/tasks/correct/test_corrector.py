@@ -7,7 +7,7 @@ from rapidfuzz.distance import OSA
 import nextword
 from nextword import NextwordError
 from nextword.tasks.correct.lexicon import MOST_CANDIDATES, WORD, Lexicon
-from nextword.tasks.correct.misspelling import slip_costs
+from nextword.tasks.correct.misspelling import edit_costs
 from nextword.text.vocabulary import Vocabulary
 
 TEXT = [
@@ -57,7 +57,7 @@ def test_options(english, caplog):
 
 
 def slip_cost(written, meant):
-    return slip_costs(written, [meant])[0]
+    return edit_costs(written, [meant])[0]
 
 
 def test_likely_slips_cost_less():
@@ -66,11 +66,11 @@ def test_likely_slips_cost_less():
         slip_cost("leter", "letter") < slip_cost("lettr", "letter") < slip_cost("etter", "letter")
     )
     assert slip_cost("teh", "the") < slip_cost("txe", "the")
-    same, doubled, inner, first = slip_costs("leter", ["leter", "letter", "letger", "bleter"])
+    same, doubled, inner, first = edit_costs("leter", ["leter", "letter", "letger", "bleter"])
     assert 0 == same < doubled < inner < first
-    swapped, replaced = slip_costs("teh", ["the", "txh"])
+    swapped, replaced = edit_costs("teh", ["the", "txh"])
     assert swapped < replaced
-    accented, other = slip_costs("cafe", ["café", "cafx"])
+    accented, other = edit_costs("cafe", ["café", "cafx"])
     assert accented < other
 
 

@@ -1,1 +1,1 @@
-"""The commands that put a model to work."""
+"""The commands that apply a model to a task."""

@@ -49,12 +49,12 @@ def classify(
     corpus: CorpusPaths = [STANDARD_INPUT],  # noqa: B006
     /,
     *,
-    whole: Annotated[bool, Parameter(help="Take each file as one text, and name it.")] = False,
+    whole: Annotated[bool, Parameter(help="Classify whole files, and print their names.")] = False,
     reading: Flags[ReadOptions] = ReadOptions(),
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
-    """Label each line or record: the label, its probability, and the tokens that weighed most."""
+    """Label each line or record: print the label, its probability and the tokens that favour it."""
     from nextword.records.labelled import texts_to_classify
     from nextword.records.source import Source
 
@@ -65,10 +65,7 @@ def classify(
         for verdict in verdicts:
             named = {"file": next(names)} if whole else {}
             tokens = " ".join(visible(token) for token, _ in verdict.evidence)
-            cells = [
-                *map(visible, [*named.values(), verdict.label]),
-                f"{verdict.probability:.4f}",
-                tokens,
-            ]
+            labels = map(visible, [*named.values(), verdict.label])
+            cells = [*labels, f"{verdict.probability:.4f}", tokens]
             print(to_json(named | verdict.to_dict()) if json else "\t".join(cells))
         sys.stdout.flush()

@@ -30,18 +30,17 @@ def correct(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Annotated[bool, Parameter(help="Print each line's text and changes as JSON.")] = False,
 ) -> None:
-    """Mend spelling in context. Case, punctuation and spacing stay as they are."""
+    """Correct spelling in context. Case, punctuation and spacing stay as they are."""
     from nextword.records import jsonlines
     from nextword.records.decoding import verbatim_lines
     from nextword.tasks.correct.corrector import with_changes
 
     if output:
         files.check_output(output, [model, file])
-    corrector = nextword.Corrector(
-        open_model(nextword.LanguageModel, model, opening), **options.keywords()
-    )
+    language_model = open_model(nextword.LanguageModel, model, opening)
+    corrector = nextword.Corrector(language_model, **options.keywords())
 
-    def mended() -> Iterator[str]:
+    def corrected() -> Iterator[str]:
         count = 0
         for batch, lines in enumerate(verbatim_lines(file, reading.encoding)):
             if not batch and jsonlines.first_record("".join(lines[:9])):
@@ -52,12 +51,12 @@ def correct(
             texts, count = list(map(with_changes, lines, changes)), count + sum(map(len, changes))
             if json:
                 records = (
-                    {"text": text.rstrip("\r\n"), "changes": [each._asdict() for each in own]}
-                    for text, own in zip(texts, changes, strict=True)
+                    {"text": text.rstrip("\r\n"), "changes": [each._asdict() for each in edits]}
+                    for text, edits in zip(texts, changes, strict=True)
                 )
                 texts = [to_json(record) + "\n" for record in records]
             yield "".join(texts)
         corrector.warn_if_mostly_unknown()
         log.info(f"Words changed: {count:,}")
 
-    write_texts(output, mended(), "utf-8" if json else reading.encoding)
+    write_texts(output, corrected(), "utf-8" if json else reading.encoding)

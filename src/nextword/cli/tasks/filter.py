@@ -31,7 +31,7 @@ def filter_corpus(
     *,
     output: TextOutput = None,
     against: Annotated[
-        Path | None, Parameter(help="A general model: keep what MODEL likes better than it does.")
+        Path | None, Parameter(help="A general model. Keep records that MODEL scores higher.")
     ] = None,
     options: Flags[FilterOptions] = FilterOptions(),
     scheduler: Scheduler = None,

@@ -25,7 +25,7 @@ def rescore(
     /,
     *,
     references: Annotated[
-        Path | None, Parameter(help="To measure word error rate. On each line: an id and a text.")
+        Path | None, Parameter(help="Lines of an id and a text, for measuring word error rate.")
     ] = None,
     dev: Annotated[
         tuple[Path, Path] | None,
@@ -42,8 +42,7 @@ def rescore(
     language_model = open_model(nextword.LanguageModel, model, opening, options.threads)
     result = nextword.rescore(language_model, lists, references, dev=dev, **options.keywords())
     if output or not json:
-        write_texts(
-            output, (f"{key}\t{' '.join(text.splitlines())}\n" for key, text in result.best.items())
-        )
+        lines = (f"{key}\t{' '.join(text.splitlines())}\n" for key, text in result.best.items())
+        write_texts(output, lines)
     if json:
         print(to_json(result.to_dict()))

@@ -11,7 +11,7 @@ class Accuracy(Printable):
     accuracy: float
     texts: int
     confusion: dict[str, dict[str, int]]
-    """For each true label, how often each label was given."""
+    """For each true label, how often each label was predicted."""
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

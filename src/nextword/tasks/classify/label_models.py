@@ -1,4 +1,4 @@
-"""Training the n-gram models of each label, many times over, on texts that are tokenised once."""
+"""Training each label's n-gram models. Texts are tokenised once and reused in each fold."""
 
 from collections.abc import Mapping
 
@@ -30,8 +30,8 @@ class LabelModels:
         return np.concatenate([np.empty(0, np.int32), *ids])
 
     def train(self, by_label: Mapping[str, Ids]) -> dict[str, list[LanguageModel]]:
-        """Over one vocabulary. Heavy smoothing suits a topic or a sentiment, which a few words give
-        away, and light smoothing suits a style. Calibration finds which of them to trust."""
+        """Train on one shared vocabulary. Heavy smoothing suits topic or sentiment, which a few
+        words reveal, and light smoothing suits style. Calibration then weights the models."""
         is_seen = np.arange(len(self._numbering)) <= END
         for label, ids in by_label.items():
             if not len(ids):
@@ -52,9 +52,9 @@ class LabelModels:
         contexts = np.column_stack([words, np.full_like(words, END)]).ravel()
         return {
             label: [
-                model(1, "additive", own := new_ids.take(ids)),
-                model(min(self._order, 2), "additive", own, contexts),
-                model(self._order, "witten-bell", own),
+                model(1, "additive", text_ids := new_ids.take(ids)),
+                model(min(self._order, 2), "additive", text_ids, contexts),
+                model(self._order, "witten-bell", text_ids),
             ]
             for label, ids in by_label.items()
         }

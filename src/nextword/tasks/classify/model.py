@@ -28,16 +28,16 @@ from nextword.storage.settings import from_settings
 from nextword.tasks.classify.accuracy import Accuracy
 from nextword.text.tokens import Tokens
 
-_LEAST_LOG_PROB = -100.0  # so that one impossible token does not rule out every label
+_LEAST_LOG_PROB = -100.0  # This floor stops one impossible token from ruling out every label.
 _EVIDENCE = 5
-_CHARACTERS_AT_ONCE = 1 << 23  # summed over the models
+_BATCH_CHARACTERS = 1 << 23  # This limit is for the sum over all models.
 
 
 @dataclass(frozen=True)
 class Verdict:
     label: str
     probabilities: dict[str, float]
-    """Of every label, likeliest first, if all were as common."""
+    """The probability of each label, likeliest first, assuming equal priors."""
     evidence: list[tuple[str, float]]
     """The tokens that most favour the label over the runner-up, each with its weight."""
 
@@ -47,25 +47,22 @@ class Verdict:
 
     def to_dict(self) -> dict[str, Any]:
         evidence = [{"token": token, "weight": weight} for token, weight in self.evidence]
-        return (
-            {"label": self.label, "probability": self.probability}
-            | vars(self)
-            | {"evidence": evidence}
-        )
+        summary = {"label": self.label, "probability": self.probability}
+        return summary | vars(self) | {"evidence": evidence}
 
 
 @dataclass(frozen=True)
 class Calibration:
     """A label's logit is (its models' weighted log-probabilities + offset * tokens) / sqrt(tokens).
 
-    The offsets cancel the lead that a label has on all text, for having had more to learn from.
+    The offsets cancel the advantage that a label gains from having more training text.
     """
 
     weights: list[float]
     offsets: list[float]
 
     def totals(self, log_probs: Array, tokens: Ints) -> Doubles:
-        """From [items, labels, models] and [items]."""
+        """`log_probs` is [items, labels, models], and `tokens` is [items]."""
         totals: Doubles = log_probs @ self.weights + tokens[:, None] * self.offsets
         return totals
 
@@ -75,12 +72,11 @@ class Calibration:
 
 
 class _TokenScores(NamedTuple):
-    """A token that no model knows says nothing about the label, and is left out of all sums."""
+    """Scores for each token. Tokens that no model knows are left out of all sums."""
 
     tokens: Tokens
     offsets: Ints
-    by_token: Array
-    """[tokens, labels, models]."""
+    by_token: Array  # [tokens, labels, models]
     is_known: Array
 
     def by_text(self) -> tuple[Array, Ints]:
@@ -99,12 +95,12 @@ class Classifier(Model):
         calibration: Calibration | None = None,
         history: dict[str, Any] | None = None,
     ) -> None:
-        """Any language models will do, if they have the same tokenizer and each label as many."""
-        if any(isinstance(own, str | os.PathLike) for own in models.values()):
+        """The models must share a tokenizer, and each label needs the same number of them."""
+        if any(isinstance(group, str | os.PathLike) for group in models.values()):
             raise NextwordError("Give each label a model, not a path: nextword.load(path).")
         self.models = {
-            label: [own] if isinstance(own, LanguageModel) else list(own)
-            for label, own in models.items()
+            label: [group] if isinstance(group, LanguageModel) else list(group)
+            for label, group in models.items()
         }
         self.labels, sizes = list(models), set(map(len, self.models.values()))
         if len(models) < 2 or len(sizes) > 1 or 0 in sizes:
@@ -124,27 +120,26 @@ class Classifier(Model):
             model.use_device(name)
 
     def classify(self, texts: Iterable[str]) -> list[Verdict]:
-        """A verdict for each text. Line breaks inside one count as spaces."""
-        return list(
-            chain.from_iterable(self.stream(record_batches(Source(None, texts, ReadOptions()))))
-        )
+        """Return a verdict for each text. Line breaks in a text count as spaces."""
+        batches = record_batches(Source(None, texts, ReadOptions()))
+        return list(chain.from_iterable(self.stream(batches)))
 
     def stream(self, batches: Iterable[list[str]]) -> Iterator[list[Verdict]]:
         unknown = words = 0
         for texts in chain.from_iterable(map(self._small_batches, batches)):
-            reading = self._read(texts)
-            log_probs, known = reading.by_text()
+            scored = self._score_tokens(texts)
+            log_probs, known = scored.by_text()
             logits = self.calibration.logits(log_probs, known)
-            logits[known == 1] = 0  # with nothing but its end to go by, no label is likelier
-            shares = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
-            margins = self.calibration.totals(reading.by_token, reading.is_known.astype(np.int64))
-            spellings = reading.tokens.strings()
+            logits[known == 1] = 0  # A text with no known word favours no label.
+            probs = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+            margins = self.calibration.totals(scored.by_token, scored.is_known.astype(np.int64))
+            strings = scored.tokens.strings()
             yield [
-                self._verdict(own, spellings[start : stop - 1], margins[start : stop - 1].T)
-                for own, (start, stop) in zip(shares, pairwise(reading.offsets), strict=True)
+                self._verdict(row, strings[start : stop - 1], margins[start : stop - 1].T)
+                for row, (start, stop) in zip(probs, pairwise(scored.offsets), strict=True)
             ]
-            unknown += len(spellings) - int(known.sum())
-            words += len(spellings) - len(texts)
+            unknown += len(strings) - int(known.sum())
+            words += len(strings) - len(texts)
         self._all[0].warn_if_mostly_unknown(unknown, words)
 
     @takes(LabelledOptions)
@@ -155,12 +150,12 @@ class Classifier(Model):
         lines: LabelledLines | None = None,
         **options: Unpack[LabelledKeywords],
     ) -> Accuracy:
-        """The accuracy on labelled texts, which are given as to `train_classifier`."""
+        """Measure accuracy on labelled texts, given as for `train_classifier`."""
         by_label = read_labelled(data, lines, LabelledOptions.from_keywords(options))
         if not by_label:
             raise NextwordError(f"There is no labelled text in {data or 'the lines given'}.")
-        if strangers := by_label.keys() - set(self.labels):
-            log.warning(f"The classifier never gives these labels: {', '.join(sorted(strangers))}")
+        if unseen := by_label.keys() - set(self.labels):
+            log.warning(f"The classifier never gives these labels: {', '.join(sorted(unseen))}")
         confusion = {
             label: dict(Counter(verdict.label for verdict in self.classify(texts)).most_common())
             for label, texts in by_label.items()
@@ -170,17 +165,17 @@ class Classifier(Model):
         return Accuracy(right / total, total, confusion)
 
     def log_probs(self, texts: list[str]) -> tuple[Array, Ints]:
-        """As [texts, labels, models]; and each text's number of known tokens."""
-        parts = [self._read(batch).by_text() for batch in self._small_batches(texts)]
+        """Return log-probabilities [texts, labels, models] and each text's known-token count."""
+        parts = [self._score_tokens(batch).by_text() for batch in self._small_batches(texts)]
         log_probs, tokens = map(np.concatenate, zip(*parts, strict=True))
         return log_probs, tokens
 
     def _small_batches(self, texts: list[str]) -> Iterator[list[str]]:
-        groups = np.cumsum(list(map(len, texts))) * len(self._all) // _CHARACTERS_AT_ONCE
+        groups = np.cumsum(list(map(len, texts))) * len(self._all) // _BATCH_CHARACTERS
         edges = [*np.flatnonzero(np.diff(groups, prepend=-1)).tolist(), len(texts)]
         return (texts[start:stop] for start, stop in pairwise(edges))
 
-    def _read(self, texts: list[str]) -> _TokenScores:
+    def _score_tokens(self, texts: list[str]) -> _TokenScores:
         block = Block("".join(map("{}\n".format, map(as_one_line, texts))))
         tokens = self.tokenizer.split(block, keep_blank=True)
         by_token, is_unknown = np.empty((len(self._all), len(tokens))), np.ones(len(tokens), bool)
@@ -191,21 +186,19 @@ class Classifier(Model):
             row[:] = np.maximum(scores.token_log_probs, _LEAST_LOG_PROB) + spelling
             is_unknown &= spelling < 0
         by_token[:, is_unknown] = 0
-        return _TokenScores(
-            tokens, scores.offsets, by_token.T.reshape(-1, *self._shape), ~is_unknown
-        )
+        by_label = by_token.T.reshape(-1, *self._shape)
+        return _TokenScores(tokens, scores.offsets, by_label, ~is_unknown)
 
-    def _verdict(self, shares: Doubles, tokens: Sequence[str], by_token: Array) -> Verdict:
-        ranking = np.argsort(-shares, kind="stable").tolist()
+    def _verdict(self, probs: Doubles, tokens: Sequence[str], by_token: Array) -> Verdict:
+        ranking = np.argsort(-probs, kind="stable").tolist()
         margins: defaultdict[str, float] = defaultdict(float)
         differences = (by_token[ranking[0]] - by_token[ranking[1]]).tolist()
         for token, margin in zip(tokens, differences, strict=True):
             margins[token] += margin
         evidence = sorted(margins.items(), key=lambda item: -item[1])[:_EVIDENCE]
-        probabilities = {self.labels[at]: float(shares[at]) for at in ranking}
-        return Verdict(
-            self.labels[ranking[0]], probabilities, [each for each in evidence if each[1] > 0]
-        )
+        probabilities = {self.labels[at]: float(probs[at]) for at in ranking}
+        in_favour = [each for each in evidence if each[1] > 0]
+        return Verdict(self.labels[ranking[0]], probabilities, in_favour)
 
     def info(self) -> dict[str, Any]:
         text = self.tokenizer.settings()
@@ -227,10 +220,8 @@ class Classifier(Model):
 
     @classmethod
     def from_parts(cls, stored: StoredModel, parts: list[Model]) -> Self:
-        settings, models = (
-            stored.settings,
-            [part for part in parts if isinstance(part, LanguageModel)],
-        )
+        settings = stored.settings
+        models = [part for part in parts if isinstance(part, LanguageModel)]
         calibration = from_settings(Calibration, settings["calibration"])
         if not all(isinstance(label, str) for label in settings["labels"]):
             raise ValueError("a label is no text")
@@ -255,5 +246,5 @@ def evaluate_classifier(
 
 
 def as_one_line(text: str) -> str:
-    """Where a document was wrapped says nothing about its label."""
+    """Collapse white space, since line wrapping says nothing about the label."""
     return " ".join(text.replace("\0", " ").split())

@@ -18,7 +18,7 @@ from nextword.tasks.classify.model import Calibration, Classifier, as_one_line
 from nextword.tasks.classify.options import ClassifierOptions
 
 _FOLDS, _MOST_LABELS, _MOST_HELD_OUT = 5, 500, 2000
-_PRIOR = 0.02  # where held-out texts are few or easy, it keeps weights and offsets small
+_PRIOR = 0.02  # This L2 penalty keeps the parameters small when held-out texts are few or easy.
 
 
 @takes(ClassifierOptions)
@@ -44,7 +44,7 @@ def train_classifier(
     by_label = {label: list(map(as_one_line, texts)) for label, texts in given.items()}
     folds = {label: _folds(texts) for label, texts in by_label.items()}
     can_hold_out, trainer = _can_hold_out(by_label, folds), LabelModels(settings)
-    ids = {label: list(map(trainer.encode, own)) for label, own in folds.items()}
+    ids = {label: list(map(trainer.encode, part)) for label, part in folds.items()}
     models = trainer.train(
         {
             label: trainer.encode(texts) if len(texts) < _FOLDS else np.concatenate(ids[label])
@@ -67,8 +67,8 @@ def train_classifier(
 
 
 def _folds(texts: list[str]) -> list[list[str]]:
-    """In runs, since neighbours tend to share a subject."""
-    pieces = _several(texts)
+    """Split into contiguous folds, since neighbouring texts tend to share a subject."""
+    pieces = _split_if_few(texts)
     return [pieces[start:stop] for start, stop in _fold_edges(len(pieces))]
 
 
@@ -77,7 +77,7 @@ def _fold_edges(count: int) -> Iterator[tuple[int, int]]:
 
 
 def _can_hold_out(by_label: dict[str, list[str]], folds: dict[str, list[list[str]]]) -> bool:
-    small = [label for label, own in folds.items() if not all(own)]
+    small = [label for label, part in folds.items() if not all(part)]
     if small and max(map(len, by_label.values())) > _FOLDS:
         raise NextwordError(
             f"The label {small[0]!r} has only a few words, too few to weigh against the others. "
@@ -89,19 +89,21 @@ def _can_hold_out(by_label: dict[str, list[str]], folds: dict[str, list[list[str
 def _cross_validate(
     trainer: LabelModels, folds: dict[str, list[list[str]]], ids: dict[str, list[Ids]]
 ) -> tuple[Array, Ints, Ints]:
-    """For held-out texts: their log-probabilities under each label, their lengths, their labels."""
+    """Return the held-out texts' log-probabilities under each label, lengths and labels."""
     results = []
     for fold in track(range(_FOLDS), "Calibrating", _FOLDS):
-        rest = {label: np.concatenate(own[:fold] + own[fold + 1 :]) for label, own in ids.items()}
-        held_out = [own[fold][:: len(own[fold]) // _MOST_HELD_OUT + 1] for own in folds.values()]
+        rest = {
+            label: np.concatenate(part[:fold] + part[fold + 1 :]) for label, part in ids.items()
+        }
+        held_out = [part[fold][:: len(part[fold]) // _MOST_HELD_OUT + 1] for part in folds.values()]
         scored = Classifier(trainer.train(rest)).log_probs(list(chain.from_iterable(held_out)))
         results.append((*scored, np.repeat(np.arange(len(held_out)), list(map(len, held_out)))))
     log_probs, tokens, labels = map(np.concatenate, zip(*results, strict=True))
     return log_probs, tokens, labels
 
 
-def _several(texts: list[str]) -> list[str]:
-    """Too few texts to fold are each cut up, at spaces if they have them."""
+def _split_if_few(texts: list[str]) -> list[str]:
+    """If there are fewer texts than folds, split each one, at spaces if it has them."""
     if len(texts) >= _FOLDS:
         return texts
     pieces = []
@@ -112,28 +114,28 @@ def _several(texts: list[str]) -> list[str]:
 
 
 def _calibrate(log_probs: Array, tokens: Ints, labels: Ints) -> Calibration:
-    """Logistic regression, in which every label weighs the same."""
+    """Fit a logistic regression in which every label has the same total weight."""
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
     _, label_count, model_count = log_probs.shape
     roots, rows = np.sqrt(tokens)[:, None], np.arange(len(labels))
     evidence = (log_probs - log_probs.mean(1, keepdims=True)) / roots[:, :, None]
-    spreads, typical = np.maximum(evidence.std((0, 1)), 1e-9), roots.mean()
-    evidence, roots = evidence / spreads, roots / typical
+    scales, typical = np.maximum(evidence.std((0, 1)), 1e-9), roots.mean()
+    evidence, roots = evidence / scales, roots / typical
     importance = len(labels) / label_count / np.bincount(labels)[labels]
 
     def loss(parameters: Array) -> tuple[float, Array]:
         weights, offsets = np.split(parameters, [model_count])
-        log_shares = log_softmax(evidence @ weights + offsets * roots, axis=1)
-        errors = np.exp(log_shares)
+        log_posteriors = log_softmax(evidence @ weights + offsets * roots, axis=1)
+        errors = np.exp(log_posteriors)
         errors[rows, labels] -= 1
         errors *= importance[:, None]
         gradient = np.concatenate([np.tensordot(errors, evidence, 2), (errors * roots).sum(0)])
-        value = _PRIOR * parameters @ parameters - importance @ log_shares[rows, labels]
+        value = _PRIOR * parameters @ parameters - importance @ log_posteriors[rows, labels]
         return value, gradient + 2 * _PRIOR * parameters
 
     start = np.concatenate([np.ones(model_count), np.zeros(label_count)])
     bounds = [(1e-3, None)] * model_count + [(None, None)] * label_count
     weights, offsets = np.split(minimize(loss, start, jac=True, bounds=bounds).x, [model_count])
-    return Calibration((weights / spreads).tolist(), (offsets / typical).tolist())
+    return Calibration((weights / scales).tolist(), (offsets / typical).tolist())

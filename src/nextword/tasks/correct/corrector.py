@@ -1,7 +1,7 @@
 """Spelling correction in context, by a noisy channel (Kernighan et al. 1990; Mays et al. 1991).
 
-Each word competes with the known words near it in spelling. A rival's score is the model's
-log-probability of the text around it, less the cost of the slip.
+A word's candidates are the known words with similar spelling. A candidate's score is the model's
+log-probability of the text around it, minus the cost of the edits.
 """
 
 import functools
@@ -25,18 +25,19 @@ from nextword.tasks.correct.options import CorrectOptions
 from nextword.text.vocabulary import END, UNKNOWN
 
 _LONGEST_WORD = 30
-_CONTEXT = 4  # tokens on each side
-_ROUNDS = 3  # since a change alters its neighbours' context
-_LINES_PER_BATCH, _SLOTS_PER_BATCH, _WORDS_REMEMBERED = 500, 4096, 1 << 17
+_CONTEXT = 4  # This many tokens are used on each side.
+_ROUNDS = 3  # A change alters its neighbours' context, so several rounds are needed.
+_LINES_PER_BATCH, _SLOTS_PER_BATCH, _CACHED_WORDS = 500, 4096, 1 << 17
 
-# In nats. An unknown word may be right: it is taken for a rare one, which must also be spelled.
+# Costs are in nats. An unknown word may be right, so it costs a rare word plus its letters.
 _RARE_WORD, _EACH_LETTER = 9.0, 2.0
-_CHARGED_LETTERS = 6  # past that, a new word is mostly made of familiar parts
-_TRUST_IN_KNOWN_WORDS, _TRUST_IN_NAMES = 2.5, 9.0
+_CHARGED_LETTERS = 6  # A longer new word is mostly made of familiar parts.
+_KNOWN_WORD_BONUS, _NAME_BONUS = 2.5, 9.0
 _LEAST_LOG_PROB = -50.0
 
 _CHUNK = re.compile(r"\S+")
-_NOT_PROSE = re.compile(r"[\d_@\\<>=]|://|\w\.[a-z]|^/|/.*/")  # an address, a path, a number, code
+# This matches addresses, paths, numbers and code.
+_NOT_PROSE = re.compile(r"[\d_@\\<>=]|://|\w\.[a-z]|^/|/.*/")
 _SENTENCE_START = re.compile(r"[.!?:\"“]")
 
 
@@ -48,7 +49,7 @@ class Change(NamedTuple):
 
 
 class _Choices(NamedTuple):
-    """The word as written, then its rivals. The arrays are padded with an infinite cost."""
+    """The word as written, then its candidates. Padding has an infinite cost."""
 
     words: list[str]
     tokens: Ints
@@ -60,13 +61,13 @@ class _Slot(NamedTuple):
 
     line: int
     written: re.Match[str]
-    place: int
-    """Among the batch's tokens."""
+    position: int
+    """The index among the batch's tokens."""
     choices: _Choices
 
 
 class Corrector:
-    """Keeps what it has learned about each word, so reuse one for many texts."""
+    """A spelling corrector. It caches each word's candidates, so reuse it for many texts."""
 
     @takes(CorrectOptions)
     def __init__(self, model: ModelOrPath, **options: Unpack[CorrectKeywords]) -> None:
@@ -77,17 +78,17 @@ class Corrector:
                 "Train one with --tokenizer words."
             )
         self._model, self._options = model, CorrectOptions.from_keywords(options)
-        # With nothing known before it, a word's probability says how common it is.
+        # After a context of unknown words, probabilities reflect word frequency.
         _, state = model.advance(model.start_state(), np.array([UNKNOWN] * _CONTEXT))
         self._lexicon = Lexicon(model.vocabulary, model.next_probabilities(state))
-        remembering = functools.lru_cache(_WORDS_REMEMBERED)
-        self._candidates = remembering(self._lexicon.candidates)
-        self._choices = remembering(self._list_choices)
+        cached = functools.lru_cache(_CACHED_WORDS)
+        self._candidates = cached(self._lexicon.candidates)
+        self._choices = cached(self._list_choices)
         self._ids_between = functools.lru_cache(1 << 12)(self._known_ids)
         self._unknown = self._words = 0
 
     def correct(self, lines: Iterable[str]) -> list[str]:
-        """Each line, mended. Case, punctuation and spacing stay as they are."""
+        """Return the corrected lines. Case, punctuation and spacing stay as they are."""
         lines = _as_list(lines)
         return list(map(with_changes, lines, self.changes(lines)))
 
@@ -97,7 +98,7 @@ class Corrector:
         return list(chain.from_iterable(batches))
 
     def warn_if_mostly_unknown(self) -> None:
-        """Of all the words so far."""
+        """Warn if most of the words seen so far were unknown."""
         self._model.warn_if_mostly_unknown(self._unknown, self._words)
 
     def _changes(self, lines: list[str]) -> list[list[Change]]:
@@ -110,7 +111,7 @@ class Corrector:
         return changes
 
     def _read(self, lines: list[str]) -> tuple[Ids, list[_Slot]]:
-        """The ids of the lines, each closed by `END`."""
+        """Return the ids, with `END` after each line, and the words that may change."""
         ids: list[int] = []
         slots = []
         for index, line in enumerate(lines):
@@ -128,71 +129,72 @@ class Corrector:
         return np.array(ids, np.int32), slots
 
     def _known_ids(self, text: str) -> list[int]:
-        """Punctuation that the model never saw would only blind it to the words around."""
+        """Drop unknown tokens such as unseen punctuation, which would only hide the context."""
         return [token for token in self._model.ids_of(text).tolist() if token > END]
 
     def _list_choices(self, word: str, is_name: bool) -> tuple[int, _Choices | None]:
-        """A word's token, and its choices unless it must stay."""
+        """Return a word's id, and its choices or None if it must not change."""
         plain, known = folded(word), self._lexicon.ids
-        owner = known.get(plain.removesuffix("'s"), UNKNOWN)  # it stands in for a possessive
-        token = known.get(plain, owner)
-        is_marked = plain not in known and "'" in plain  # doesn't must not become does
-        is_mixed = not (word[1:].islower() or word.isupper() or len(word) == 1)  # iPhone
+        stem = known.get(plain.removesuffix("'s"), UNKNOWN)  # An unknown possessive uses its stem.
+        token = known.get(plain, stem)
+        is_marked = plain not in known and "'" in plain  # "doesn't" must not become "does".
+        # An example is "iPhone".
+        is_mixed = not (word[1:].islower() or word.isupper() or len(word) == 1)
         if is_marked or is_mixed or (token != UNKNOWN and not self._options.real_words):
             return token, None
-        cost = -_TRUST_IN_KNOWN_WORDS
+        cost = -_KNOWN_WORD_BONUS
         if token == UNKNOWN:
             spelling = _EACH_LETTER * min(len(word), _CHARGED_LETTERS)
             cost = self._lexicon.log_priors[UNKNOWN] + _RARE_WORD + spelling
         is_name = is_name or (len(word) > 1 and word.isupper())
-        cost -= self._options.caution + _TRUST_IN_NAMES * is_name
+        cost -= self._options.caution + _NAME_BONUS * is_name
         candidates = self._candidates(plain)
         tokens, costs = np.full(1 + MOST_CANDIDATES, token), np.full(1 + MOST_CANDIDATES, np.inf)
         count = 1 + len(candidates.words)
         tokens[1:count], costs[0], costs[1:count] = candidates.tokens, cost, candidates.costs
-        return token, _Choices(
-            [plain, *candidates.words], tokens, costs
-        ) if candidates.words else None
+        words = [plain, *candidates.words]
+        return token, _Choices(words, tokens, costs) if candidates.words else None
 
     def _choose(self, ids: Ids, slots: list[_Slot]) -> Ints:
-        """Each slot takes its best choice, given the rest, and again when a neighbour changes."""
-        places = np.array([slot.place for slot in slots], np.int64)
-        chosen, waiting = np.zeros(len(slots), np.int64), np.arange(len(slots))
+        """Pick each slot's best choice with the others fixed. Repeat where a neighbour changed."""
+        positions = np.array([slot.position for slot in slots], np.int64)
+        chosen, pending = np.zeros(len(slots), np.int64), np.arange(len(slots))
         for _ in range(_ROUNDS):
             changed = np.zeros(len(ids))
-            for part in slices(len(waiting), _SLOTS_PER_BATCH):
-                batch = waiting[part]
-                scores = self._scores(ids, places[batch], [slots[at].choices for at in batch])
+            for part in slices(len(pending), _SLOTS_PER_BATCH):
+                batch = pending[part]
+                scores = self._scores(ids, positions[batch], [slots[at].choices for at in batch])
                 gains = scores.max(1) - scores[np.arange(len(batch)), chosen[batch]]
                 for row in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]:
-                    at, place = batch[row], places[batch[row]]
-                    if not changed[max(place - 1, 0) : place + 2].any():  # one may do for both
-                        chosen[at], changed[place] = scores[row].argmax(), 1
-                        ids[place] = slots[at].choices.tokens[chosen[at]]
+                    at, position = batch[row], positions[batch[row]]
+                    # Skip a word whose neighbour just changed, since one fix may be enough.
+                    if not changed[max(position - 1, 0) : position + 2].any():
+                        chosen[at], changed[position] = scores[row].argmax(), 1
+                        ids[position] = slots[at].choices.tokens[chosen[at]]
             is_near = np.convolve(changed, np.ones(2 * _CONTEXT + 1))[_CONTEXT:]
-            waiting = np.flatnonzero(is_near[places])
+            pending = np.flatnonzero(is_near[positions])
         return chosen
 
-    def _scores(self, ids: Ids, places: Ints, choices: list[_Choices]) -> Doubles:
-        """[places, choices]."""
+    def _scores(self, ids: Ids, positions: Ints, choices: list[_Choices]) -> Doubles:
         _, tokens, costs = zip(*choices, strict=True)
-        scores: Doubles = -np.array(costs)
+        scores: Doubles = -np.array(costs)  # [positions, choices]
         filled = np.nonzero(scores > -np.inf)
-        scores[filled] += self._log_probs_around(ids, places[filled[0]], np.array(tokens)[filled])
+        scores[filled] += self._log_probs_around(
+            ids, positions[filled[0]], np.array(tokens)[filled]
+        )
         return scores
 
-    def _log_probs_around(self, ids: Ids, places: Array, tokens: Array) -> Doubles:
-        """For each token in its place: the log-probability of it and of the next few."""
+    def _log_probs_around(self, ids: Ids, positions: Array, tokens: Array) -> Doubles:
+        """Sum the log-probabilities of each token, at its position, and of the next few."""
         offsets = np.arange(-_CONTEXT, _CONTEXT + 2)
-        around = places[:, None] + offsets
+        around = positions[:, None] + offsets
         windows = np.where(around >= 0, ids.take(around, mode="clip"), END)
         windows[:, _CONTEXT], windows[:, -1] = tokens, END
         log_probs = self._model.score_sentences(windows.ravel()).reshape(windows.shape)
         ends_before = np.cumsum(windows[:, _CONTEXT - 1 : -2] == END, axis=1, dtype=np.int8)
-        is_counted = ends_before == ends_before[:, :1]  # the next line says nothing
-        sums: Doubles = np.maximum(log_probs[:, _CONTEXT:-1], _LEAST_LOG_PROB).sum(
-            1, where=is_counted
-        )
+        is_counted = ends_before == ends_before[:, :1]  # Ignore tokens of the next line.
+        floored = np.maximum(log_probs[:, _CONTEXT:-1], _LEAST_LOG_PROB)
+        sums: Doubles = floored.sum(1, where=is_counted)
         return sums
 
 
@@ -200,7 +202,7 @@ class Corrector:
 def correct(
     model: ModelOrPath, lines: Iterable[str], **options: Unpack[CorrectKeywords]
 ) -> list[str]:
-    """Each line with its spelling mended. `CorrectOptions` lists the options."""
+    """Correct the spelling of each line. `CorrectOptions` lists the options."""
     corrector = Corrector(model, **options)
     corrected = corrector.correct(lines)
     corrector.warn_if_mostly_unknown()
@@ -224,10 +226,9 @@ def _as_list(lines: Iterable[str]) -> list[str]:
 def _prose_words(line: str) -> Iterator[re.Match[str]]:
     for chunk in _CHUNK.finditer(line):
         if not _NOT_PROSE.search(chunk[0]) and unicodedata.is_normalized("NFC", chunk[0]):
-            words = WORD.finditer(line, *chunk.span())
-            yield from (
-                w for w in words if len(w[0]) <= _LONGEST_WORD and w[0].lower() != w[0].upper()
-            )
+            for word in WORD.finditer(line, *chunk.span()):
+                if len(word[0]) <= _LONGEST_WORD and word[0].lower() != word[0].upper():
+                    yield word
 
 
 def _cased_like(written: str, word: str) -> str:

@@ -1,7 +1,7 @@
 """The noisy channel: what it costs, in nats, to write one word for another.
 
 The costs are rough rules for alphabetic scripts. People double letters, swap neighbours and confuse
-letters that sound alike far more often than they make other slips, and seldom get the first wrong.
+letters that sound alike far more than they make other errors. The first letter is rarely wrong.
 """
 
 import functools
@@ -19,11 +19,11 @@ _VOWELS = frozenset("aeiouy")
 _ALIKE = ["ck", "cs", "sz", "kq", "gj", "fv", "mn", "dt", "bp", "bd"]
 _KEYBOARD = "qwertyuiop", "asdfghjkl", "zxcvbnm"
 _ASCII, _APOSTROPHE = 128, ord("'")
-_VOWEL_BITS = sum(1 << ord(vowel) - 64 for vowel in _VOWELS)
+_VOWEL_BITS = sum(1 << (ord(vowel) - 64) for vowel in _VOWELS)
 
 
-def slip_costs(written: str, meant: list[str]) -> Doubles:
-    """For each word that may be meant: the cheapest alignment, as in Damerau's distance."""
+def edit_costs(written: str, meant: list[str]) -> Doubles:
+    """Return the weighted Damerau edit distance from `written` to each word of `meant`."""
     text, costs = "".join([written, *meant]), np.empty(len(meant))
     offsets = offsets_of(np.array(list(map(len, [written, *meant]))))
     bare = text if text.isascii() else "".join(unicodedata.normalize("NFD", c)[0] for c in text)
@@ -35,7 +35,7 @@ def slip_costs(written: str, meant: list[str]) -> Doubles:
 
 @functools.cache
 def _replacements() -> Doubles:
-    """Of one ASCII letter by another. The last row and column serve all others."""
+    """Return the ASCII substitution costs. The last row and column cover other letters."""
     costs = np.full((_ASCII + 1, _ASCII + 1), _REPLACED)
     neighbours = (pair for row in _KEYBOARD for pair in pairwise(row))
     for pairs, saving in (
@@ -70,20 +70,20 @@ def _align(
     costs: Doubles,
 ) -> float:
     for column in range(len(meant)):
-        costs[0, column + 1] = costs[0, column] + _OMITTED + _gap(meant, column)
+        costs[0, column + 1] = costs[0, column] + _OMITTED + _gap_cost(meant, column)
     for row in range(len(written)):
-        letter, bare, added = written[row], bare_written[row], _ADDED + _gap(written, row)
+        letter, bare, added = written[row], bare_written[row], _ADDED + _gap_cost(written, row)
         costs[row + 1, 0] = costs[row, 0] + added
         for column in range(len(meant)):
             wanted, other = meant[column], bare_meant[column]
             replaced = replacements[min(bare, _ASCII), min(other, _ASCII)]
-            if bare == other:  # only an accent
+            if bare == other:  # The letters differ at most by an accent.
                 replaced = _REPLACED - 2 * _LIKELY
             replaced += _AT_THE_START * (column == 0)
             cost = min(
                 costs[row, column] + (letter != wanted) * replaced,
                 costs[row, column + 1] + added,
-                costs[row + 1, column] + _OMITTED + _gap(meant, column),
+                costs[row + 1, column] + _OMITTED + _gap_cost(meant, column),
             )
             if row and column and letter == meant[column - 1] and wanted == written[row - 1]:
                 cost = min(cost, costs[row - 1, column - 1] + _SWAPPED)
@@ -92,10 +92,10 @@ def _align(
 
 
 @helper
-def _gap(word: Ids, place: int) -> float:
-    """What a letter adds to the cost of putting it in or leaving it out."""
-    letter = word[place]
-    if letter == _APOSTROPHE or (place and letter == word[place - 1]):
+def _gap_cost(word: Ids, index: int) -> float:
+    """Return the adjustment to the cost of inserting or deleting this letter."""
+    letter = word[index]
+    if letter == _APOSTROPHE or (index and letter == word[index - 1]):
         return -_LIKELY
-    is_vowel = 64 <= letter < _ASCII and (_VOWEL_BITS >> (letter - 64)) & 1 == 1
-    return float(_AT_THE_START * (place == 0) - _LIKELY / 2 * is_vowel)
+    is_vowel = 64 <= letter < _ASCII and ((_VOWEL_BITS >> (letter - 64)) & 1) == 1
+    return float(_AT_THE_START * (index == 0) - _LIKELY / 2 * is_vowel)

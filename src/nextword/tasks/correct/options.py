@@ -10,6 +10,6 @@ class CorrectOptions(Options):
     """How readily to change a word."""
 
     caution: float = option(
-        0.0, "Nats that a change must gain beyond the usual. Below 0 changes more.", least=-50
+        0.0, "The extra nats that a change must gain. Negative values change more words.", least=-50
     )
-    real_words: bool = option(True, "Also mend words that the model knows, such as then for than.")
+    real_words: bool = option(True, "Also correct known words, such as 'then' for 'than'.")

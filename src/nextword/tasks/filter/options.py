@@ -15,17 +15,20 @@ class FilterOptions(ScratchOptions, ReadOptions):
     field: str | None = option(None, "The text's field in JSON Lines.", stored=False)
     max_perplexity: float | None = option(
         None,
-        "Keep up to this perplexity, in which an unknown word also pays for its spelling.",
+        "Keep records up to this perplexity, which includes spelling unknown words.",
         least=0,
     )
     max_difference: float | None = option(
         None, "With --against: keep up to this difference, in nats per token. Default: 0."
     )
     percentile: float | None = option(
-        None, "Keep the best so many percent. This reads the input twice.", least=0, most=100
+        None,
+        "Keep this percentage of the records, the best ones. This reads the input twice.",
+        least=0,
+        most=100,
     )
-    annotate: bool = option(False, "Add each one's perplexity, or difference, to the output.")
-    skip_errors: bool = option(False, "Leave out and count broken JSON records, and go on.")
+    annotate: bool = option(False, "Add each record's perplexity or difference to the output.")
+    skip_errors: bool = option(False, "Skip and count invalid JSON records.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

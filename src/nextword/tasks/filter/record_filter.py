@@ -1,4 +1,4 @@
-"""Measuring records, and choosing those to keep: the part of filtering that a worker can do."""
+"""Scoring records and choosing which to keep: the part of filtering that a worker does."""
 
 import json
 import math
@@ -23,7 +23,7 @@ from nextword.storage import files
 from nextword.tasks.filter.options import FilterOptions
 
 Measured = Iterator[tuple[list[str], Doubles]]
-"""Batches of lines, with a value for each. NaN marks a line that is no record."""
+"""Batches of lines, with a value for each. NaN marks a line that is not a record."""
 
 
 @dataclass
@@ -42,34 +42,36 @@ class Tally:
 class Limit(NamedTuple):
     threshold: float | None
     ties: float = math.inf
-    """How many records that equal the threshold may stay. They are the first."""
+    """The number of records equal to the threshold that are kept. The earliest are chosen."""
 
 
 class _Chunk(NamedTuple):
     name: str
     first_line: int
     lines: list[str]
-    """With their line ends."""
+    """The lines include their line ends."""
 
 
 @dataclass(frozen=True)
 class RecordFilter:
     models: list[LanguageModel]
-    """The domain's, and perhaps a general one."""
+    """The in-domain model, and optionally a general model."""
     options: FilterOptions
     selects: bool
-    """If not, it only annotates."""
+    """If false, records are only annotated."""
 
     def measured(self, share: Share, tally: Tally) -> Measured:
-        is_awaited = self.options.annotate and any(files.is_streamed(part.path) for part in share)
+        is_interactive = self.options.annotate and any(
+            files.is_streamed(part.path) for part in share
+        )
         for lines, values, scored, skipped in slowest(self.models).map_blocks(
-            self._measure, self._chunks(share), self.options.threads, not is_awaited
+            self._measure, self._chunks(share), self.options.threads, not is_interactive
         ):
             tally.add(Tally(skipped=skipped, unknown=int(scored.oov.sum()), words=scored.words))
             yield lines, values
 
-    def again(self, share: Share, values: Array | FileArray) -> Measured:
-        """With the values of an earlier pass."""
+    def reread(self, share: Share, values: Array | FileArray) -> Measured:
+        """Read the lines again, paired with the values from an earlier pass."""
         start = 0
         for chunk in self._chunks(share):
             yield chunk.lines, values[start : start + len(chunk.lines)]
@@ -110,21 +112,20 @@ class RecordFilter:
             is_record = list(texts)
             block = record_block(list(texts.values()), tokenizer.unit, tokenizer.keeps_blank_lines)
         else:
-            block = Block.of_text(
-                "".join(chunk.lines).removesuffix("\n").removesuffix("\r"), "line"
-            )
+            text = "".join(chunk.lines).removesuffix("\n").removesuffix("\r")
+            block = Block.of_text(text, "line")
         first, *others = (TextScores.of(model.score_block(block)) for model in self.models)
         values = np.full(len(chunk.lines), np.nan)
         with np.errstate(invalid="ignore", over="ignore"):
-            # The general model is spared its `<unk>`. Else a word that neither knows would count
-            # for the domain, whose smaller corpus makes unknown words less of a surprise.
+            # Leave out the general model's `<unk>` scores. Otherwise a word that neither knows
+            # would favour the in-domain model, whose smaller corpus makes `<unk>` likelier.
             general = sum(other.whole - other.unknown for other in others)
             nats = (general - first.whole) / first.tokens
-            own = nats if others else np.exp(nats)
-        own[np.isnan(own)] = np.inf
-        if self.selects:  # a blank is likely enough to fill the quota, but it is no text
-            own[first.tokens == 1] = np.nan
-        values[is_record] = own
+            scores = nats if others else np.exp(nats)
+        scores[np.isnan(scores)] = np.inf
+        if self.selects:  # Blank records score well, and must not fill the quota.
+            scores[first.tokens == 1] = np.nan
+        values[is_record] = scores
         return chunk.lines, values, first, skipped
 
     def _fields(self, chunk: _Chunk, field: str) -> tuple[dict[int, str], int]:
@@ -132,9 +133,8 @@ class RecordFilter:
         for index, line in enumerate(chunk.lines):
             try:
                 if line.strip():
-                    texts[index] = jsonlines.value_of(
-                        line, field, chunk.name, chunk.first_line + index
-                    )
+                    number = chunk.first_line + index
+                    texts[index] = jsonlines.value_of(line, field, chunk.name, number)
             except NextwordError as error:
                 if not self.options.skip_errors:
                     raise NextwordError(f"{error} Or add --skip-errors.") from None
@@ -146,6 +146,6 @@ class RecordFilter:
             return f"{value:.6g}\t{line}"
         text, number = line.rstrip(), float(f"{value:.6g}") if math.isfinite(value) else None
         name = "cross_entropy_difference" if self.models[1:] else "perplexity"
-        while f'"{name}":' in text:  # a field that is there already stays
+        while f'"{name}":' in text:  # Do not overwrite an existing field.
             name += "_"
         return f'{text[:-1]}, "{name}": {json.dumps(number)}}}{line[len(text) :]}'

@@ -1,6 +1,6 @@
 """Filtering a corpus by perplexity, or by cross-entropy difference (Moore and Lewis 2010).
 
-Records are lines, or JSON objects on lines. Those that are kept leave exactly as they came.
+Records are lines, or JSON objects on lines. Kept records are written unchanged.
 """
 
 import codecs
@@ -38,16 +38,16 @@ from nextword.tasks.filter.record_filter import Limit, RecordFilter, Tally
 if TYPE_CHECKING:
     from distributed import Client
 
-_VALUES_AT_ONCE = 1 << 20
+_BATCH_VALUES = 1 << 20
 
 
 @dataclass
 class FilterReport(Printable):
     records: int = 0
-    """Blank ones count only when all are annotated."""
+    """Blank records are counted only when annotating without filtering."""
     kept: int = 0
     skipped: int = 0
-    """Broken records, which are not among the others."""
+    """The number of invalid records, which `records` does not include."""
     threshold: float | None = None
     """The highest perplexity, or difference, that could be kept."""
 
@@ -71,8 +71,8 @@ def filter_corpus(
 ) -> FilterReport:
     """Write the records that the model finds likely, in order, to a path or a binary stream.
 
-    With a general model to go `against`, it is those that the first model likes better than that
-    one does. With a `scheduler`, a Dask client or an address, that cluster does the work.
+    With `against`, a general model, keep the records that `model` scores higher than it does.
+    With `scheduler`, a Dask client or an address, that cluster does the work.
     `FilterOptions` lists the options.
     """
     settings = FilterOptions.from_keywords(options)
@@ -82,9 +82,8 @@ def filter_corpus(
         if each is not None
     ]
     source, limit = Source(corpus, None, settings), Limit(_threshold(settings, len(models) > 1))
-    record_filter = RecordFilter(
-        models, settings, limit.threshold is not None or settings.percentile is not None
-    )
+    selects = limit.threshold is not None or settings.percentile is not None
+    record_filter = RecordFilter(models, settings, selects)
     _check(record_filter, source.paths)
     if isinstance(output, str | os.PathLike):
         files.check_output(Path(output), source.paths)
@@ -95,9 +94,8 @@ def filter_corpus(
         else:
             scratch = stack.enter_context(scratch_in(folder))
             mapped = [each.origin.path for each in models if each.origin]
-            cluster = stack.enter_context(
-                connected(scheduler, [*source.paths, *mapped], scratch.folder)
-            )
+            inputs = [*source.paths, *mapped]
+            cluster = stack.enter_context(connected(scheduler, inputs, scratch.folder))
             shares = split_into_shares(source.paths, settings.encoding, "line", cluster.threads)
             limit, texts = _filter_on_cluster(cluster, scratch, record_filter, shares, limit, tally)
         files.write_to(output, codecs.iterencode(_whole_lines(texts), settings.encoding))
@@ -111,19 +109,14 @@ def _filter_locally(
     record_filter: RecordFilter, share: Share, limit: Limit, tally: Tally
 ) -> tuple[Limit, Iterator[str]]:
     measured = track(record_filter.measured(share, tally), "Filtering")
-    if (
-        record_filter.options.percentile is not None
-    ):  # the values wait in a file, so none is scored twice
-        spool = GrowingArray(
-            np.float64, most_bytes=0, folder=record_filter.options.scratch_folder()
-        )
+    options = record_filter.options
+    if options.percentile is not None:  # Spill the values to a file, to score each record once.
+        spool = GrowingArray(np.float64, most_bytes=0, folder=options.scratch_folder())
         for _, values in measured:
             spool.extend(values)
         in_order = spool.array()
-        limit, measured = (
-            _ranked_limit([in_order], record_filter.options),
-            record_filter.again(share, in_order),
-        )
+        limit = _percentile_limit([in_order], options)
+        measured = record_filter.reread(share, in_order)
     return limit, record_filter.kept(measured, limit, tally)
 
 
@@ -136,25 +129,23 @@ def _filter_on_cluster(
     tally: Tally,
 ) -> tuple[Limit, Iterator[str]]:
     record_filter = replace(record_filter, options=replace(record_filter.options, threads=1))
-    orders: list[tuple[Share, Limit, FileArray | None]] = [(share, limit, None) for share in shares]
+    jobs: list[tuple[Share, Limit, FileArray | None]] = [(share, limit, None) for share in shares]
     if record_filter.options.percentile is not None:
-        task, all_values = (
-            partial(with_true_lines, partial(_measure_share, record_filter, scratch)),
-            [],
-        )
-        for values, own in track(cluster.map(task, shares), "Measuring", len(shares)):
+        task = partial(with_true_lines, partial(_measure_share, record_filter, scratch))
+        all_values = []
+        for values, counts in track(cluster.map(task, shares), "Measuring", len(shares)):
             all_values.append(values)
-            tally.add(own)
-        limit, orders = _ranked_limit(all_values, record_filter.options), []
+            tally.add(counts)
+        limit, jobs = _percentile_limit(all_values, record_filter.options), []
         ties = limit.ties
         for share, values in zip(shares, all_values, strict=True):
-            orders.append((share, Limit(limit.threshold, ties), values))
+            jobs.append((share, Limit(limit.threshold, ties), values))
             ties = max(ties - _count(limit.threshold, values), 0)
 
     def texts() -> Iterator[str]:
-        results = cluster.map(partial(_filter_share, record_filter, scratch), orders)
-        for text, own in track(results, "Filtering", len(orders)):
-            tally.add(own)
+        results = cluster.map(partial(_filter_share, record_filter, scratch), jobs)
+        for text, counts in track(results, "Filtering", len(jobs)):
+            tally.add(counts)
             chunks = (text[part].tobytes() for part in slices(len(text), files.BLOCK_BYTES))
             yield from map(bytes.decode, files.whole_units(chunks, b"\n", closes_last=False))
             text.delete()
@@ -173,17 +164,16 @@ def _measure_share(
 def _filter_share(
     record_filter: RecordFilter,
     scratch: ScratchFolder,
-    order: tuple[Share, Limit, FileArray | None],
+    job: tuple[Share, Limit, FileArray | None],
 ) -> tuple[FileArray, Tally]:
-    whole_share, limit, values = order
+    whole_share, limit, values = job
 
     def run(share: Share) -> tuple[FileArray, Tally]:
         tally = Tally()
-        measured = (
-            record_filter.measured(share, tally)
-            if values is None
-            else record_filter.again(share, values)
-        )
+        if values is None:
+            measured = record_filter.measured(share, tally)
+        else:
+            measured = record_filter.reread(share, values)
         texts = chain([""], _whole_lines(record_filter.kept(measured, limit, tally)))
         return scratch.put_all(np.frombuffer(text.encode(), np.uint8) for text in texts), tally
 
@@ -191,18 +181,18 @@ def _filter_share(
 
 
 def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
-    """A file's last line may have had no end. It gets one if more follows."""
+    """Add the missing line end after a file's last line, if more text follows."""
     is_open = False
     for text in filter(None, texts):
         yield "\n" * is_open + text
         is_open = text[-1] not in "\r\n"
 
 
-def _ranked_limit(all_values: Iterable[Doubles | FileArray], options: FilterOptions) -> Limit:
+def _percentile_limit(all_values: Iterable[Doubles | FileArray], options: FilterOptions) -> Limit:
     spool = GrowingArray(np.float64, most_bytes=0, folder=options.scratch_folder())
-    spool.extend(np.array([-np.inf]))  # the threshold that keeps nothing
+    spool.extend(np.array([-np.inf]))  # This threshold keeps nothing.
     for values in all_values:
-        for part in slices(len(values), _VALUES_AT_ONCE):
+        for part in slices(len(values), _BATCH_VALUES):
             spool.extend((some := values[part])[~np.isnan(some)])
     ranked = spool.array()
     count = round((len(ranked) - 1) * (options.percentile or 0) / 100)
@@ -212,7 +202,7 @@ def _ranked_limit(all_values: Iterable[Doubles | FileArray], options: FilterOpti
 
 
 def _count(wanted: float | None, values: Doubles | FileArray) -> int:
-    parts = slices(len(values), _VALUES_AT_ONCE)
+    parts = slices(len(values), _BATCH_VALUES)
     return sum(int(np.count_nonzero(values[part] == wanted)) for part in parts)
 
 

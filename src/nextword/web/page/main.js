@@ -1,7 +1,7 @@
-// Shows a tab for each view that has a fitting model.
+// Shows a tab for each view that has a suitable model.
 
 import { startModel } from "./model.js";
-import { html, report, roam } from "./parts.js";
+import { html, report, rovingFocus } from "./parts.js";
 import { startRead } from "./read.js";
 import { ask, rememberToken } from "./server.js";
 import { startTranslate } from "./translate.js";
@@ -31,7 +31,7 @@ function showViews(allModels) {
       view.tab.setAttribute("aria-selected", view === chosen);
       view.tab.tabIndex = view === chosen ? 0 : -1;
     }
-    chosen.start?.(chosen.panel, chosen.models); // once it is visible, and so can be measured
+    chosen.start?.(chosen.panel, chosen.models); // A panel must be visible to be measured.
     chosen.start = null;
   }
 
@@ -43,7 +43,7 @@ function showViews(allModels) {
   }
   const nav = document.querySelector("nav");
   nav.append(...views.map((view) => view.tab));
-  roam(nav, "button");
+  rovingFocus(nav, "button");
   const openNamed = () => open(views.find((view) => location.hash === `#/${view.id}`) ?? views[0]);
   addEventListener("hashchange", openNamed);
   openNamed();

@@ -40,7 +40,7 @@ function chart(curves) {
   return [html("h2", {}, "Loss by epoch, in nats"), legend, svg("svg", attributes, ...axes, ...lines), ...(curves.validation ? [hint(CAVEAT)] : [])];
 }
 
-/** Round values within the range of some others. */
+/** Returns round tick values within the range of `values`. */
 function ticks(values) {
   const least = Math.min(...values), most = Math.max(...values);
   if (least === most) return [+least.toPrecision(3)];

@@ -1,4 +1,4 @@
-// What the views are made of. Text enters the page only as text nodes, never as markup.
+// Shared parts of the views. Text enters the page only as text nodes, never as markup.
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -23,11 +23,11 @@ export function percent(share) {
   return `1 in ${share > 1e-12 ? Math.round(1 / share).toLocaleString("en") : (1 / share).toExponential(0)}`;
 }
 
-/** A token, with what would be unseen made visible. */
+/** Shows white space and sentence ends as symbols. */
 export const shown = (token) =>
   token === "</s>" || token === "\n" ? "↵" : token.trim() ? token : token.replace(/\s/g, "␣");
 
-/** Rows of {label, share, figure, onclick}. The largest share fills its row. */
+/** Draws a bar for each {label, share, figure, onclick}. The largest share fills its row. */
 export function bars(rows) {
   const largest = Math.max(...rows.map((row) => row.share)) || 1;
   const items = rows.map(({ label, share, figure = percent(share), onclick }) => {
@@ -47,7 +47,7 @@ export function fillModels(select, models) {
   return select;
 }
 
-/** Maps the range of some values onto another. */
+/** Maps the range of `values` linearly onto [from, to]. */
 export function scale(values, from, to) {
   const least = Math.min(...values), span = Math.max(...values) - least;
   return (value) => from + (to - from) * (span ? (value - least) / span : 0.5);
@@ -58,8 +58,8 @@ export function report(error) {
   document.querySelector("#problem").textContent = message ?? "";
 }
 
-/** A function that runs some work, and first stops the run before it. Failures are reported.
- * A `panel` is dimmed until it shows the answer to what was asked last. */
+/** Wraps `work` so that each call aborts the previous one. Failures are reported.
+ * A `panel` is dimmed until it shows the latest result. */
 export function latest(work, panel) {
   let running;
   const start = async (...inputs) => {
@@ -82,18 +82,18 @@ export function latest(work, panel) {
 /** Calls back once typing pauses, but not while an input method is still composing. */
 export function onTyped(field, callback, milliseconds) {
   let timer;
-  const heard = (event) => {
+  const onInput = (event) => {
     clearTimeout(timer);
     if (event.isComposing) return;
     if (milliseconds) timer = setTimeout(callback, milliseconds);
     else callback();
   };
-  field.addEventListener("input", heard);
-  field.addEventListener("compositionend", heard);
+  field.addEventListener("input", onInput);
+  field.addEventListener("compositionend", onInput);
 }
 
-/** Arrow keys, Home and End move among items of which only one is a tab stop. */
-export function roam(container, selector) {
+/** Arrow keys, Home and End move the focus among items that share one tab stop. */
+export function rovingFocus(container, selector) {
   container.addEventListener("keydown", (event) => {
     const items = [...container.querySelectorAll(selector)], at = items.indexOf(event.target);
     const next = items[{ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: items.length - 1 }[event.key]];

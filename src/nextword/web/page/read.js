@@ -1,9 +1,9 @@
 // A text coloured by how much each token surprises the model.
 
-import { bars, fillModels, hint, html, latest, onTyped, percent, roam, shown } from "./parts.js";
+import { bars, fillModels, hint, html, latest, onTyped, percent, rovingFocus, shown } from "./parts.js";
 import { ask } from "./server.js";
 
-const MOST_SURPRISE = 12; // nats, for the deepest colour
+const MOST_SURPRISE = 12; // This many nats get the deepest colour.
 
 /** A subword piece may be only a part of a character, with no text to show. It joins the next. */
 function wholeCharacters(tokens) {
@@ -54,7 +54,7 @@ export function startRead(panel, models) {
     panel.querySelector("output").textContent = `${tokens.length.toLocaleString("en")} tokens${figure}`;
     details.replaceChildren(hint("Point at a token, or Tab to the text and use the arrow keys."));
   }, panel);
-  roam(passage, ".token");
+  rovingFocus(passage, ".token");
   onTyped(editor, update, 150);
   select.addEventListener("change", update);
 }

@@ -8,7 +8,7 @@ class Refusal extends Error {
 }
 
 export function rememberToken(token) {
-  sessionStorage.setItem("token", token.replace(/[^!-~]/g, "")); // all that a header can hold
+  sessionStorage.setItem("token", token.replace(/[^!-~]/g, "")); // A header holds only printable ASCII.
 }
 
 async function send(path, question, signal) {
@@ -28,13 +28,13 @@ export async function ask(path, question, signal) {
   return (await send(`api/${path}`, question, signal)).json();
 }
 
-/** The pieces of a text, as the model writes them. */
+/** Yields pieces of text as they are generated. */
 export async function* complete(question, signal) {
   const response = await send("v1/completions", { ...question, stream: true }, signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let held = "", chunk; !(chunk = await reader.read()).done; ) {
-    const events = (held + chunk.value).split("\n\n");
-    held = events.pop();
+  for (let buffer = "", chunk; !(chunk = await reader.read()).done; ) {
+    const events = (buffer + chunk.value).split("\n\n");
+    buffer = events.pop();
     for (const data of events.map((event) => event.slice("data: ".length))) {
       if (data !== "[DONE]") yield JSON.parse(data).choices[0].text;
     }

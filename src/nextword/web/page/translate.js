@@ -1,4 +1,4 @@
-// The best translations, and where each one's tokens looked.
+// The best translations, and their attention weights.
 
 import { bars, fillModels, hint, html, latest, markCurrent, onTyped, percent, shown } from "./parts.js";
 import { ask } from "./server.js";

@@ -44,17 +44,17 @@ function drawMap(container, points, givenCount, visit) {
       svg("circle", { cx: x(point.x), cy: y(point.y), r: 2.5 }),
       svg("text", { x: x(point.x), y: y(point.y) }, point.word)));
   container.replaceChildren(svg("svg", { viewBox: `0 0 ${width} ${MAP_HEIGHT}`, role: "img", "aria-label": "A map of words" }, ...marks));
-  spread([...container.querySelectorAll("text")], width);
+  placeLabels([...container.querySelectorAll("text")], width);
 }
 
 /** Puts each label at the first corner of its point where it covers no other, or else drops the point. */
-function spread(labels, width) {
+function placeLabels(labels, width) {
   const taken = [], boxes = labels.map((label) => label.getBBox());
   const overlap = (a, b) => a.left < b.right && b.left < a.right && Math.abs(a.top - b.top) < 13;
   labels.forEach((label, index) => {
     const { x, y, width: size } = boxes[index];
     const corners = [[3, -3], [3, 12], [-3 - size, -3], [-3 - size, 12]].map(([dx, dy]) => ({ dx, dy, left: x + dx, right: x + dx + size + 2, top: y + dy }));
-    const free = corners.find((own) => own.left >= 0 && own.right <= width && !taken.some((other) => overlap(own, other)));
+    const free = corners.find((box) => box.left >= 0 && box.right <= width && !taken.some((other) => overlap(box, other)));
     if (!free) return label.parentNode.remove();
     taken.push(free);
     label.setAttribute("dx", free.dx);

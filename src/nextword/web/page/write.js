@@ -10,13 +10,13 @@ export function startWrite(panel, models) {
   const editor = panel.querySelector("textarea"), form = panel.querySelector("form");
   const context = () => editor.value.slice(0, editor.selectionStart).slice(-CONTEXT);
 
-  /** Only at the caret, between words, and if the text is still the one that it was meant for. */
+  /** Inserts at the caret, but only between words and if the context is still `meantFor`. */
   function insert(text, meantFor, spacesToDelete = 0) {
     const { selectionStart: start, selectionEnd: end, value } = editor;
     if (meantFor !== context() || start !== end || INSIDE_A_WORD.test(value.slice(start - 1, start + 1))) return;
     editor.focus();
     editor.setSelectionRange(start - spacesToDelete, end);
-    document.execCommand("insertText", false, text); // unlike setRangeText, it can be undone
+    document.execCommand("insertText", false, text); // Unlike setRangeText, this can be undone.
   }
 
   const columns = models.slice(0, 2).map((model) => column(models, model, context, insert));
@@ -29,7 +29,7 @@ export function startWrite(panel, models) {
   onTyped(editor, refresh, 0);
   for (const name of ["keyup", "click"]) editor.addEventListener(name, () => isComposing || refresh());
   editor.addEventListener("keydown", (event) => {
-    if (event.isComposing || event.keyCode === 229) return; // the key belongs to the input method
+    if (event.isComposing || event.keyCode === 229) return; // The input method handles this key.
     const wasLeaving = isLeaving, step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     isLeaving = event.key === "Escape";
     if (event.key === "Tab" && !event.shiftKey && !wasLeaving) columns[0].accept();
@@ -61,7 +61,7 @@ function column(models, first, context, insert) {
 
   const suggest = latest(async (signal, question) => {
     const found = await ask("suggest", question, signal).catch((error) => {
-      if (!signal.aborted) asked = null; // so that the same text is asked about again
+      if (!signal.aborted) asked = null; // Let the same request be retried.
       throw error;
     });
     const rows = found.map((each) => ({ label: shown(each.token), share: each.probability, onclick: () => insert(each.insert, question.text, each.delete) }));
@@ -84,7 +84,7 @@ function column(models, first, context, insert) {
       const count = list.querySelectorAll(".bar").length || 1;
       markCurrent(list, (chosen = (chosen + step + count) % count));
     },
-    async accept() { // the answer for what was just typed may still be on its way
+    async accept() { // The latest response may still be pending.
       const text = context(), suggestion = (await refresh())?.[chosen];
       if (suggestion) insert(suggestion.insert, text, suggestion.delete);
     },
