@@ -15,20 +15,20 @@ from nextword.lm.scores import Scores
 from nextword.records.source import record_block
 from nextword.text.vocabulary import END, UNKNOWN
 
-# Not inside a word, though Chinese has no spaces to set it apart.
+# A blank may not touch a letter or digit, except in Chinese, which has no spaces.
 BLANK = re.compile(r"(?<![^\W\u2e80-\u9fff])[_＿]{3,}(?![^\W\u2e80-\u9fff])")
 
 _TOKENS_TO_SCORE, _TOKENS_TO_SCORE_IF_SLOW = 1 << 23, 1 << 13
-_FEWEST_TRIED, _SPELLED_WORDS, _TOKENS_PER_BATCH = 200, 100, 1 << 17
+_FEWEST_TRIED, _SEARCHED_WORDS, _TOKENS_PER_BATCH = 200, 100, 1 << 17
 
 
 def fill(model: NextTokenModel, text: str, top: int) -> Completions:
-    """If there are too many words to try, those that best follow the text before the blank."""
+    """Rank words for the blank. If there are too many, try those likeliest after its left side."""
     before, after, *others = BLANK.split(" ".join(text.splitlines()))
     if others:
         raise NextwordError(f"The text has {len(others) + 1} blanks. Leave one at a time.")
     if model.tokenizer.splits_words:
-        words = _spelled_candidates(model, before, after, max(top, _SPELLED_WORDS))
+        words = _candidate_words(model, before, after, max(top, _SEARCHED_WORDS))
         texts = [before + word + after for word in words]
         blocks = [record_block(texts, "line", keep_blank=True)] if texts else []
         scores = model.map_blocks(model.score_block, blocks, None, True)
@@ -53,14 +53,13 @@ def fill(model: NextTokenModel, text: str, top: int) -> Completions:
     return [(model.vocabulary[ids[at]], share) for at, share in _best(log_probs, top)]
 
 
-def _spelled_candidates(model: NextTokenModel, before: str, after: str, count: int) -> list[str]:
-    """Whole words; or single tokens where nothing marks a word's end, as in Chinese."""
+def _candidate_words(model: NextTokenModel, before: str, after: str, count: int) -> list[str]:
+    """Return whole words, or single tokens if nothing marks a word's end, as in Chinese."""
     if not (before[-1:].isalnum() or after[:1].isalnum()):
         return [word for word, _ in search_pieces(model, model.tokenizer.normalise(before), count)]
     ids, _ = model.best_next(model.state_after(before), 10 * count, allow_unknown=False)
-    words = (
-        "".join(model.tokenizer.render([model.vocabulary[token]])) for token in ids if token > END
-    )
+    tokens = (model.vocabulary[token] for token in ids if token > END)
+    words = ("".join(model.tokenizer.render([token])) for token in tokens)
     return list(dict.fromkeys(filter(str.isalnum, words)))
 
 

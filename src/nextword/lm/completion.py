@@ -22,18 +22,17 @@ _SEARCH_STEPS, _BRANCHES = 400, 12
 
 
 def complete(model: NextTokenModel, context: str | Sequence[str], top: int) -> Completions | None:
-    """Whole words, and their probabilities given the typed start. None if no word is begun."""
+    """Return words and their probabilities given the typed prefix, or None if there is none."""
     if not isinstance(context, str):
         *before, typed = context or [""]
-        return (
-            _complete_token(model, before, model.tokenizer.normalise(typed), top) if typed else None
-        )
+        normalise = model.tokenizer.normalise
+        return _complete_token(model, before, normalise(typed), top) if typed else None
     if model.tokenizer.splits_words:
         return search_pieces(model, model.tokenizer.normalise(context), top)
     tokens = model.tokenizer.tokenize(context.rpartition("\n")[2])
     if not tokens or context[-1].isspace():
         return None
-    if len(tokens) > 1 and tokens[-1] in "'’-." and context[-2].isalnum():  # don' or u.
+    if len(tokens) > 1 and tokens[-1] in "'’-." and context[-2].isalnum():  # E.g. don' or u.
         return _complete_token(model, tokens[:-2], tokens[-2] + tokens[-1], top) or None
     return _complete_token(model, tokens[:-1], tokens[-1], top)
 
@@ -47,7 +46,7 @@ def _complete_token(model: NextTokenModel, before: list[str], typed: str, top: i
 
 
 def search_pieces(model: NextTokenModel, text: str, top: int) -> Completions:
-    """For models whose words take several tokens: a bounded best-first search.
+    """Complete a word of several tokens by a bounded best-first search.
 
     It starts before the typed part, because a whole word is not cut into the same pieces as its
     beginning is.
@@ -64,21 +63,20 @@ def search_pieces(model: NextTokenModel, text: str, top: int) -> Completions:
     for _ in range(_SEARCH_STEPS):
         if not frontier:
             break
-        negated, _, spelled, state, unread = heapq.heappop(frontier)
-        reached = -negated  # the heap gives its least first
+        negated, _, prefix, state, unread = heapq.heappop(frontier)
+        reached = -negated  # heapq is a min-heap.
         state = model.step([state], unread)[0] if unread else state
         probabilities = model.next_probabilities(state)
-        if missing := (lead + typed)[len(spelled) :]:
+        if missing := (lead + typed)[len(prefix) :]:
             fitting = pieces.agreeing_with(missing)
         else:
             fitting = pieces.within_words
-            if word := WORD_END.split(spelled.removeprefix(lead))[0]:
+            if word := WORD_END.split(prefix.removeprefix(lead))[0]:
                 words[word] += reached * float(probabilities.take(pieces.word_ends).sum())
         for piece in fitting[largest(probabilities.take(fitting), _BRANCHES)].tolist():
             if share := reached * float(probabilities[piece]):
-                longer = spelled + pieces.spellings[piece]
+                longer = prefix + pieces.spellings[piece]
                 heapq.heappush(frontier, (-share, next(ties), longer, state, [piece]))
     total = math.fsum(words.values())
-    return [
-        (word, words[word] / total) for word in heapq.nlargest(top, words, key=words.__getitem__)
-    ]
+    best = heapq.nlargest(top, words, key=words.__getitem__)
+    return [(word, words[word] / total) for word in best]

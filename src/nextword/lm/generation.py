@@ -16,17 +16,17 @@ from nextword.text.vocabulary import END
 
 class Drawn(NamedTuple):
     text: int
-    """The number of the text that it belongs to."""
+    """This is the index of the token's text."""
     id: int
     token: str
     state: State
-    """The one that it was drawn from."""
+    """The token was sampled from this state."""
 
 
 def draw(
     model: NextTokenModel, start: State, texts: Iterable[int], options: SamplingOptions
 ) -> Iterator[Drawn]:
-    """Several texts side by side, each with its own randomness."""
+    """Sample several texts in one batch, each with a separate random generator."""
     randoms = separate_randoms(options.seed, texts)
     states = dict.fromkeys(randoms, start)
     for _ in range(options.max_tokens):
@@ -34,17 +34,18 @@ def draw(
             text: _sample(model, state, options, randoms[text]) for text, state in states.items()
         }
         if not model.tokenizer.is_character_level:
-            ids = {text: own for text, own in ids.items() if own != END}
+            ids = {text: token for text, token in ids.items() if token != END}
         if not ids:
             return
-        for text, own in ids.items():
-            yield Drawn(text, own, "\n" if own == END else model.vocabulary[own], states[text])
+        for text, token in ids.items():
+            string = "\n" if token == END else model.vocabulary[token]
+            yield Drawn(text, token, string, states[text])
         after = model.step([states[text] for text in ids], list(ids.values()))
         states = dict(zip(ids, after, strict=True))
 
 
 def continuation(tokenizer: Tokenizer, prompt: str, tokens: Iterable[str]) -> Iterator[str]:
-    """For each token, the text that it adds after the prompt."""
+    """Yield the text that each token adds after the prompt."""
     if not isinstance(prompt, str):
         raise NextwordError(f"A prompt must be a string, not {excerpt(prompt)}.")
     typed = tokenizer.tokenize(prompt.rpartition("\n")[2])

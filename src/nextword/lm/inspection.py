@@ -16,20 +16,20 @@ from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 
 _TOKENS_AT_ONCE = 32
-_UNSEEN = "\xad"  # the soft hyphen, which a tokenizer may drop
-_RESPELLED = {"<_s>": "<s>", "</_s>": "</s>"}
-_MOST_SURPRISE = 12.0  # nats, for the deepest colour
+_SOFT_HYPHEN = "\xad"  # A tokenizer may drop it.
+_UNESCAPED = {"<_s>": "<s>", "</_s>": "</s>"}
+_MOST_SURPRISE = 12.0  # This many nats get the darkest colour.
 
 
 @dataclass(frozen=True)
 class Surprise:
     text: str
-    """As it was written, with any space before it. Joined, these are the text."""
+    """This is the token as written, with any space before it. Joining these gives the text."""
     token: str
     log_prob: float
     oov: bool
     guesses: list[tuple[str, float]]
-    """The likeliest tokens for this place, with their probabilities."""
+    """These are the likeliest tokens at this position, with their probabilities."""
 
 
 class Surprises(list[Surprise]):
@@ -55,12 +55,12 @@ def read(model: NextTokenModel, text: str, top: int, is_finished: bool) -> Itera
     for part in slices(len(ids), _TOKENS_AT_ONCE):
         states_before = model.states_before(state, ids[part]) if top else []
         log_probs, state = model.advance(state, ids[part])
-        for offset, place in enumerate(range(part.start, part.stop)):
+        for offset, index in enumerate(range(part.start, part.stop)):
             yield Surprise(
-                text=written[place],
-                token=spellings[place] or SPECIAL_TOKENS[END],
+                text=written[index],
+                token=spellings[index] or SPECIAL_TOKENS[END],
                 log_prob=float(log_probs[offset]),
-                oov=bool(ids[place] == UNKNOWN),
+                oov=bool(ids[index] == UNKNOWN),
                 guesses=model.guesses(states_before[offset], top) if top else [],
             )
 
@@ -73,9 +73,9 @@ def write(
     options: SamplingOptions,
     number: int,
 ) -> Iterator[Surprise]:
-    """What `generate_many` adds to the text of that number. Without `top`, nothing is measured.
+    """Yield what `generate_many` adds to text `number`, from `start`, the state after the prompt.
 
-    It draws from `start`, the state after the prompt.
+    If `top` is None, the tokens are not scored.
     """
     drawn, again = tee(generation.draw(model, start, [number], options))
     pieces = generation.continuation(model.tokenizer, prompt, (each.token for each in again))
@@ -87,15 +87,15 @@ def write(
 
 def _as_written(text: str, tokens: list[str], tokenizer: Tokenizer) -> list[str]:
     """Cuts the text after each token, though the tokenizer may have changed case and accents."""
-    same_length = text.replace("\r\n", _UNSEEN + "\n").replace("\r", "\n").replace("\0", " ")
+    same_length = text.replace("\r\n", _SOFT_HYPHEN + "\n").replace("\r", "\n").replace("\0", " ")
     folds = list(map(_folded, same_length))
     folded = "".join(folds)
-    ends = [0, *(end for end, fold in enumerate(folds, 1) for _ in fold)]  # by place in `folded`
-    starts, place = [], 0
+    ends = [0, *(end for end, fold in enumerate(folds, 1) for _ in fold)]  # Indexed like `folded`.
+    starts, index = [], 0
     for piece in map(_folded, _pieces(tokens, tokenizer)):
-        starts.append(ends[place])
-        if (found := folded.find(piece, place)) >= 0:
-            place = found + len(piece)
+        starts.append(ends[index])
+        if (found := folded.find(piece, index)) >= 0:
+            index = found + len(piece)
     return [text[start:stop] for start, stop in pairwise([*starts, len(text)])]
 
 
@@ -106,8 +106,8 @@ def _pieces(tokens: list[str], tokenizer: Tokenizer) -> Iterator[str]:
         elif tokenizer.splits_words:
             yield from tokenizer.render(run)
         else:
-            yield from (_RESPELLED.get(token, token) for token in run)
+            yield from (_UNESCAPED.get(token, token) for token in run)
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFD", text.casefold()).replace(_UNSEEN, "")
+    return unicodedata.normalize("NFD", text.casefold()).replace(_SOFT_HYPHEN, "")

@@ -1,4 +1,4 @@
-"""The small interface that a language model implements, and that the rest of `lm` is built on."""
+"""The small interface that a language model implements, and that all of `lm` uses."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -41,23 +41,23 @@ class NextTokenModel(TextModel):
     is_normalised = True
     """Whether its scores are probabilities. Stupid backoff's are not."""
     knows_its_tokenizer = True
-    """An ARPA file does not."""
+    """This is false for an ARPA file, which does not store its tokenizer."""
 
     @abstractmethod
     def start_state(self) -> State:
-        """The state before a text's first token."""
+        """Return the state before a text's first token."""
 
     @abstractmethod
     def advance(self, state: State, ids: Ids) -> tuple[Doubles, State]:
-        """Read on from a state: each id's log-probability, and the state after the last."""
+        """Return each id's log-probability, starting from `state`, and the final state."""
 
     @abstractmethod
     def score_sentences(self, ids: Ids) -> Doubles:
-        """Each id's log-probability, with each sentence, closed by `END`, taken by itself."""
+        """Return each id's log-probability. Sentences end with `END` and are independent."""
 
     @abstractmethod
     def next_probabilities(self, state: State) -> Floats:
-        """A new array with the probability of every id."""
+        """Return a new array with the probability of every id."""
 
     def step(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
         """Add one token to each of several texts."""
@@ -65,14 +65,14 @@ class NextTokenModel(TextModel):
         return [self.skip(state, np.array([token], np.int32)) for state, token in pairs]
 
     def skip(self, state: State, ids: Ids) -> State:
-        """`advance`, for when only the state is wanted."""
+        """Work like `advance`, but return only the state."""
         return self.advance(state, ids)[1]
 
     def log_prob_next(self, state: State, token: int) -> float:
         return float(self.advance(state, np.array([token], np.int32))[0][0])
 
     def states_before(self, state: State, ids: Ids) -> list[State]:
-        """The state before each of a few ids. They need only serve to predict, not to read on."""
+        """Return the state before each of a few ids, for prediction only, not for `advance`."""
         return list(accumulate(ids[:-1, None], self.skip, initial=state))
 
     def map_blocks(
@@ -86,7 +86,7 @@ class NextTokenModel(TextModel):
         return ordered_map(function, blocks, threads if read_ahead else 1)
 
     def best_next(self, state: State, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
-        """The likeliest ids that may be offered, likeliest first, and their probabilities."""
+        """Return the likeliest allowed ids, best first, and their probabilities."""
         probabilities = self.allowed_probabilities(state, allow_unknown)
         ids = largest(probabilities, top)
         ids = ids[probabilities[ids] > 0]
@@ -115,7 +115,7 @@ class NextTokenModel(TextModel):
         return Scores(block, tokens, ids, self.score_sentences(ids))
 
     def _split_context(self, context: Text) -> Tokens:
-        """The tokens of an unfinished text, so without its last end of sentence."""
+        """Tokenise an unfinished text, leaving out its last end of sentence."""
         if isinstance(context, str):
             block = Block.of_text(context, self.tokenizer.unit)
         elif isinstance(context, Sequence):
@@ -128,14 +128,14 @@ class NextTokenModel(TextModel):
         return self.vocabulary.encode(self._split_context(context))
 
     def state_after(self, context: Text) -> State:
-        """The state once an unfinished text has been read."""
+        """Return the state after an unfinished text."""
         ids = self.ids_of(context)
         if unknown := np.count_nonzero(ids == UNKNOWN):
             log.info(f"The model does not know {unknown} of the {len(ids)} tokens given.")
         return self.skip(self.start_state(), ids)
 
     def allowed_probabilities(self, state: State, allow_unknown: bool) -> Floats:
-        """`next_probabilities`, with zero for what may not be written."""
+        """Return `next_probabilities`, with zero for `<s>` and, unless allowed, `<unk>`."""
         probabilities = self.next_probabilities(state)
         probabilities[START] = 0
         probabilities[UNKNOWN] *= allow_unknown

@@ -23,13 +23,13 @@ from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END, UNKNOWN, Vocabulary
 
-_MOST_ROUNDS, _SETTLED = 500, 1e-6
-_WEIGHT_SLACK = 0.011  # so that three times 0.33 will do
+_MOST_ROUNDS, _CONVERGED = 500, 1e-6
+_WEIGHT_TOLERANCE = 0.011  # This accepts three weights of 0.33.
 
 
 @dataclass(frozen=True)
 class Component:
-    """A model, and how it sees the mixture's vocabulary.
+    """A model, with a mapping from the mixture's vocabulary to its ids.
 
     If it lacks some of those words, its `<unk>` keeps half its probability and they share the
     other half. So it still sums to one.
@@ -49,7 +49,7 @@ class Component:
 
 
 class Mixture(LanguageModel):
-    """Its vocabulary is the union of its parts'. It holds the parts themselves, not their paths."""
+    """A weighted mixture over the union of its models' vocabularies. It holds models, not paths."""
 
     kind = "mixture"
     noun = "a mixture"
@@ -97,12 +97,10 @@ class Mixture(LanguageModel):
 
     def score_sentences(self, ids: Ids) -> Doubles:
         ids = self.vocabulary.checked(ids)
-        return self._mixed(
-            [
-                part.model.score_sentences(part.ids[ids]) + part.log_shares[ids]
-                for part in self.parts
-            ]
-        )
+        log_probs = [
+            part.model.score_sentences(part.ids[ids]) + part.log_shares[ids] for part in self.parts
+        ]
+        return self._mixed(log_probs)
 
     def step(self, states: Sequence[list[State]], tokens: Sequence[int]) -> list[list[State]]:
         stepped = (
@@ -112,23 +110,22 @@ class Mixture(LanguageModel):
         return list(map(list, zip(*stepped, strict=True)))
 
     def skip(self, state: list[State], ids: Ids) -> list[State]:
-        return [
-            part.model.skip(own, part.ids[ids]) for part, own in zip(self.parts, state, strict=True)
-        ]
+        pairs = zip(self.parts, state, strict=True)
+        return [part.model.skip(part_state, part.ids[ids]) for part, part_state in pairs]
 
     def states_before(self, state: list[State], ids: Ids) -> list[list[State]]:
         pairs = zip(self.parts, state, strict=True)
-        each = (part.model.states_before(own, part.ids[ids]) for part, own in pairs)
+        each = (part.model.states_before(part_state, part.ids[ids]) for part, part_state in pairs)
         return list(map(list, zip(*each, strict=True)))
 
     def next_probabilities(self, state: list[State]) -> Floats:
         total = np.zeros(len(self.vocabulary), np.float32)
-        for weight, part, own_state in zip(self.weights, self.parts, state, strict=True):
-            own = part.model.next_probabilities(own_state) * np.float32(weight)
-            unknown = own[UNKNOWN] * math.exp(part.log_shares[UNKNOWN])
-            own[UNKNOWN] = unknown / max(len(total) - len(own), 1)
-            total += own.take(part.ids)
-            total[UNKNOWN] += unknown - own[UNKNOWN]
+        for weight, part, part_state in zip(self.weights, self.parts, state, strict=True):
+            probs = part.model.next_probabilities(part_state) * np.float32(weight)
+            unknown = probs[UNKNOWN] * math.exp(part.log_shares[UNKNOWN])
+            probs[UNKNOWN] = unknown / max(len(total) - len(probs), 1)
+            total += probs.take(part.ids)
+            total[UNKNOWN] += unknown - probs[UNKNOWN]
         return total
 
     def map_blocks(
@@ -142,7 +139,7 @@ class Mixture(LanguageModel):
         return slowest(models).map_blocks(function, blocks, threads, read_ahead)
 
     def fitted(self, source: Source, threads: int | None) -> "Mixture":
-        """The same parts, with the weights under which a text is likeliest, found by EM."""
+        """Return a copy with the weights that maximise a text's likelihood, found by EM."""
         state, sentences = self.start_state(), 0
 
         def read(block: Block) -> Array:
@@ -163,7 +160,7 @@ class Mixture(LanguageModel):
         return fitted
 
     def overlap(self) -> dict[str, Any]:
-        """How many tokens all the parts know, and the share of the union that each knows."""
+        """Return how many tokens all parts know, and the fraction of the union each knows."""
         is_known = np.array([part.ids != UNKNOWN for part in self.parts])[:, END + 1 :]
         shares = is_known.sum(1) / max(is_known.shape[1], 1)
         return {
@@ -173,10 +170,10 @@ class Mixture(LanguageModel):
 
     def _advance_each(self, state: list[State], ids: Ids) -> tuple[list[Doubles], list[State]]:
         ids, log_probs, after = self.vocabulary.checked(ids), [], []
-        for part, own_state in zip(self.parts, state, strict=True):
-            own, own_state = part.model.advance(own_state, part.ids[ids])
-            log_probs.append(own + part.log_shares[ids])
-            after.append(own_state)
+        for part, part_state in zip(self.parts, state, strict=True):
+            scores, part_state = part.model.advance(part_state, part.ids[ids])
+            log_probs.append(scores + part.log_shares[ids])
+            after.append(part_state)
         return log_probs, after
 
     def _mixed(self, log_probs: list[Doubles]) -> Doubles:
@@ -218,7 +215,7 @@ class Mixture(LanguageModel):
 
 
 def slowest(models: Sequence[LanguageModel]) -> LanguageModel:
-    """Of models that score together, the one to share out the work: a neural one, if any."""
+    """Choose the model that schedules the work for all: a neural one, if there is any."""
     return max(models, key=lambda model: model.is_slow)
 
 
@@ -230,7 +227,7 @@ def _checked_weights(weights: Sequence[float] | None, count: int) -> Doubles:
     given = np.array(weights, np.float64)
     if not (given >= 0).all():
         raise NextwordError(f"A weight must be a number from 0 to 1, not {given.min():g}.")
-    if abs(given.sum() - 1) > _WEIGHT_SLACK:
+    if abs(given.sum() - 1) > _WEIGHT_TOLERANCE:
         raise NextwordError(f"The weights sum to {given.sum():g}. Give weights that sum to 1.")
     return given if math.isclose(given.sum(), 1, rel_tol=1e-12) else given / given.sum()
 
@@ -266,6 +263,6 @@ def _expectation_maximisation(log_probs: Array) -> Doubles:
     weights = np.full(len(probs), 1 / len(probs))
     for _ in range(_MOST_ROUNDS if is_possible.any() else 0):
         before, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
-        if np.abs(weights - before).max() < _SETTLED:
+        if np.abs(weights - before).max() < _CONVERGED:
             break
     return weights

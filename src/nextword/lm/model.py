@@ -25,16 +25,16 @@ class LanguageModel(NextTokenModel):
     """A model of text, of any family. Logarithms are natural, and threads can share one model."""
 
     def log_prob(self, line: Text) -> float:
-        """The log-probability of one sentence, its end included."""
+        """Return the log-probability of one sentence, including its end."""
         return float(self.log_probs([line])[0])
 
     def log_probs(self, lines: Lines, *, threads: int | None = None) -> Doubles:
-        """`log_prob` of each line, computed in batches on all cores."""
+        """Return `log_prob` of each line, computed in batches on all cores."""
         blocks = self.score(lines=lines, threads=threads)
         return np.concatenate([np.empty(0), *map(Scores.log_probs, blocks)])
 
     def token_log_probs(self, line: Text) -> list[TokenScore]:
-        """Each token of a sentence, with its log-probability and whether it is unknown."""
+        """Return each token of a sentence, its log-probability and whether it is unknown."""
         (scores,) = self.score(lines=[line])
         return next(scores.by_token())
 
@@ -62,7 +62,7 @@ class LanguageModel(NextTokenModel):
         lines: Lines | None = None,
         **options: Unpack[ReadKeywords],
     ) -> Evaluation:
-        """Perplexity and its relatives, on files or on `lines`. The options are `ReadOptions`."""
+        """Measure perplexity and more, on files or on `lines`. The options are `ReadOptions`."""
         reading = ReadOptions.from_keywords(options)
         source = Source(corpus, lines, reading)
         blocks = source.sentences(self.tokenizer.unit, self.tokenizer.keeps_blank_lines)
@@ -94,11 +94,11 @@ class LanguageModel(NextTokenModel):
         complete: bool = False,
         allow_unknown: bool = False,
     ) -> list[tuple[str, float]]:
-        """The likeliest next tokens, with their probabilities.
+        """Return the likeliest next tokens, with their probabilities.
 
         With `complete`, the context's last word is taken as partly typed: the results are whole
         words that start with it, and their probabilities given that start. If the context has a
-        blank, `___`, they are the words for that place, given the whole sentence.
+        blank, `___`, they are the words that fill it, given the whole sentence.
         """
         require_count("top", top)
         if isinstance(context, str) and blanks.BLANK.search(context):
@@ -109,7 +109,7 @@ class LanguageModel(NextTokenModel):
 
     @takes(SamplingOptions)
     def generate(self, prompt: str = "", **options: Unpack[SamplingKeywords]) -> str:
-        """The prompt, continued to the end of its sentence. The options are `SamplingOptions`.
+        """Continue the prompt to the end of its sentence. The options are `SamplingOptions`.
 
         A character model goes on past line ends, up to `max_tokens`.
         """
@@ -119,7 +119,7 @@ class LanguageModel(NextTokenModel):
     def generate_many(
         self, count: int, prompt: str = "", **options: Unpack[SamplingKeywords]
     ) -> list[str]:
-        """Several texts, drawn side by side, which is far quicker for a neural model."""
+        """Generate several texts in batches, which is faster for a neural model."""
         require_count("count", count)
         sampling, state = SamplingOptions.from_keywords(options), self.state_after(prompt)
         drawn: list[list[str]] = [[] for _ in range(count)]
@@ -133,13 +133,12 @@ class LanguageModel(NextTokenModel):
 
     @takes(SamplingOptions)
     def stream(self, prompt: str = "", **options: Unpack[SamplingKeywords]) -> Iterator[str]:
-        """What `generate` adds to the prompt, a token at a time."""
-        drawn = generation.draw(
-            self, self.state_after(prompt), [0], SamplingOptions.from_keywords(options)
-        )
+        """Yield what `generate` adds to the prompt, a token at a time."""
+        state = self.state_after(prompt)
+        drawn = generation.draw(self, state, [0], SamplingOptions.from_keywords(options))
         return generation.continuation(self.tokenizer, prompt, (each.token for each in drawn))
 
     def surprises(self, text: str, top: int = 5) -> inspection.Surprises:
-        """Each token as it is written, with its log-probability and the model's own guesses."""
+        """Return each token as written, with its log-probability and the top predictions."""
         require_count("top", top)
         return inspection.Surprises(inspection.read(self, text, top, is_finished=True))

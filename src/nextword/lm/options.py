@@ -10,10 +10,7 @@ class DrawOptions(Options):
     """How to draw each next token."""
 
     temperature: float = option(
-        1.0,
-        "Below 1 is safer, above 1 is wilder; 0 always takes the likeliest token.",
-        least=0,
-        most=100,
+        1.0, "Higher is more random; 0 always takes the likeliest token.", least=0, most=100
     )
     top_k: int | None = option(None, "Draw from this many of the likeliest tokens.", least=1)
     top_p: float = option(

@@ -1,4 +1,4 @@
-"""The tokens of a character or subword model, as they are spelled inside a text."""
+"""The tokens of a character or subword model, as they are written inside a text."""
 
 import re
 
@@ -12,8 +12,6 @@ WORD_END = re.compile(r"[^\w'’-]")
 
 
 class Pieces:
-    """The tokens of a model whose words take several, as they are written inside a text."""
-
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
         self.spellings = ["".join(tokenizer.render(["", token])) for token in vocabulary]
         self._array = np.array(self.spellings)
@@ -23,7 +21,7 @@ class Pieces:
         self.within_words = np.flatnonzero(self._is_usable & ~ends_word)
 
     def agreeing_with(self, text: str) -> Ints:
-        """Those that start it, or that it starts."""
+        """Return the ids of the pieces that are a prefix of `text` or start with it."""
         begins = np.strings.startswith
         agrees = begins(self._array, text) | begins(text, self._array)
         return np.flatnonzero(agrees & self._is_usable)

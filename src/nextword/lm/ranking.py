@@ -1,4 +1,4 @@
-"""Scores for ranking texts, in which an unknown word also pays for its spelling.
+"""Scores for ranking texts, in which an unknown word's score includes the cost of its bytes.
 
 Without that, `<unk>` is a common token, and gibberish would look likely.
 """
@@ -16,11 +16,11 @@ from nextword.text.vocabulary import UNKNOWN
 
 
 class TextScores(NamedTuple):
-    """For each text."""
+    """Each array has one item per text."""
 
     log_probs: Doubles
     unknown: Doubles
-    """The part of that which its unknown words have, as `<unk>`."""
+    """The log-probability of the unknown words alone, each scored as `<unk>`."""
     spelling: Doubles
     """The log-probability of its unknown words' letters."""
     tokens: Ints
@@ -44,7 +44,7 @@ class TextScores(NamedTuple):
 
     @property
     def words(self) -> int:
-        """In all the texts, without their ends."""
+        """Count the tokens of all texts, without the one that ends each."""
         return int(self.tokens.sum()) - len(self.tokens)
 
 

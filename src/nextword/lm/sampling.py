@@ -11,10 +11,10 @@ _GROUP = 512
 
 
 def largest(values: Array, count: int) -> Ints:
-    """The positions of the `count` largest values, largest first."""
+    """Return the positions of the `count` largest values, largest first."""
     if 4 * count >= len(values):
         return np.argsort(-values, kind="stable")[:count]
-    # Sorting all is slow, and ties, which abound, slow partitioning. So some maxima set a floor.
+    # A full sort is slow, and so is partitioning with many ties. Group maxima give a lower bound.
     groups = min(len(values), max(4 * count, _GROUP))
     maxima = values[: len(values) // groups * groups].reshape(-1, groups).max(0)
     floor = np.sort(maxima)[-count]
@@ -26,7 +26,7 @@ def largest(values: Array, count: int) -> Ints:
 
 
 def separate_randoms(seed: int | None, texts: Iterable[int]) -> dict[int, np.random.Generator]:
-    """One for each numbered text, so that none depends on which others are drawn with it."""
+    """Return a generator for each text, so that a text does not depend on its batch."""
     entropy = np.random.SeedSequence(seed).entropy
     return {
         text: np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[text]))
@@ -35,14 +35,14 @@ def separate_randoms(seed: int | None, texts: Iterable[int]) -> dict[int, np.ran
 
 
 def sample(weights: Floats, options: DrawOptions, random: np.random.Generator) -> int:
-    """A position drawn by its weight, after temperature and then top-p."""
+    """Sample an index by its weight, after applying temperature and then top-p."""
     if options.temperature == 0:
         return int(weights.argmax())
     if options.temperature != 1:
         weights = (weights / weights.max()) ** np.float32(min(1 / options.temperature, 1e9))
     if options.top_p == 1:
         return _draw_by_groups(weights, random)
-    # With no sort: a draw from outside the top is repeated among those that rank above it.
+    # To avoid a sort, a draw outside the top-p set is repeated among the tokens ranked above it.
     limit = options.top_p * weights.sum()
     while True:
         drawn = _draw_by_groups(weights, random)
@@ -54,7 +54,7 @@ def sample(weights: Floats, options: DrawOptions, random: np.random.Generator) -
 
 
 def _draw_by_groups(weights: Floats, random: np.random.Generator) -> int:
-    """A group first and then a member: a running sum over a whole vocabulary is slow."""
+    """Sample a group and then a member, since a cumulative sum of all weights is slow."""
     group_weights = np.add.reduceat(weights, np.arange(0, len(weights), _GROUP))
     start = _GROUP * _draw(group_weights, random)
     return start + _draw(weights[start : start + _GROUP], random)

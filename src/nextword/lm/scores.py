@@ -37,7 +37,7 @@ class Scores:
 
     @cached_property
     def offsets(self) -> Ints:
-        """Where each record's tokens start, and where the last one's end."""
+        """Return the start of each record's tokens, followed by the end of the last."""
         sentences = np.concatenate([[0], np.flatnonzero(self.ids == END) + 1])
         sizes = self.block.record_sizes
         return sentences if sizes is None else sentences[offsets_of(np.array(sizes))]
@@ -46,17 +46,17 @@ class Scores:
         return self.by_record(self.token_log_probs)
 
     def spelling_log_probs(self) -> Doubles:
-        """For each token: if it is unknown, what its bytes and its end would cost; else zero."""
+        """Return the log-probability of each unknown token's bytes and end, and 0 for others."""
         sizes = self.tokens.stops - self.tokens.starts + 1
         return np.where(self.ids == UNKNOWN, sizes * -_NATS_PER_BYTE, 0)
 
     def columns(self) -> dict[str, Array]:
-        """For each record: its log-probability and perplexity, its tokens, and the unknown ones."""
+        """Return each record's log-probability, perplexity, token count and unknown count."""
         oov = self.by_record((self.ids == UNKNOWN).astype(np.float64)).astype(np.int64)
         return score_columns(self.log_probs(), np.diff(self.offsets), oov)
 
     def by_token(self) -> Iterator[list[TokenScore]]:
-        """For each record, its tokens as they were written."""
+        """Yield the token scores of each record, with the tokens as written."""
         spellings = [token or SPECIAL_TOKENS[END] for token in self.tokens.strings()]
         is_oov = (self.ids == UNKNOWN).tolist()
         scores = list(map(TokenScore, spellings, self.token_log_probs.tolist(), is_oov))
@@ -67,14 +67,14 @@ class Scores:
         unknown = np.flatnonzero(self.ids == UNKNOWN)
         known_log_probs = self.token_log_probs.copy()
         known_log_probs[unknown] = 0
-        spelled = self.tokens.select(unknown)
+        oov_tokens = self.tokens.select(unknown)
         return Totals(
             tokens=len(self.ids),
             oov=len(unknown),
             zeros=int(np.count_nonzero(self.token_log_probs == -np.inf)),
             sentences=int(np.count_nonzero(self.ids == END)),
             text_bytes=tokenizer.scored_bytes(self.block.text),
-            unknown_bytes=int((spelled.stops - spelled.starts).sum()),
+            unknown_bytes=int((oov_tokens.stops - oov_tokens.starts).sum()),
             known_log_prob=float(known_log_probs.sum()),
             unknown_log_prob=float(self.token_log_probs[unknown].sum()),
         )
@@ -93,7 +93,7 @@ def score_columns(log_probs: Doubles, tokens: Ints, oov: Ints) -> dict[str, Arra
 
 @kernel
 def _sum_runs(values: Doubles, offsets: Ints, sums: Doubles) -> None:
-    """Left to right, unlike NumPy, so that a line scores the same alone and in a batch."""
+    """Sum left to right, unlike NumPy, so that a line scores the same alone and in a batch."""
     for run in range(len(sums)):
         total = 0.0
         for position in range(offsets[run], offsets[run + 1]):
@@ -126,27 +126,26 @@ class Evaluation(Printable):
     perplexity: float
     perplexity_without_oov: float
     cross_entropy: float
-    """In nats per token."""
+    """The unit is nats per token."""
     bits_per_byte: float
     """Includes the spelling of unknown words, so it compares across vocabularies and tokenizers."""
     tokens: int
     oov: int
     zero_probabilities: int
-    """Tokens that the model thought impossible. One is enough to make perplexity infinite."""
+    """This counts tokens of probability zero. One is enough to make perplexity infinite."""
     sentences: int
     tokenizer: str
     running_text: bool
-    """Whether the model read on from each sentence into the next."""
+    """Whether the model kept its state from one sentence to the next."""
 
     @classmethod
     def of(cls, totals: Totals, tokenizer: str, running_text: bool) -> "Evaluation":
         nats = -(totals.known_log_prob + totals.unknown_log_prob)
-        spelling = (totals.unknown_bytes + totals.oov) * _NATS_PER_BYTE  # a byte more for its end
+        spelling = (totals.unknown_bytes + totals.oov) * _NATS_PER_BYTE  # A word's end is a byte.
+        known_tokens = totals.tokens - totals.oov
         return cls(
             perplexity=perplexity_of(nats / totals.tokens),
-            perplexity_without_oov=perplexity_of(
-                -totals.known_log_prob / (totals.tokens - totals.oov)
-            ),
+            perplexity_without_oov=perplexity_of(-totals.known_log_prob / known_tokens),
             cross_entropy=nats / totals.tokens,
             bits_per_byte=(nats + spelling) / math.log(2) / totals.text_bytes,
             tokens=totals.tokens,
@@ -182,10 +181,10 @@ class Evaluation(Printable):
 
 @dataclass(frozen=True)
 class ScoreSummary(Evaluation):
-    """For a model whose scores are not probabilities. Perplexity and its relatives are NaN."""
+    """The result if scores are not probabilities. Metrics based on probability are NaN."""
 
     mean_log_score: float
-    """Over the known tokens."""
+    """The mean is over the known tokens."""
 
     @classmethod
     def instead_of(cls, result: Evaluation) -> "ScoreSummary":

@@ -1,4 +1,4 @@
-"""Scoring one line or one word. Calls are most of that cost, so each takes a single kernel."""
+"""Scoring one line or one word, each in a single kernel because call overhead dominates."""
 
 import numpy as np
 
@@ -13,19 +13,19 @@ from nextword.text.tokenizers.splitting import character_classes, find_spans
 from nextword.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 LONGEST_LINE = 1 << 18
-"""In characters. A longer one would keep Ctrl-C waiting."""
+"""A line of more characters would delay Ctrl-C."""
 
-_ROWS = 7  # of a line's scratch space; the first three hold the results
+_ROWS = 7  # The first three rows of a line's buffer hold the results.
 _IDS, _LOG_PROBS, _LENGTHS, _STARTS, _STOPS, _KEYS, _CONTEXT = range(_ROWS)
 
 
 def is_one_line(text: str) -> bool:
-    """Whether `LineScorer` takes it."""
+    """Return whether `LineScorer` accepts the text."""
     return len(text) <= LONGEST_LINE and "\n" not in text and "\r" not in text and "\0" not in text
 
 
 class LineScorer:
-    """A line may be read `from_start` of a sentence or with no context, and `to_end` or not."""
+    """Scores a line. `from_start` puts `<s>` before it, and `to_end` also scores `</s>`."""
 
     def __init__(
         self, tokenizer: Tokenizer, vocabulary: Vocabulary, trie: Trie, miss_rule: int
@@ -36,20 +36,20 @@ class LineScorer:
         self._score = bind_arguments(_score_line, tables, example)
 
     def score(self, line: str, from_start: bool, to_end: bool) -> tuple[float, int, Ints]:
-        """The log-probability, the number of tokens scored, and the details for `by_token`."""
+        """Return the log-probability, the number of tokens, and the buffer for `by_token`."""
         data = self._prepare(line + "\n")
-        room = np.empty((_ROWS, len(data) + self._spare), np.int64)
+        buffer = np.empty((_ROWS, len(data) + self._spare), np.int64)
         classes = character_classes(data, self._rule)
-        total, count = self._score(classes, data, from_start, to_end, room)
-        return total, count, room
+        total, count = self._score(classes, data, from_start, to_end, buffer)
+        return total, count, buffer
 
     def by_token(self, line: str, from_start: bool, to_end: bool) -> tuple[Ids, Doubles, Ints]:
-        """Each token's id, its log-probability, and the length of the n-gram it was found in."""
-        _, count, room = self.score(line, from_start, to_end)
+        """Return each token's id, log-probability and matched n-gram length."""
+        _, count, buffer = self.score(line, from_start, to_end)
         return (
-            np.frombuffer(room[_IDS], np.int32, count),
-            np.frombuffer(room[_LOG_PROBS], np.float64, count),
-            room[_LENGTHS, :count],
+            np.frombuffer(buffer[_IDS], np.int32, count),
+            np.frombuffer(buffer[_LOG_PROBS], np.float64, count),
+            buffer[_LENGTHS, :count],
         )
 
 
@@ -64,19 +64,19 @@ def _score_line(
     data: bytes,
     from_start: bool,
     to_end: bool,
-    room: Ints,
+    buffer: Ints,
 ) -> tuple[float, int]:
-    count = find_spans(data, rule, classes, len(data) > 0, room[_STARTS], room[_STOPS])
+    count = find_spans(data, rule, classes, len(data) > 0, buffer[_STARTS], buffer[_STOPS])
     if not to_end:
         count -= 1
-    keys, ids = room[_KEYS][:count], room[_IDS].view(np.int32)[:count]
-    hash_spans(data, room[_STARTS], room[_STOPS], keys)
+    keys, ids = buffer[_KEYS][:count], buffer[_IDS].view(np.int32)[:count]
+    hash_spans(data, buffer[_STARTS], buffer[_STOPS], keys)
     find_ids(slots, keys, signed(UNKNOWN), ids)
-    context, log_probs = room[_CONTEXT], room[_LOG_PROBS].view(np.float64)
+    context, log_probs = buffer[_CONTEXT], buffer[_LOG_PROBS].view(np.float64)
     for level in range(len(layout)):
         context[level] = START if from_start and not level else ABSENT
     context[len(layout)] = from_start and len(layout) > 1
-    score_ids(records, layout, miss_rule, context, ids, log_probs, room[_LENGTHS])
+    score_ids(records, layout, miss_rule, context, ids, log_probs, buffer[_LENGTHS])
     total = 0.0
     for token in range(count):
         total += log_probs[token]
@@ -87,7 +87,7 @@ def _score_line(
 def score_word(
     records: Bytes, layout: Ints, miss_rule: int, context: Ints, word: int
 ) -> tuple[float, int]:
-    """As KenLM does it: no new sentence starts after `</s>`. Also returns the n-gram's length."""
+    """Return the log-probability and n-gram length. As in KenLM, `</s>` starts no new sentence."""
     if not _fits(context, layout):
         raise ValueError("This state is another model's.")
     ids, log_probs = stack_array(1, np.int32), stack_array(1, np.float64)

@@ -28,7 +28,7 @@ from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.registry import stored_tokenizer
 from nextword.text.vocabulary import START, Vocabulary
 
-_LONGEST_QUICK_LIST = 256  # keeping a sorted list of the best costs the square of its length
+_MAX_INSERTION_TOP = 256  # Insertion into a sorted list takes quadratic time.
 _IDS_PER_CALL = 1 << 20
 _NO_LENGTHS = np.empty(0, np.int64)
 
@@ -68,7 +68,7 @@ class NgramModel(LanguageModel):
         return np.array([START] + [ABSENT] * (self.order - 1) + [self.order > 1])
 
     def empty_state(self) -> Ints:
-        """With no context at all, not even the start of a sentence."""
+        """Return a state with no context, not even `<s>`."""
         return np.array([ABSENT] * self.order + [0])
 
     def advance(self, state: Ints, ids: Ids) -> tuple[Doubles, Ints]:
@@ -80,7 +80,7 @@ class NgramModel(LanguageModel):
         return log_probs, context
 
     def score_sentences(self, ids: Ids) -> Doubles:
-        return self.advance(self.start_state(), ids)[0]  # no n-gram crosses a sentence's end
+        return self.advance(self.start_state(), ids)[0]  # No n-gram spans two sentences.
 
     def next_probabilities(self, state: Ints) -> Floats:
         probabilities = np.empty_like(self._unigrams)
@@ -92,7 +92,7 @@ class NgramModel(LanguageModel):
         return probabilities
 
     def best_next(self, state: Ints, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
-        if top > _LONGEST_QUICK_LIST or self.miss_rule != BACKS_OFF:
+        if top > _MAX_INSERTION_TOP or self.miss_rule != BACKS_OFF:
             return super().best_next(state, top, allow_unknown)
         ids, logs = np.empty(top, np.int64), np.full(top, -np.inf)
         records, layout = self.trie.records, self.trie.layout
@@ -111,7 +111,7 @@ class NgramModel(LanguageModel):
 
     @takes(PruneOptions)
     def prune(self, **options: Unpack[PruneKeywords]) -> "NgramModel":
-        """A smaller model, by relative entropy. Give `threshold`, or a `size` in n-grams."""
+        """Return a model pruned by relative entropy. Give `threshold`, or a `size` in n-grams."""
         from nextword.ngram.transform.pruning import pruned
 
         settings = PruneOptions.from_keywords(options)
@@ -120,7 +120,7 @@ class NgramModel(LanguageModel):
         return NgramModel(self.tokenizer, self.vocabulary, pruned(self.trie, settings), history)
 
     def quantize(self, bits: int = 8, *, threads: int | None = None) -> "NgramModel":
-        """A compact model, with so many bits for each probability and backoff."""
+        """Return a compact model that stores each probability and backoff in `bits` bits."""
         from nextword.ngram.transform.quantizing import quantized
 
         if not isinstance(bits, int) or bits not in QUANTIZED_BITS:
@@ -144,10 +144,8 @@ class NgramModel(LanguageModel):
     @cached_property
     def _ranked(self) -> Ints:
         size = len(self.vocabulary)
-        return (
-            np.sort(self.trie.read(0, PROB, 0, size).astype(np.int64) * size + np.arange(size))
-            % size
-        )
+        costs = self.trie.read(0, PROB, 0, size).astype(np.int64)
+        return np.sort(costs * size + np.arange(size)) % size
 
     def info(self) -> dict[str, Any]:
         return {

@@ -15,7 +15,7 @@ Smoothing = Literal[
 ]
 MISS_RULES = "backoff", "additive", "stupid-backoff"
 BACKS_OFF, IS_FLAT, IS_STUPID = range(len(MISS_RULES))
-"""How a model scores an n-gram that it does not list. `queries` defines them."""
+"""How a model scores an n-gram that it does not list. See `queries.py`."""
 
 
 def require_backoff_rule(miss_rule: int, purpose: str) -> None:
@@ -31,7 +31,7 @@ class CountOptions(CorpusOptions):
     """How to count n-grams."""
 
     order: int = option(
-        5, "The longest n-gram. Character models do well at 10 to 20.", least=1, most=MAX_ORDER
+        5, "The maximum n-gram length. For characters, try 10 to 20.", least=1, most=MAX_ORDER
     )
 
 
@@ -39,22 +39,22 @@ class CountOptions(CorpusOptions):
 class NgramOptions(ScratchOptions, CountOptions):
     """How to train an n-gram model."""
 
-    smoothing: Smoothing = option("kneser-ney", "How to leave probability for what was not seen.")
+    smoothing: Smoothing = option("kneser-ney", "How to give probability to unseen n-grams.")
     delta: float | None = option(
         None, "For additive smoothing: add this to every count. Default: 1.", least=1e-9, most=1e6
     )
     discount: float | None = option(
-        None, "For absolute discounting. Default: estimated for each order.", least=1e-6, most=1
+        None, "The absolute discount. Default: estimated for each order.", least=1e-6, most=1
     )
     prune: tuple[int, ...] = option(
         (),
-        "For each order, drop the n-grams seen at most so often, as in 0 1 1. The last repeats.",
+        "Drop n-grams with at most this count: one per order, as in 0 1 1. The last value repeats.",
         least=0,
     )
     memory: str | float | None = option(
         None,
-        "The most to use, such as 400M, 2G or 50%; on a cluster, in each worker. Larger work goes "
-        "through --scratch. Default: 75% of what the process may use.",
+        "The memory limit (per worker on a cluster), such as 400M, 2G or 50%. Larger jobs spill "
+        "to --scratch. Default: 75% of what the process may use.",
         stored=False,
     )
 
@@ -82,7 +82,6 @@ class NgramOptions(ScratchOptions, CountOptions):
 
     @property
     def thresholds(self) -> list[int]:
-        """One for each order."""
         given = list(self.prune or [0])
         return given + given[-1:] * (self.order - len(given))
 
@@ -93,7 +92,7 @@ class PruneOptions(ThreadOptions):
 
     threshold: float | None = option(
         None,
-        "Drop each n-gram whose loss raises the model's perplexity by less than this share, "
+        "Drop each n-gram whose removal raises the model's perplexity by less than this fraction, "
         "such as 1e-8.",
         least=0,
     )

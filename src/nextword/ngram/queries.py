@@ -1,9 +1,9 @@
-"""The kernels that answer questions from a trie.
+"""The kernels that query a trie.
 
-A context holds, for each level, the node of the last words read, or `ABSENT` (as the top level's
-always is); and then how many tokens it has, with `<s>`, up to the order less one.
+A context holds, for each level, the node of the last words read, or `ABSENT` (always, at the top
+level). Its last item is its number of tokens, including `<s>`, up to `order - 1`.
 
-What a word pays when a context has not seen it is the model's rule for a miss:
+The miss rule gives the score of a word that was not seen after a context:
 
     BACKS_OFF   the context's weight, times its probability after the shorter context
     IS_FLAT     the context's weight alone, unless that is one: additive smoothing
@@ -34,7 +34,7 @@ from nextword.ngram.trie.packed import (
 from nextword.text.vocabulary import END, START, UNKNOWN
 
 _STUPID_FACTOR = 0.4  # Brants et al. 2007
-_ROOM = LANES + 1  # with the context that is carried in
+_BUFFER_SIZE = LANES + 1  # One slot is for the previous batch's context.
 
 
 @kernel
@@ -49,10 +49,10 @@ def score_ids(
 ) -> None:
     """Score a run of ids, one level at a time, and move the context past them.
 
-    Only the positions that follow an n-gram of the level below are carried up to the next.
+    Each level looks up only the positions that follow an n-gram found in the level below.
     Unless it is empty, `lengths` gets the length of the n-gram that each id was found in.
     """
-    following, histories = stack_array(_ROOM, np.int64), stack_array(_ROOM, np.int64)
+    following, histories = stack_array(_BUFFER_SIZE, np.int64), stack_array(_BUFFER_SIZE, np.int64)
     positions, reached = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
     parents, nodes = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
     wanted = stack_array(LANES, np.int32)
@@ -68,10 +68,8 @@ def score_ids(
             below, count = count, signed(context[level - 1] != ABSENT)
             following[0], histories[0], context[level - 1] = 0, context[level - 1], ABSENT
             for lane in range(below):
-                following[unsigned(count)], histories[unsigned(count)] = (
-                    positions[lane] + 1,
-                    nodes[lane],
-                )
+                following[unsigned(count)] = positions[lane] + 1
+                histories[unsigned(count)] = nodes[lane]
                 count += nodes[lane] != ABSENT
             if count and following[count - 1] == len(words):
                 count -= 1
@@ -81,7 +79,7 @@ def score_ids(
             for lane in range(count):
                 position = positions[lane] = following[lane]
                 wanted[lane] = words[unsigned(position)]
-                has_suffix = reached[unsigned(position)] == level  # no n-gram is without it
+                has_suffix = reached[unsigned(position)] == level  # Every n-gram's suffix exists.
                 parents[lane] = choose(has_suffix, histories[lane], ABSENT)
             find_children(records, layout, level, parents[:count], wanted, nodes)
 
@@ -115,7 +113,7 @@ def fill_probabilities(
     unigrams: Floats,
     probabilities: Floats,
 ) -> None:
-    """The whole next-word distribution: each longer context overrides the words it has seen."""
+    """Compute the next-word distribution. Each longer context overrides the words it has seen."""
     scale = np.float32(math.exp(_backoff_above(records, layout, miss_rule, context, 0)))
     for word in range(len(unigrams)):
         probabilities[word] = unigrams[word] * scale
@@ -143,7 +141,7 @@ def find_best(
     best_words: Ints,
     best_logs: Doubles,
 ) -> None:
-    """The likeliest next words by the backoff rule. `best_logs` must start at -inf."""
+    """Find the likeliest next words by the backoff rule. `best_logs` must start at -inf."""
     for level in range(len(layout) - 1, -1, -1):
         if level and context[level - 1] == ABSENT:
             continue
@@ -163,14 +161,12 @@ def find_best(
             word = min(value_at(records, words, node), size_of(layout, 0) - 1)
             is_offered = word != START and (allow_unknown or word != UNKNOWN)
             if is_offered and not _has_child(records, layout, level, context[level], word):
-                place = len(best_logs) - 1
-                while place and best_logs[place - 1] < score:
-                    best_words[place], best_logs[place] = (
-                        best_words[place - 1],
-                        best_logs[place - 1],
-                    )
-                    place -= 1
-                best_words[place], best_logs[place] = word, score
+                rank = len(best_logs) - 1
+                while rank and best_logs[rank - 1] < score:
+                    best_words[rank] = best_words[rank - 1]
+                    best_logs[rank] = best_logs[rank - 1]
+                    rank -= 1
+                best_words[rank], best_logs[rank] = word, score
                 to_beat = best_logs[-1]
 
 
@@ -178,7 +174,7 @@ def find_best(
 def _backoff_above(
     records: Bytes, layout: Ints, miss_rule: int, context: Ints, level: int
 ) -> float:
-    """What a word pays for being found no higher than `level`."""
+    """Return the log weight of backing off to `level`."""
     if miss_rule != BACKS_OFF:
         misses = (context[len(layout)] - level) * (miss_rule == IS_STUPID)
         return float(misses * math.log(_STUPID_FACTOR))
@@ -196,7 +192,7 @@ def _has_child(records: Bytes, layout: Ints, level: int, node: int, word: int) -
     low, stop = children_of(records, layout, level, node)
     words, high = column_of(layout, level + 1, WORD), stop
     while low < high:
-        middle = low + high >> 1
+        middle = (low + high) >> 1
         if value_at(records, words, middle) < word:
             low = middle + 1
         else:

@@ -60,19 +60,17 @@ class NgramCounts:
         return self[ngram] > 0
 
     def __iter__(self) -> Iterator[tuple[Ngram, int]]:
-        """Each n-gram and its count, the shortest first."""
+        """Yield each n-gram and its count, the shortest first."""
         spellings = list(self.vocabulary)
         for level in range(self.order):
             for nodes in runs_of(self._trie, level):
                 columns = words_of(self._trie, level, nodes).tolist()
                 ngrams = zip(*(map(spellings.__getitem__, ids) for ids in columns), strict=True)
-                pairs = zip(
-                    ngrams, self._counts(level, nodes.start, nodes.stop).tolist(), strict=True
-                )
-                yield from (pair for pair in pairs if pair[1])
+                counts = self._counts(level, nodes.start, nodes.stop).tolist()
+                yield from (pair for pair in zip(ngrams, counts, strict=True) if pair[1])
 
     def most_common(self, top: int = 10, order: int | None = None) -> list[tuple[Ngram, int]]:
-        """Of one order, by default the highest."""
+        """Return the most frequent n-grams of one order, by default the highest."""
         require_count("top", top)
         if order is not None and not 1 <= order <= self.order:
             raise NextwordError(f"The order must be from 1 to {self.order}, not {order}.")
@@ -84,20 +82,18 @@ class NgramCounts:
         return list(zip(ngrams, counts[best].tolist(), strict=True))
 
     def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
-        """In SRILM's format: on each line, an n-gram, a tab and its count."""
+        """Write SRILM's format: each line has an n-gram, a tab and its count."""
         files.write(Path(path), self.text(threads))
 
     def text(self, threads: int | None = None) -> Iterator[memoryview]:
-        """What `save` writes, in pieces."""
+        """Yield the text that `save` writes, in chunks."""
         spellings = Spellings.of(self.vocabulary, self.tokenizer, "A file of counts")
 
         def lines(piece: tuple[int, slice]) -> memoryview:
             level, nodes = piece
-            words, counts = (
-                words_of(self._trie, level, nodes),
-                self._counts(level, nodes.start, nodes.stop),
-            )
-            text = spellings.room_for(words, _BYTES_FOR_A_COUNT)
+            words = words_of(self._trie, level, nodes)
+            counts = self._counts(level, nodes.start, nodes.stop)
+            text = spellings.buffer_for(words, _BYTES_FOR_A_COUNT)
             return text[: _format(words, counts, *spellings, text)].data
 
         pieces = ((level, run) for level in range(self.order) for run in runs_of(self._trie, level))

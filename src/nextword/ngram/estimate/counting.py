@@ -1,6 +1,6 @@
 """Counting in memory: from an encoded corpus to a trie whose PROB fields hold counts.
 
-The first pass sorts and sizes the shards; the second writes each straight into its place in the
+The first pass sorts and sizes the shards; the second writes each directly to its position in the
 trie. Counting twice is cheaper than holding every n-gram twice.
 """
 
@@ -23,16 +23,16 @@ from nextword.text.vocabulary import END, START
 class CountTrie:
     trie: Trie
     tallies: Ints
-    """For each level, how many n-grams have each count below `TALLIED`."""
+    """For each level, this is the number of n-grams with each count below `TALLIED`."""
     kept: list[Array]
-    """If there is pruning: for each level, which n-grams stay."""
+    """With pruning, each level has a mask of the n-grams to keep."""
 
     def is_kept(self, level: int, nodes: slice) -> Array:
         return self.kept[level][nodes] if self.kept else np.ones(nodes.stop - nodes.start, bool)
 
 
 class Unigrams:
-    """What the unigrams learn from the bigrams, which may come in any order."""
+    """Collects unigram statistics from the bigrams, which may come in any order."""
 
     def __init__(self, counts: Ints, is_adjusted: bool) -> None:
         self._counts, self._is_adjusted = counts, is_adjusted
@@ -45,9 +45,9 @@ class Unigrams:
         np.add.at(self._predecessors, second_words, 1)
 
     def level(self) -> CountedLevel:
-        """With one more child, to end the last."""
+        """Return the unigrams. An extra child offset ends the last one's range."""
         followers = self._followers.copy()
-        followers[[START, END]] = followers[[END, START]]  # in a row, END stands for the next <s>
+        followers[[START, END]] = followers[[END, START]]  # In a row, END means the next <s>.
         counts = codes_of(self._predecessors if self._is_adjusted else self._counts)
         return CountedLevel(np.arange(len(counts), dtype=np.int32), counts, offsets_of(followers))
 
@@ -104,7 +104,7 @@ def count_into_trie(
             trie.write(level, PROB, start[level], ngrams.counts)
             if level + 1 < order:
                 trie.write(level, CHILD, start[level], ngrams.children + start[level + 1])
-        for level, mask in enumerate(rows.survivors(pruning) if pruning else (), 1):
+        for level, mask in enumerate(rows.keep_masks(pruning) if pruning else (), 1):
             kept[level][start[level] : start[level] + len(mask)] = mask
 
     for _ in track(ordered_map(store, range(len(shards)), threads), "Counting", len(shards)):

@@ -1,4 +1,4 @@
-"""What each smoothing takes from a count, estimated from the numbers of rare n-grams.
+"""The discounts of each smoothing method, estimated from the numbers of rare n-grams.
 
 Equations are those of Chen and Goodman (1998). `tally[k]` is the number of n-grams seen k times.
 """
@@ -13,10 +13,10 @@ from nextword.ngram.options import NgramOptions
 from nextword.ngram.trie.count_codes import TALLIED
 
 USUAL_FALLBACK = (0.5, 1.0, 1.5)
-_KATZ_TRUSTS = TALLIED - 1  # counts from here up are taken as they are
+_KATZ_CUTOFF = TALLIED - 1  # Counts of at least this are not discounted.
 
 Estimate = Sequence[float] | None
-"""The discounts of the counts from one up, the last serving all larger counts."""
+"""These are the discounts of counts 1, 2 and so on. The last also applies to larger counts."""
 
 
 def discounts_by_order(
@@ -37,31 +37,31 @@ def discounts_by_order(
 
 
 def by_count(discounts: list[float]) -> Doubles:
-    """For the counts from zero to `TALLIED`, the last serving all larger counts."""
+    """Return the discounts of counts 0 to `TALLIED`. The last also applies to larger counts."""
     return np.array([0, *discounts, *discounts[-1:] * (TALLIED - len(discounts))])
 
 
 def _absolute(tally: Ints) -> Estimate:
-    """Ney's estimate."""
+    """Return Ney's estimate."""
     return [tally[1] / (tally[1] + 2 * tally[2])] if tally[1:3].all() else None
 
 
 def _modified_kneser_ney(tally: Ints) -> Estimate:
-    """Equation 26."""
+    """Apply equation 26."""
     if not tally[1:4].all():
         return None
     y = tally[1] / (tally[1] + 2 * tally[2])
     discounts = [k - (k + 1) * y * tally[k + 1] / tally[k] for k in (1, 2, 3)]
-    # A discount of zero could leave a context nothing to give to the words it has not seen.
+    # A discount of zero could leave no probability for unseen words.
     return discounts if min(discounts) > 1e-9 else None
 
 
 def _good_turing(tally: Ints) -> Estimate:
-    """Katz's ratios. A count whose ratio is out of range is kept whole."""
+    """Apply Katz's ratios. A count whose ratio is out of range is not discounted."""
     if not tally[1:].all():
         return None
-    counts = np.arange(1, _KATZ_TRUSTS)
-    common = _KATZ_TRUSTS * tally[_KATZ_TRUSTS] / tally[1]
+    counts = np.arange(1, _KATZ_CUTOFF)
+    common = _KATZ_CUTOFF * tally[_KATZ_CUTOFF] / tally[1]
     if common >= 1:
         return None
     ratios = ((counts + 1) * tally[counts + 1] / tally[counts] / counts - common) / (1 - common)

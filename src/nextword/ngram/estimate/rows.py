@@ -1,6 +1,6 @@
 """Rows, from which n-grams are counted.
 
-Each token opens one row: the token before it, then the next `order - 1` tokens of the sentence.
+Each token starts one row: the token before it, then the next `order - 1` tokens of the sentence.
 Once some rows are sorted, the runs that share a prefix are their n-grams of every order, already
 in trie order. A row also carries the word on its left, so that the distinct left neighbours of an
 n-gram can be counted without looking at any other rows.
@@ -17,14 +17,14 @@ from nextword.jit.kernels import kernel
 from nextword.ngram.trie.count_codes import code_of, counts_of
 from nextword.text.vocabulary import END, START
 
-_AHEAD = 24  # rows between a prefetch and its use
+_AHEAD = 24  # Prefetch this many rows ahead.
 
 
 class Pruning(NamedTuple):
     thresholds: list[int]
-    """For each level, the highest raw count to drop."""
+    """Each level drops the n-grams with at most this raw count."""
     is_word: Array
-    """An n-gram is also dropped if it has a token that is not."""
+    """An n-gram is also dropped if this is false for any of its tokens."""
 
 
 class CountedLevel(NamedTuple):
@@ -39,21 +39,21 @@ class SortedRows:
     def __init__(self, rows: Ids, vocabulary_size: int) -> None:
         self.rows, self.order = rows, rows.shape[1] - 1
         self.shared, self.lengths = np.empty((2, len(rows)), np.uint8)
-        self._twins = np.empty(len(rows), np.int64)
-        last_seen = np.zeros(vocabulary_size, np.uint32)
-        _compare_rows(rows, last_seen, self.shared, self.lengths, self._twins)
+        self._earlier = np.empty(len(rows), np.int64)
+        last_row = np.zeros(vocabulary_size, np.uint32)
+        _compare_rows(rows, last_row, self.shared, self.lengths, self._earlier)
 
     def level(self, level: int, is_adjusted: bool) -> CountedLevel:
         """An adjusted count is, below the top order, the number of distinct left neighbours."""
-        room = len(self.rows) + 1
-        words, counts = np.empty((2, room), np.int32)
-        found = CountedLevel(words, counts, np.empty(room, np.int64))
-        compared = self.rows, self.shared, self.lengths, self._twins
+        capacity = len(self.rows) + 1
+        words, counts = np.empty((2, capacity), np.int32)
+        found = CountedLevel(words, counts, np.empty(capacity, np.int64))
+        compared = self.rows, self.shared, self.lengths, self._earlier
         size = _count_runs(*compared, level, is_adjusted, *found)
         return CountedLevel(words[:size], counts[:size], found.children[:size])
 
-    def survivors(self, pruning: Pruning) -> Iterator[Array]:
-        """For each level from bigrams up, which n-grams stay."""
+    def keep_masks(self, pruning: Pruning) -> Iterator[Array]:
+        """Yield a mask of the n-grams to keep, for each level from bigrams up."""
         below = self.level(0, is_adjusted=False)
         is_allowed = pruning.is_word.take(below.words)
         for level in range(1, self.order):
@@ -87,11 +87,11 @@ def _fill_rows(stream: Ids, positions: Array, rows: Ids) -> None:
 
 
 @kernel
-def _compare_rows(rows: Ids, last_seen: Array, shared: Array, lengths: Array, twins: Ints) -> None:
-    """For each row: the words it shares with the row before, its length, and its twin.
+def _compare_rows(rows: Ids, last_row: Array, shared: Array, lengths: Array, earlier: Ints) -> None:
+    """Find each row's length, and how many first words it shares with the row before.
 
-    The twin is the nearest earlier row with the same left neighbour. A row that opens a sentence
-    has none, so it always counts, and such n-grams keep their raw counts.
+    `earlier` gets the nearest earlier row with the same left neighbour. A row that starts a
+    sentence has none, so it always counts, and such n-grams keep their raw counts.
     """
     order = rows.shape[1] - 1
     for row in range(len(rows)):
@@ -104,8 +104,8 @@ def _compare_rows(rows: Ids, last_seen: Array, shared: Array, lengths: Array, tw
             length += words[unsigned(column)] != END
         shared[row], lengths[row] = same, length
         left = unsigned(words[order])
-        twins[row] = choose(words[0] == END, 0, last_seen[left]) - 1
-        last_seen[left] = row + 1
+        earlier[row] = choose(words[0] == END, 0, last_row[left]) - 1
+        last_row[left] = row + 1
 
 
 @kernel
@@ -113,7 +113,7 @@ def _count_runs(
     rows: Ids,
     shared: Array,
     lengths: Array,
-    twins: Ints,
+    earlier: Ints,
     level: int,
     is_adjusted: bool,
     words: Ids,
@@ -122,18 +122,18 @@ def _count_runs(
 ) -> int:
     """List the n-grams of one level, and return how many there are.
 
-    Whether a row opens a run cannot be predicted, so every row writes: what is not needed lands
-    on the next free slot, and is overwritten there.
+    To avoid an unpredictable branch, every row writes. A row that starts no run writes to the
+    next free slot, which is overwritten later.
     """
     is_raw = level == rows.shape[1] - 2 or not is_adjusted
     size = child = run_start = count = 0
     for row in range(len(rows)):
         is_long_enough, is_different = lengths[row] > level, shared[row] <= level
-        opens = signed(is_long_enough & is_different)
+        is_new = signed(is_long_enough & is_different)
         words[unsigned(size)], children[unsigned(size)] = rows[row, unsigned(level)], child
-        size += opens
-        run_start = choose(opens, row, run_start)
-        count = choose(opens, 0, count) + (is_long_enough & (is_raw | (twins[row] < run_start)))
+        size += is_new
+        run_start = choose(is_new, row, run_start)
+        count = choose(is_new, 0, count) + (is_long_enough & (is_raw | (earlier[row] < run_start)))
         counts[unsigned(size - (size > 0))] = code_of(count)
         child += (lengths[row] > level + 1) & (shared[row] <= level + 1)
     return size

@@ -1,15 +1,15 @@
 """Smoothing (Chen and Goodman 1998).
 
-In: counts. Out: probabilities and backoffs, level by level. With h' for h
-less its first word, and S(h) for the sum of the counts c(hw):
+Counts become probabilities and backoff weights, level by level. Below, h' is h without its first
+word, and S(h) is the sum of the counts c(hw):
 
     interpolated    P(w | h) = (c(hw) - D(c(hw))) / S(h) + weight(h) P(w | h')
     Katz            the first term alone if hw was seen, and else the second alone
     additive        P(w | h) = (c(hw) + delta) / (S(h) + delta V)
 
 Kneser-Ney, absolute discounting and plain frequencies differ only in their counts and in D.
-Witten-Bell has no D, but adds one to S(h) for each distinct w. The count of a pruned n-gram goes
-whole to the weight, as in KenLM.
+Witten-Bell has no D, but adds one to S(h) for each distinct w. The whole count of a pruned n-gram
+goes to the weight, as in KenLM.
 """
 
 from typing import NamedTuple
@@ -27,7 +27,7 @@ from nextword.ngram.trie.packed import BACKOFF, PROB, costs_of, probabilities_of
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
 from nextword.text.vocabulary import START
 
-_LEAST_UNSEEN = 1e-4  # of the lower order's probability; Katz cannot scale up less than that
+_LEAST_UNSEEN = 1e-4  # Katz cannot rescale less lower-order probability than this.
 _TOTAL, _RESERVED, _COVERED = range(3)
 
 
@@ -36,37 +36,37 @@ class _Group(NamedTuple):
 
     counts: Ids
     is_kept: Array
-    owners: Ids
+    parents: Ids
     probs: Floats
-    """On the way in, each n-gram's P(w | h'); on the way out, its P(w | h)."""
+    """This holds P(w | h') on input and P(w | h) on output."""
     weights: Floats
-    """For each context, to be filled in."""
+    """This receives each context's weight."""
 
 
 class Smoother:
-    """Turns counts into costs. It needs no more than a context's n-grams and their suffixes."""
+    """Turns counts into costs, using only a context's n-grams and their suffixes."""
 
     def __init__(self, options: NgramOptions, discounts: list[list[float]], is_word: Array) -> None:
         self._smoothing, self._delta = options.smoothing, options.delta or 1
         self._discounts = list(map(by_count, discounts))
-        self._words = int(is_word.sum()) - 1  # every token but <s>
+        self._words = int(is_word.sum()) - 1  # <s> is never predicted.
 
     def unigrams(self, counts: Ids, is_word: Array) -> Ids:
         takes_share = is_word & (np.arange(len(is_word)) != START)
         if self._smoothing == "katz" and (is_unseen := takes_share & (counts == 0)).any():
-            takes_share = is_unseen  # the same result, without the rounding in 1 - (V - 1) / V
+            takes_share = is_unseen  # This avoids the rounding error of 1 - (V - 1) / V.
         probs = (takes_share / np.count_nonzero(takes_share)).astype(np.float32)
-        owners = np.zeros(len(probs), np.int32)
-        self._apply(0, _Group(counts, is_word, owners, probs, np.empty(1, np.float32)))
+        parents = np.zeros(len(probs), np.int32)
+        self._apply(0, _Group(counts, is_word, parents, probs, np.empty(1, np.float32)))
         probs[START] = 1
         return costs_of(probs)
 
     def ngrams(
-        self, level: int, contexts: int, counts: Ids, is_kept: Array, owners: Ids, suffix_costs: Ids
+        self, level: int, size: int, counts: Ids, is_kept: Array, parents: Ids, suffix_costs: Ids
     ) -> tuple[Ids, Ids]:
-        """The costs of the n-grams that extend so many contexts, and those contexts' backoffs."""
-        probs, weights = probabilities_of(suffix_costs), np.empty(contexts, np.float32)
-        self._apply(level, _Group(counts, is_kept, owners, probs, weights))
+        """Return the costs of the n-grams and the backoff costs of their `size` contexts."""
+        probs, weights = probabilities_of(suffix_costs), np.empty(size, np.float32)
+        self._apply(level, _Group(counts, is_kept, parents, probs, weights))
         return costs_of(probs), costs_of(weights, is_weight=True)
 
     def _apply(self, level: int, group: _Group) -> None:
@@ -84,7 +84,7 @@ class Smoother:
 
 
 def smooth(counts: CountTrie, smoother: Smoother, threads: int | None) -> None:
-    """Turn a trie of counts into a model, where it lies."""
+    """Turn a trie of counts into a model, in place."""
     trie, words = counts.trie, counts.trie.sizes[0]
     is_word = counts.is_kept(0, slice(0, words))
     trie.write(0, PROB, 0, smoother.unigrams(trie.read(0, PROB, 0, words), is_word))
@@ -96,7 +96,7 @@ def smooth(counts: CountTrie, smoother: Smoother, threads: int | None) -> None:
             contexts.stop - contexts.start,
             trie.read(level, PROB, nodes.start, nodes.stop),
             counts.is_kept(level, nodes),
-            batch.owners,
+            batch.parents,
             trie.gather(level - 1, PROB, batch.suffixes),
         )
         trie.write(level, PROB, nodes.start, costs)
@@ -108,15 +108,15 @@ def smooth(counts: CountTrie, smoother: Smoother, threads: int | None) -> None:
 def _add_delta(delta: float, words: int, group: _Group) -> None:
     """The weight is the whole probability of an unseen word, or one if the context is unseen."""
     counts = counts_of(group.counts) * group.is_kept
-    seen = np.bincount(group.owners, counts, len(group.weights))
+    seen = np.bincount(group.parents, counts, len(group.weights))
     totals = seen + delta * words
-    group.probs[:] = (counts + delta) / totals.take(group.owners)
+    group.probs[:] = (counts + delta) / totals.take(group.parents)
     group.weights[:] = np.where(seen > 0, delta / totals, 1)
 
 
 def _relative_frequencies(group: _Group) -> None:
     counts = counts_of(group.counts)
-    group.probs[:] = counts / np.bincount(group.owners, counts).take(group.owners)
+    group.probs[:] = counts / np.bincount(group.parents, counts).take(group.parents)
     group.weights[:] = 1
 
 
@@ -127,10 +127,10 @@ def _discounted(code: int, discounts: Doubles) -> float:
 
 @helper
 def _add_up(
-    counts: Ids, is_kept: Array, owners: Ids, discounts: Doubles, per_word: float, sums: Array
+    counts: Ids, is_kept: Array, parents: Ids, discounts: Doubles, per_word: float, sums: Array
 ) -> None:
     for node in range(len(counts)):
-        context = unsigned(owners[node])
+        context = unsigned(parents[node])
         whole = count_of(counts[node]) + per_word * (counts[node] > 0)
         sums[context, _TOTAL] += whole
         sums[context, _RESERVED] += whole - _discounted(counts[node], discounts) * is_kept[node]
@@ -140,19 +140,19 @@ def _add_up(
 def _interpolate(
     counts: Ids,
     is_kept: Array,
-    owners: Ids,
+    parents: Ids,
     probs: Floats,
     weights: Floats,
     discounts: Doubles,
     per_word: float,
     sums: Array,
 ) -> None:
-    _add_up(counts, is_kept, owners, discounts, per_word, sums)
+    _add_up(counts, is_kept, parents, discounts, per_word, sums)
     for node in range(len(counts)):
-        context, own = unsigned(owners[node]), _discounted(counts[node], discounts)
-        probs[node] = (own + sums[context, _RESERVED] * probs[node]) / sums[context, _TOTAL]
+        context, discounted = unsigned(parents[node]), _discounted(counts[node], discounts)
+        probs[node] = (discounted + sums[context, _RESERVED] * probs[node]) / sums[context, _TOTAL]
     for index in range(len(weights)):
-        is_unused = sums[index, _TOTAL] == 0  # it ends a sentence; its weight is 1
+        is_unused = sums[index, _TOTAL] == 0  # It ends a sentence, so its weight is 1.
         weights[index] = (sums[index, _RESERVED] + is_unused) / (sums[index, _TOTAL] + is_unused)
 
 
@@ -160,24 +160,24 @@ def _interpolate(
 def _back_off(
     counts: Ids,
     is_kept: Array,
-    owners: Ids,
+    parents: Ids,
     probs: Floats,
     weights: Floats,
     discounts: Doubles,
     sums: Array,
 ) -> None:
-    """A context that has seen nearly every word is interpolated instead."""
+    """Apply Katz backoff. A context that has seen nearly every word is interpolated instead."""
     covered = sums[:, _COVERED]
-    _add_up(counts, is_kept, owners, discounts, 0.0, sums)
+    _add_up(counts, is_kept, parents, discounts, 0.0, sums)
     for node in range(len(counts)):
-        covered[unsigned(owners[node])] += probs[node] * ((counts[node] > 0) & is_kept[node])
+        covered[unsigned(parents[node])] += probs[node] * ((counts[node] > 0) & is_kept[node])
     for index in range(len(weights)):
-        extra = sums[index, _RESERVED] == 0  # with no rare count, it would leave nothing
+        extra = sums[index, _RESERVED] == 0  # Unseen words need some probability.
         sums[index, _TOTAL] += extra
         unseen = choose(1 - covered[index] < _LEAST_UNSEEN, 1.0, 1 - covered[index])
         weights[index] = (sums[index, _RESERVED] + extra) / sums[index, _TOTAL] / unseen
     for node in range(len(counts)):
-        context = unsigned(owners[node])
+        context = unsigned(parents[node])
         takes_lower = (counts[node] == 0) | (1 - covered[context] < _LEAST_UNSEEN)
-        own = _discounted(counts[node], discounts) / sums[context, _TOTAL]
-        probs[node] = own + takes_lower * weights[context] * probs[node]
+        discounted = _discounted(counts[node], discounts) / sums[context, _TOTAL]
+        probs[node] = discounted + takes_lower * weights[context] * probs[node]

@@ -1,6 +1,6 @@
 """Training an n-gram model: encode, count, smooth, and drop what is pruned.
 
-It works in memory if that surely fits, and else through a scratch folder. The model is the same.
+It works in memory if that is sure to fit, and otherwise on disk. The model is the same.
 """
 
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ from nextword.text.vocabulary import END, Vocabulary
 if TYPE_CHECKING:
     from distributed import Client
 
-_PACKING_BYTES = 320  # for each record, since several runs wait to be written
+_PACKING_BYTES = 320  # This is per record, since several runs wait to be written.
 
 
 @takes(NgramOptions)
@@ -72,13 +72,13 @@ def estimate(
     allowed: Vocabulary | None = None,
     fallback: Sequence[float] = USUAL_FALLBACK,
 ) -> NgramModel:
-    """On this machine. Words that are not `allowed` are pruned."""
+    """Train on this machine. Words that are not `allowed` are pruned."""
     budget, wanted = MemoryBudget.of(options), thread_count(options.threads)
     options, limits = replace(options, threads=budget.threads(wanted)), _limits(options, budget)
     known = (tokenizer, Vocabulary.of([])) if tokenizer else None
     corpus = in_trie_order(encode_corpus(source, options, known, limits), options.threads)
     job, words = _Estimator(corpus, options, allowed, fallback), len(corpus.vocabulary)
-    del corpus  # the job frees it once it is counted
+    del corpus  # The job frees it after counting.
     threads = budget.threads(wanted, words)
     if options.order == 1 or budget.holds(job.counts, options.order, threads):
         return job.in_memory(threads)
@@ -89,7 +89,7 @@ def estimate(
 
 
 def estimate_encoded(corpus: Corpus, options: NgramOptions) -> NgramModel:
-    """In memory, from a corpus whose ids it may overwrite."""
+    """Train in memory. The corpus's ids may be overwritten."""
     job = _Estimator(in_trie_order(corpus, options.threads), options, None, USUAL_FALLBACK)
     return job.in_memory(options.threads)
 
@@ -107,7 +107,7 @@ def _estimate_on(scheduler: "str | Client", source: Source, options: NgramOption
         wanted = cluster.tasks_per_worker
         cluster.tasks_per_worker = budget.threads(wanted)
         corpus, text = encode_on(cluster, scratch, source, options, limits)
-        if options.order == 1:  # the counts are all that it takes
+        if options.order == 1:  # Unigrams need only the word counts.
             return estimate_encoded(corpus, options)
         corpus = in_trie_order(corpus, options.threads)
         job = _Estimator(corpus, options, None, USUAL_FALLBACK)
@@ -146,9 +146,8 @@ class _Estimator:
         counts = count_into_trie(self._corpus, order, threads, self._is_adjusted, self._pruning)
         self._free_the_text()
         smooth(counts, self._smoother(counts.tallies, counts.trie.sizes), threads)
-        return self._model(
-            subset(counts.trie, counts.kept, Threads(threads)) if counts.kept else counts.trie
-        )
+        trie = subset(counts.trie, counts.kept, Threads(threads)) if counts.kept else counts.trie
+        return self._model(trie)
 
     def in_files(
         self, runner: TaskRunner, limits: CorpusLimits, stream: ChunkedArray | None = None
@@ -168,13 +167,13 @@ class _Estimator:
         return self._model(subset(trie, trie.kept, runner.workers, records, run_size, trie.discard))
 
     def _free_the_text(self) -> None:
-        """Smoothing needs the room."""
+        """Make the corpus's memory available for smoothing."""
         self._corpus = replace(self._corpus, stream=np.empty(0, np.int32))
 
     def _smoother(self, tallies: Ints, sizes: list[int]) -> Smoother:
         discounts = discounts_by_order(tallies, sizes, self._options, self._fallback)
         if any(map(any, discounts)):
-            self._history["discounts"] = [[round(each, 6) for each in own] for own in discounts]
+            self._history["discounts"] = [[round(each, 6) for each in row] for row in discounts]
         return Smoother(self._options, discounts, self._is_word)
 
     def _model(self, trie: Trie) -> NgramModel:
@@ -194,7 +193,7 @@ def _pruning(corpus: Corpus, options: NgramOptions, allowed: Vocabulary | None) 
     if not any(options.prune) and allowed is None:
         return None
     least = options.thresholds[0]
-    is_word = (corpus.counts > least) | (least == 0)  # a listed word may never occur
+    is_word = (corpus.counts > least) | (least == 0)  # A listed word may have count 0.
     if allowed is not None:
         is_word &= allowed.encode(corpus.vocabulary.tokens, missing=-1) >= 0
     is_word[: END + 1] = True

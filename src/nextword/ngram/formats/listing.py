@@ -25,13 +25,13 @@ class Spellings(NamedTuple):
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, tokenizer: Tokenizer, file_format: str) -> Self:
-        spelled = with_spaces_named(vocabulary, tokenizer)
-        spelled.refuse_white_space(file_format)
-        offsets = np.append(spelled.tokens.starts, len(spelled.tokens.data))
-        return cls(spelled.tokens.data + bytes(16), offsets)  # copied sixteen bytes at a time
+        named = with_spaces_named(vocabulary, tokenizer)
+        named.refuse_white_space(file_format)
+        offsets = np.append(named.tokens.starts, len(named.tokens.data))
+        return cls(named.tokens.data + bytes(16), offsets)  # Copies read 16 bytes at a time.
 
-    def room_for(self, words: Ids, more_per_line: int) -> Bytes:
-        size = _spelled_size(words.reshape(-1), self.offsets)
+    def buffer_for(self, words: Ids, more_per_line: int) -> Bytes:
+        size = _text_size(words.reshape(-1), self.offsets)
         return np.empty(size + more_per_line * words.shape[1] + 16, np.uint8)
 
 
@@ -40,7 +40,7 @@ def runs_of(trie: Trie, level: int) -> Iterator[slice]:
 
 
 def words_of(trie: Trie, level: int, nodes: slice) -> Ids:
-    """A column of ids for each node."""
+    """Return a column of word ids for each node."""
     words = np.empty((level + 1, nodes.stop - nodes.start), np.int32)
     _list_words(trie.records, trie.layout, nodes.start, words)
     release_pages(trie.records)
@@ -66,7 +66,7 @@ def put_words(
 
 
 @kernel
-def _spelled_size(words: Ids, offsets: Ints) -> int:
+def _text_size(words: Ids, offsets: Ints) -> int:
     size = 0
     for word in words:
         size += offsets[unsigned(word + 1)] - offsets[unsigned(word)]
@@ -76,26 +76,25 @@ def _spelled_size(words: Ids, offsets: Ints) -> int:
 @kernel
 def _list_words(records: Bytes, layout: Ints, start: int, words: Ids) -> None:
     last_word = size_of(layout, 0) - 1
-    ancestors = words[0]  # counted from `start`, which moves down the levels with them
+    ancestors = words[0]  # These are relative to `start`, which changes with each level.
     for index in range(len(ancestors)):
         ancestors[index] = index
     for level in range(len(words) - 1, -1, -1):
         column = column_of(layout, level, WORD)
         for index in range(len(ancestors)):
-            words[level, index] = min(
-                value_at(records, column, start + ancestors[index]), last_word
-            )
+            word = value_at(records, column, start + ancestors[index])
+            words[level, index] = min(word, last_word)
         if level:
             start = _step_to_parents(records, layout, level - 1, start, ancestors)
 
 
 @helper
 def _step_to_parents(records: Bytes, layout: Ints, level: int, start: int, nodes: Ids) -> int:
-    """Replace rising nodes with their parents in `level`, and return the first parent."""
+    """Replace ascending nodes with their parents in `level`, and return the first parent."""
     children, last = column_of(layout, level, CHILD), size_of(layout, level) - 1
     first, high = 0, last
     while first < high:
-        middle = first + high >> 1
+        middle = (first + high) >> 1
         if value_at(records, children, middle + 1) <= start:
             first = middle + 1
         else:

@@ -13,6 +13,5 @@ def with_spaces_named(vocabulary: Vocabulary, tokenizer: Tokenizer) -> Vocabular
 def with_spaces_restored(vocabulary: Vocabulary, tokenizer: Tokenizer) -> Vocabulary:
     if not isinstance(tokenizer, CharacterTokenizer):
         return vocabulary
-    return vocabulary.renamed(
-        {name: space for space, name in _NAMES.items() if space not in vocabulary}
-    )
+    spaces = {name: space for space, name in _NAMES.items() if space not in vocabulary}
+    return vocabulary.renamed(spaces)

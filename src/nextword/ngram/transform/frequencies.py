@@ -1,13 +1,13 @@
 """How often each n-gram would occur in an endless text drawn from the model.
 
-The chain rule will not do, because Kneser-Ney's lower orders are not frequencies (Chelba et al.
-2010). So this is the model's stationary distribution, by power iteration. With x any one word:
+The chain rule does not work, because Kneser-Ney's lower orders are not frequencies (Chelba et al.
+2010). So power iteration finds the model's stationary distribution. Below, x is any one word:
 
     arrivals(h)    how often h is consulted: as the longest context, or by backing off from xh
-    excess(hw)     P(w | h) - weight(h) P(w | h less its first word)
+    excess(hw)     P(w | h) - weight(h) P(w | h without its first word)
     extra(hw)      the sum over x of arrivals(xh) excess(xhw) + extra(xhw)
     frequency(hw)  arrivals(h) P(w | h) + extra(hw)
-    arrivals(h)    frequency(h), less what stays in the longer contexts xh
+    arrivals(h)    frequency(h), minus what stays in the longer contexts xh
 """
 
 from typing import NamedTuple
@@ -29,7 +29,7 @@ _EXTRA, _STAYS = range(2)
 
 
 class FrequencyLevel(NamedTuple):
-    """An item for each n-gram. The top level, which has no contexts, lacks the last four."""
+    """Each array has an item per n-gram. The last four are empty at the top level."""
 
     contexts: Array
     suffixes: Array
@@ -38,7 +38,7 @@ class FrequencyLevel(NamedTuple):
     weights: Floats
     arrivals: Floats
     sums: Array
-    """`_EXTRA` and `_STAYS`, from the level above."""
+    """The level above adds to its columns, `_EXTRA` and `_STAYS`."""
 
     def extra(self, nodes: slice) -> Array | float:
         return self.sums[nodes, _EXTRA] if len(self.sums) else 0.0
@@ -52,31 +52,29 @@ def stationary(trie: Trie, threads: int | None) -> list[FrequencyLevel]:
             below = levels[level - 1]
             below.sums[:] = 0
             for part in slices(trie.sizes[level], _NODES_PER_CALL):
-                _step(
-                    FrequencyLevel(*(column[part] for column in levels[level])),
-                    below.arrivals,
-                    below.sums,
-                )
+                batch = FrequencyLevel(*(column[part] for column in levels[level]))
+                _step(batch, below.arrivals, below.sums)
         unigram_arrivals = np.dot(words.arrivals.astype(np.float64), words.weights)
         frequencies = unigram_arrivals * words.probs + words.sums[:, _EXTRA]
         total = frequencies.sum()
-        frequencies[START] = frequencies[END]  # each end starts a new sentence
+        frequencies[START] = frequencies[END]  # Each end starts a new sentence.
         words.arrivals[:] = np.maximum(frequencies - words.sums[:, _STAYS], 0)
         words.arrivals[END] = 0
-    for own in levels:
-        np.divide(own.arrivals, total, out=own.arrivals, casting="same_kind")
-        np.divide(own.sums, total, out=own.sums, casting="same_kind")
+    for each in levels:
+        np.divide(each.arrivals, total, out=each.arrivals, casting="same_kind")
+        np.divide(each.sums, total, out=each.sums, casting="same_kind")
     return levels
 
 
 def _first_guess(trie: Trie, threads: int | None) -> list[FrequencyLevel]:
-    """Arrivals by the chain rule."""
+    """Estimate the arrivals by the chain rule."""
     levels = []
     for level, size in enumerate(trie.sizes):
         contexts = size * (level + 1 < trie.order)
         links, excess = np.empty((2, size), index_type(max(trie.sizes))), np.empty(size, np.float32)
         probs, weights, arrivals = np.empty((3, contexts), np.float32)
-        sums = np.empty((contexts, 2), np.float64 if level < 2 else np.float32)  # of many terms
+        # The two lowest levels sum many terms, so they need float64.
+        sums = np.empty((contexts, 2), np.float64 if level < 2 else np.float32)
         levels.append(FrequencyLevel(links[0], links[1], excess, probs, weights, arrivals, sums))
 
     def read(level: int, field: int, nodes: slice) -> Floats:
@@ -89,16 +87,15 @@ def _first_guess(trie: Trie, threads: int | None) -> list[FrequencyLevel]:
     words.arrivals[[START, END]] = words.probs[END], 0
 
     def visit(batch: Batch) -> None:
-        own, below, nodes = levels[batch.level], levels[batch.level - 1], batch.nodes
-        contexts, probs = (
-            batch.owners + np.int64(batch.contexts.start),
-            read(batch.level, PROB, nodes),
-        )
-        own.contexts[nodes], own.suffixes[nodes] = contexts, batch.suffixes
-        own.excess[nodes] = probs - below.weights.take(contexts) * below.probs.take(batch.suffixes)
+        this, below, nodes = levels[batch.level], levels[batch.level - 1], batch.nodes
+        contexts = batch.parents + np.int64(batch.contexts.start)
+        probs = read(batch.level, PROB, nodes)
+        this.contexts[nodes], this.suffixes[nodes] = contexts, batch.suffixes
+        backed_off = below.weights.take(contexts) * below.probs.take(batch.suffixes)
+        this.excess[nodes] = probs - backed_off
         if batch.level + 1 < trie.order:
-            own.probs[nodes], own.weights[nodes] = probs, read(batch.level, BACKOFF, nodes)
-            own.arrivals[nodes] = below.arrivals.take(contexts) * probs
+            this.probs[nodes], this.weights[nodes] = probs, read(batch.level, BACKOFF, nodes)
+            this.arrivals[nodes] = below.arrivals.take(contexts) * probs
 
     visit_ngrams(trie, visit, "Linking", threads)
     return levels

@@ -1,7 +1,7 @@
 """Merging a mixture of n-gram models into one backoff model, as SRILM does.
 
-The result lists every n-gram that any of them lists, with the mixture's own probability. What
-none lists backs off, with weights that make each context sum to one: there it only comes close.
+The result lists every n-gram that any of them lists, with the mixture's exact probability. Other
+n-grams are approximated by backoff, with weights that make each context sum to one.
 """
 
 from dataclasses import dataclass, field
@@ -30,9 +30,9 @@ def merged(mixture: Mixture, tries: list[Trie], threads: int | None) -> tuple[Vo
     """`tries` holds the trie of each component of the mixture."""
     order = scattered_order(mixture.vocabulary)
     vocabulary, views = mixture.vocabulary.select(order), []
-    for part, own in zip(mixture.parts, tries, strict=True):
+    for part, source in zip(mixture.parts, tries, strict=True):
         new_ids = vocabulary.encode(part.model.vocabulary.tokens)
-        views.append(_View(own, new_ids, part.ids[order], part.log_shares[order]))
+        views.append(_View(source, new_ids, part.ids[order], part.log_shares[order]))
     trie = _union(views, len(vocabulary))
 
     def mixed(probabilities: list[Array]) -> Ids:
@@ -56,15 +56,15 @@ class _View:
 
     trie: Trie
     new_ids: Ids
-    own_ids: Ids
+    source_ids: Ids
     log_shares: Doubles
     _nodes: list[Ints] = field(default_factory=list)
-    """For each merged context, this model's node, or `ABSENT`."""
+    """This maps each merged context to this model's node, or to `ABSENT`."""
     _probs: list[Floats] = field(default_factory=list)
 
     def start(self, sizes: list[int]) -> Array:
-        """Make room, and return the probabilities of the unigrams."""
-        nodes = self.own_ids.astype(np.int64)
+        """Allocate the arrays, and return the probabilities of the unigrams."""
+        nodes = self.source_ids.astype(np.int64)
         probs = np.exp(logs_of(self.trie.gather(0, PROB, nodes)) + self.log_shares)
         probs[START] = 0
         self._nodes = [nodes, *(np.empty(size, np.int64) for size in sizes[1:-1])]
@@ -78,8 +78,8 @@ class _View:
         if level < trie.order:
             contexts = self._nodes[level - 1][batch.contexts]
             weights = np.exp(logs_of(trie.gather(level - 1, BACKOFF, contexts)))
-            probs *= np.where(contexts == ABSENT, 1, weights).take(batch.owners)
-            nodes = trie.find(level, contexts.take(batch.owners), self.own_ids.take(words))
+            probs *= np.where(contexts == ABSENT, 1, weights).take(batch.parents)
+            nodes = trie.find(level, contexts.take(batch.parents), self.source_ids.take(words))
             listed = np.flatnonzero(nodes != ABSENT)
             logs = logs_of(trie.gather(level, PROB, nodes[listed]))
             probs[listed] = np.exp(logs + self.log_shares.take(words[listed]))
@@ -89,21 +89,21 @@ class _View:
 
 
 def _union(views: list[_View], size: int) -> Trie:
-    """A trie with the n-grams of all, and no values. A key is a parent's node and a word."""
-    levels, places = [np.arange(size)], [view.new_ids.astype(np.int64) for view in views]
+    """Return a trie with all models' n-grams and no values. A key is a parent node and a word."""
+    levels, nodes = [np.arange(size)], [view.new_ids.astype(np.int64) for view in views]
     for level in range(1, max(view.trie.order for view in views)):
         keys = []
-        for view, parents in zip(views, places, strict=True):
-            own = view.trie
-            if level >= own.order:
+        for view, parents in zip(views, nodes, strict=True):
+            source = view.trie
+            if level >= source.order:
                 keys.append(parents[:0])
                 continue
-            counts = np.diff(own.read(level - 1, CHILD, 0, len(parents) + 1))
-            words = view.new_ids.take(own.read(level, WORD, 0, own.sizes[level]))
+            counts = np.diff(source.read(level - 1, CHILD, 0, len(parents) + 1))
+            words = view.new_ids.take(source.read(level, WORD, 0, source.sizes[level]))
             keys.append(np.repeat(parents * size, counts) + words)
         ranked = np.sort(np.concatenate(keys))
         levels.append(ranked[np.diff(ranked, prepend=-1) > 0])
-        places = [np.searchsorted(levels[-1], own_keys) for own_keys in keys]
+        nodes = [np.searchsorted(levels[-1], each) for each in keys]
 
     trie = Trie(list(map(len, levels)))
     for level, ranked in enumerate(levels):

@@ -1,8 +1,7 @@
 """Relative-entropy pruning (Stolcke 1998).
 
-An n-gram's worth is the relative entropy that the model loses if that n-gram must back off, over
-the text that the model itself would write. One that stays keeps its prefix and its suffix, so each
-is worth as much as the best that needs it.
+An n-gram's score is the relative entropy caused by removing it, on text drawn from the model. A
+kept n-gram needs its prefix and suffix, so their scores are raised to at least its score.
 """
 
 import numpy as np
@@ -26,51 +25,51 @@ def pruned(trie: Trie, options: PruneOptions) -> Trie:
             f"--size {options.size:,} would leave no n-gram but single words, of which there are "
             f"{words:,}, and which all stay. Give a larger size."
         )
-    worths = _worths(trie, options.threads) if trie.order > 1 else []
+    scores = _scores(trie, options.threads) if trie.order > 1 else []
     least = np.log1p(options.threshold or 0)
     if options.size is not None and (surplus := sum(trie.sizes) - options.size) > 0:
-        ranked = np.concatenate(worths)
+        ranked = np.concatenate(scores)
         ranked.sort()
         least = np.nextafter(ranked[surplus - 1], np.inf)
         del ranked
-    kept = [mask for worth in worths if (mask := worth >= least).any()]
+    kept = [mask for score in scores if (mask := score >= least).any()]
     if not kept:
         raise NextwordError(
             "Pruning would leave no n-gram but single words. "
-            + ("Lower --threshold, or raise --size." if worths else "The model has no others.")
+            + ("Lower --threshold, or raise --size." if scores else "The model has no others.")
         )
-    del worths
+    del scores
     result = subset(trie, [np.ones(words, bool), *kept], Threads(options.threads))
     renormalise(result, options.threads)
     return result
 
 
-def _worths(trie: Trie, threads: int | None) -> list[Floats]:
-    """For bigrams and above."""
+def _scores(trie: Trie, threads: int | None) -> list[Floats]:
+    """Return the scores of each level from bigrams up."""
     levels = stationary(trie, threads)
-    worths = [level.excess for level in levels]  # which is no longer needed
+    scores = [level.excess for level in levels]  # Reuse these arrays.
 
     def weigh(batch: Batch) -> None:
         level, left = batch.level, leftovers(trie, batch)
-        own, lower = left.own.take(batch.owners), left.lower.take(batch.owners)
+        upper, lower = left.upper.take(batch.parents), left.lower.take(batch.parents)
         probs = np.exp(left.log_probs)
-        arrivals = levels[level - 1].arrivals[batch.contexts].take(batch.owners)
+        arrivals = levels[level - 1].arrivals[batch.contexts].take(batch.parents)
         frequencies = arrivals * probs + levels[level].extra(batch.nodes)
-        log_weight = np.log((own + probs) / (lower + np.exp(left.lower_log_probs)))
-        # What the n-gram's own word loses, and what the words that already back off lose.
+        log_weight = np.log((upper + probs) / (lower + np.exp(left.lower_log_probs)))
+        # Add the loss for the n-gram's word to that for the words that already back off.
         loss = frequencies * (left.log_probs - left.lower_log_probs - log_weight)
-        loss += arrivals * own * (np.log(np.maximum(own / lower, 1e-300)) - log_weight)
-        worths[level][batch.nodes] = np.maximum(loss, 0)
+        loss += arrivals * upper * (np.log(np.maximum(upper / lower, 1e-300)) - log_weight)
+        scores[level][batch.nodes] = np.maximum(loss, 0)
 
     visit_ngrams(trie, weigh, "Weighing", threads)
     for level in range(trie.order - 1, 1, -1):
         for parts in (levels[level].contexts, levels[level].suffixes):
-            _raise_to(worths[level - 1], parts, worths[level])
-    return worths[1:]
+            _raise_to(scores[level - 1], parts, scores[level])
+    return scores[1:]
 
 
 @kernel
-def _raise_to(worths: Floats, nodes: Array, least: Floats) -> None:
-    """`np.maximum.at`, as a kernel."""
+def _raise_to(scores: Floats, nodes: Array, least: Floats) -> None:
+    """Do the same as `np.maximum.at`."""
     for index in range(len(nodes)):
-        worths[nodes[index]] = np.maximum(worths[nodes[index]], least[index])
+        scores[nodes[index]] = np.maximum(scores[nodes[index]], least[index])

@@ -1,4 +1,4 @@
-"""Quantising a trie: above the unigrams, each value becomes the number of a codebook's entry."""
+"""Quantising a trie: above the unigrams, each value becomes an index into a codebook."""
 
 from functools import partial
 
@@ -8,16 +8,16 @@ from nextword.core.arrays import Ids
 from nextword.core.parallel import for_each, slices
 from nextword.ngram.trie.packed import BACKOFF, CHILD, NEVER, PROB, WORD, Trie
 
-_NODES_PER_PART = 1 << 17  # a multiple of eight, so that no two threads share a byte
+_NODES_PER_PART = 1 << 17  # With a multiple of eight, threads never share a byte.
 _SAMPLED_NODES, _ROUNDS = 1 << 19, 30
-_EXACT = np.array([0, NEVER])  # a weight of one and a probability of zero mean something
+_EXACT = np.array([0, NEVER])  # A weight of one and a probability of zero must stay exact.
 
 
 def quantized(trie: Trie, bits: int, threads: int | None) -> Trie:
     result = Trie(trie.sizes, bits=bits)
 
     def copy(level: int, codebooks: dict[int, Ids], part: slice) -> None:
-        is_last = part.stop == trie.sizes[level]  # a further record ends the last children
+        is_last = part.stop == trie.sizes[level]  # An extra record ends the last child range.
         for field in (WORD, PROB, BACKOFF, CHILD)[: 2 if level + 1 == trie.order else 4]:
             values = trie.read(level, field, part.start, part.stop + (is_last and field == CHILD))
             if field in codebooks:
@@ -40,7 +40,7 @@ def _borders(codebook: Ids) -> Ids:
 
 
 def _codebook(sample: Ids, size: int) -> Ids:
-    """Rising costs with the least squared error, by Lloyd's algorithm."""
+    """Return sorted costs that minimise the squared error, by Lloyd's algorithm."""
     values = np.sort(sample[~np.isin(sample, _EXACT)])
     centres, free = np.unique(values), size - len(_EXACT)
     if len(centres) > free:

@@ -1,6 +1,6 @@
 """Building a trie from lists of n-grams in any order.
 
-In: for each level, a matrix with a row for each n-gram: its ids, its cost, its backoff's cost.
+The input has a matrix for each level. A row holds an n-gram's ids, cost and backoff cost.
 Pruned models may lack an n-gram's prefix or suffix. Those are filled in with the probability that
 the backoff rule gives them, which changes no score.
 """
@@ -22,7 +22,7 @@ from nextword.ngram.trie.traversal import Batch, visit_ngrams
 
 Result = TypeVar("Result")
 
-_TO_FILL_IN = NEVER - 1  # in place of a cost
+_TO_FILL_IN = NEVER - 1  # This is a placeholder cost.
 
 
 class ConflictError(Exception):
@@ -77,7 +77,7 @@ def _build(levels: Iterator[Ids], sizes: list[int], threads: int | None) -> Trie
         costs = trie.read(level, PROB, nodes.start, nodes.stop)
         if (wanted := costs == _TO_FILL_IN).any():
             backoffs = trie.read(level - 1, BACKOFF, batch.contexts.start, batch.contexts.stop)
-            backed_off = backoffs[batch.owners] + trie.gather(level - 1, PROB, batch.suffixes)
+            backed_off = backoffs[batch.parents] + trie.gather(level - 1, PROB, batch.suffixes)
             trie.write(level, PROB, nodes.start, np.where(wanted, backed_off.clip(0, NEVER), costs))
 
     def next_level(level: int) -> Ids:
@@ -90,7 +90,7 @@ def _build(levels: Iterator[Ids], sizes: list[int], threads: int | None) -> Trie
     for level in range(1, trie.order):
         stored = _map_sorted(partial(store, level), next_level(level), sizes[0], threads)
         linked = total = 0
-        for first, counts in stored:  # a parent's children may go on from the shard before
+        for first, counts in stored:  # A parent's children may span shards.
             trie.write(level - 1, CHILD, linked, np.full(first + 1 - linked, total))
             trie.write(level - 1, CHILD, first + 1, total + offsets_of(counts)[1:-1])
             linked, total = first + len(counts), total + counts.sum()
@@ -120,13 +120,12 @@ def _map_sorted(
     shard_rows = rows_per_shard(vocabulary_size)
     shards = split_into_shards(rows.reshape(-1), width + 2, counts, shard_rows, threads)
     starts = offsets_of(np.array(list(map(len, shards)), int))
-    return track(
-        ordered_map(sort, range(len(shards)), threads), f"Sorting {width}-grams", len(shards)
-    )
+    results = ordered_map(sort, range(len(shards)), threads)
+    return track(results, f"Sorting {width}-grams", len(shards))
 
 
 def _regularised(levels: list[Ids], threads: int | None) -> list[Ids]:
-    """Without repeats, and with a row to fill in for each missing prefix and suffix."""
+    """Remove duplicates, and add a placeholder row for each missing prefix and suffix."""
     levels = list(levels)
     for level in range(len(levels) - 1, 0, -1):
         parts = [levels[level]]
@@ -141,12 +140,11 @@ def _regularised(levels: list[Ids], threads: int | None) -> list[Ids]:
 
 
 def _without_repeats(_: int, rows: Ids) -> Ids:
-    """The sort is stable, so a given row comes before any stand-in for it."""
+    """The sort is stable, so a given row comes before any placeholder for it."""
     later, earlier = rows[1:], rows[:-1]
     repeats = (later[:, :-2] == earlier[:, :-2]).all(axis=1)
-    conflicts = (
-        repeats & (later[:, -2] != _TO_FILL_IN) & (later[:, -2:] != earlier[:, -2:]).any(axis=1)
-    )
+    differs = (later[:, -2:] != earlier[:, -2:]).any(axis=1)
+    conflicts = repeats & (later[:, -2] != _TO_FILL_IN) & differs
     if conflicts.any():
         raise ConflictError(later[conflicts.argmax(), :-2])
     return rows.compress(np.concatenate([[True], ~repeats]), axis=0)

@@ -14,27 +14,27 @@ LARGEST_COUNT = 1 << 40
 
 
 def codes_of(counts: Array) -> Ids:
-    codes: Ids = np.minimum(counts, _EXACT + (counts - _EXACT >> _STEP_BITS)).astype(np.int32)
+    codes: Ids = np.minimum(counts, _EXACT + ((counts - _EXACT) >> _STEP_BITS)).astype(np.int32)
     return codes
 
 
 def counts_of(codes: Ids) -> Ints:
-    counts: Ints = np.maximum(codes, _EXACT + (codes.astype(np.int64) - _EXACT << _STEP_BITS))
+    counts: Ints = np.maximum(codes, _EXACT + ((codes.astype(np.int64) - _EXACT) << _STEP_BITS))
     return counts
 
 
 @helper
 def code_of(count: int) -> int:
-    return signed(choose(count < _EXACT, count, _EXACT + (count - _EXACT >> _STEP_BITS)))
+    return signed(choose(count < _EXACT, count, _EXACT + ((count - _EXACT) >> _STEP_BITS)))
 
 
 @helper
 def count_of(code: int) -> int:
-    return signed(choose(code < _EXACT, code, _EXACT + (code - _EXACT << _STEP_BITS)))
+    return signed(choose(code < _EXACT, code, _EXACT + ((code - _EXACT) << _STEP_BITS)))
 
 
 def tally_of(codes: Ids) -> Ints:
-    """How many n-grams have each count from one to below `TALLIED`."""
+    """Return the number of n-grams with each count from 1 to `TALLIED - 1`."""
     tally = np.zeros(TALLIED, np.int64)
     _tally(codes, tally)
     return tally

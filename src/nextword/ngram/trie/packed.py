@@ -9,10 +9,10 @@ Level `k` has one record for each n-gram of `k + 1` words, in order of their ids
 
 Each field is as narrow as the model allows, and the top level has only the first two. With an
 n-gram, its prefix and its suffix are always present. Ids are scattered evenly (`scattered_order`),
-so the place of a word among its siblings can be guessed from its id.
+so a word's position among its siblings can be estimated from its id.
 
 In a quantised trie, records are not padded to whole bytes, and above the unigrams PROB and BACKOFF
-are places in codebooks, which follow the records.
+are indices into codebooks, which follow the records.
 """
 
 import math
@@ -40,32 +40,28 @@ WORD, PROB, BACKOFF, CHILD = range(4)
 ABSENT = -1
 UNITS_PER_LOG10 = 10**7
 NEVER = (1 << 30) - 1
-"""The cost of a zero probability. The smallest other probability is about 1e-107."""
+"""This is the cost of a zero probability. The smallest other probability is about 1e-107."""
 QUANTIZED_BITS = range(4, 17)
 MARGIN = 32
-"""Bytes of zeros around the records, more than one of them takes."""
+"""The records are padded on both sides by this many zero bytes, more than one record's size."""
 LANES = 232
-"""Searches that advance together, so that their cache misses overlap."""
+"""This many searches advance together, so that their cache misses overlap."""
 
 _PROB_BITS, _BACKOFF_BITS = 30, 31
-_SIGN = 1 << _BACKOFF_BITS - 1
+_SIGN = 1 << (_BACKOFF_BITS - 1)
 _NATS_PER_UNIT = math.log(10) / UNITS_PER_LOG10
 _FIRST_BIT, _STRIDE, _MASK, _CODEBOOK, _SIZE = range(5)
-_GUESSED_ROUNDS = 20  # then bisection, in case the ids are not even after all
+_GUESSED_ROUNDS = 20  # Bisection follows, in case the ids are not evenly spread.
 
 Column = tuple[int, int, int, int]
-"""One field of one level: its first bit, the bits between records, its mask, and the byte at which
-its codebook starts, or zero."""
+"""A field of a level is (first bit, stride in bits, mask, codebook's byte offset or zero)."""
 
 
 class Trie:
     def __init__(
         self, sizes: Sequence[int], records: Bytes | None = None, bits: int | None = None
     ) -> None:
-        """A trie with these numbers of n-grams, from unigrams up. It is blank without `records`.
-
-        With `bits`, it is quantised.
-        """
+        """Hold `sizes` n-grams per level. It is blank if no `records`, quantised if `bits`."""
         self.sizes, self.bits = [int(size) for size in sizes], bits
         self.order = len(self.sizes)
         self.layout, byte_count = _lay_out(self.sizes, bits)
@@ -98,14 +94,14 @@ class Trie:
         self._writable[start : start + costs.nbytes] = costs.astype("<i4").view(np.uint8)
 
     def find(self, level: int, parents: Ints, words: Ids) -> Ints:
-        """The nodes in `level` that extend each parent by its word, or `ABSENT`."""
+        """Return the nodes in `level` that extend each parent by its word, or `ABSENT`."""
         nodes = np.empty(len(parents), np.int64)
         find_children(self.records, self.layout, level, parents, words, nodes)
         return nodes
 
 
 def packed(sizes: list[int], level: int, fields: dict[int, Array], count: int) -> Bytes:
-    """A run of records of a trie that is not quantised, apart from the rest. Other fields are 0."""
+    """Pack a run of unquantised records into a separate array. Fields not given are 0."""
     layout = _lay_out(sizes, None)[0]
     layout[level, :, _FIRST_BIT] -= layout[level, WORD, _FIRST_BIT]
     records = np.zeros(count * layout[level, WORD, _STRIDE] // 8 + MARGIN, np.uint8)
@@ -119,23 +115,23 @@ def _as_field(field: int, values: Array) -> Array:
 
 
 def scattered_order(vocabulary: Vocabulary) -> Ints:
-    """The specials, then the other ids in order of their tokens' hashes."""
+    """Return the special ids, then the others in order of their tokens' hashes."""
     specials = len(SPECIAL_TOKENS)
     others = np.argsort(keys_of(vocabulary.tokens)[specials:])
     return np.concatenate([np.arange(specials), specials + others])
 
 
 def costs_of(probabilities: Array, is_weight: bool = False) -> Ids:
-    """A weight may be above one."""
+    """Convert probabilities to fixed-point -log10 values. Only a weight may be above one."""
     with np.errstate(divide="ignore"):
         costs = np.log(probabilities) * (-1 / _NATS_PER_UNIT)
-    costs = costs.clip(-0.9 * NEVER * is_weight, 1.5 * NEVER)  # float32 cannot hold NEVER
+    costs = costs.clip(-0.9 * NEVER * is_weight, 1.5 * NEVER)  # float32 cannot hold NEVER.
     rounded: Ids = np.rint(costs).astype(np.int32)
     return np.minimum(rounded, NEVER)
 
 
 def logs_of(costs: Ids) -> Doubles:
-    """Natural logarithms. That of zero stays finite, at about -247."""
+    """Return natural logarithms. A zero probability gives about -247, not -inf."""
     return np.multiply(costs, -_NATS_PER_UNIT, dtype=np.float64)
 
 
@@ -148,16 +144,16 @@ def _lay_out(sizes: list[int], bits: int | None) -> tuple[Ints, int]:
     if min(sizes) < 0 or (bits is not None and bits not in QUANTIZED_BITS):
         raise ValueError("an n-gram count or the number of bits is out of range")
     layout = np.zeros((len(sizes), 4, 5), np.int64)
-    byte = MARGIN  # so that node -1, `ABSENT`, can be read in any level
+    byte = MARGIN  # This lets node -1, `ABSENT`, be read in any level.
     for level, size in enumerate(sizes):
         value_bits = [bits, bits] if bits and level else [_PROB_BITS, _BACKOFF_BITS]
         widths = [(sizes[0] - 1).bit_length(), value_bits[0], 0, 0]
         if level + 1 < len(sizes):
             widths[BACKOFF:] = value_bits[1], sizes[level + 1].bit_length()
-        stride = sum(widths) if bits else -(-sum(widths) // 8) * 8  # so threads share no byte
+        stride = sum(widths) if bits else -(-sum(widths) // 8) * 8  # Threads share no byte.
         for field, width in enumerate(widths):
             layout[level, field] = 8 * byte + sum(widths[:field]), stride, (1 << width) - 1, 0, size
-        byte += -(-(size + 1) * stride // 8)  # one record more, to end the last one's children
+        byte += -(-(size + 1) * stride // 8)  # An extra record ends the last child range.
     for level, field in product(range(1, len(sizes)), (PROB, BACKOFF)):
         if bits and layout[level, field, _MASK]:
             layout[level, field, _CODEBOOK] = byte
@@ -183,27 +179,27 @@ def size_of(layout: Ints, level: int) -> int:
 @helper
 def value_at(records: Bytes, column: Column, node: int) -> int:
     bit = column[_FIRST_BIT] + node * column[_STRIDE]
-    return load_eight(records, bit >> 3) >> (bit & 7) & column[_MASK]
+    return (load_eight(records, bit >> 3) >> (bit & 7)) & column[_MASK]
 
 
 @helper
 def cost_at(records: Bytes, column: Column, node: int) -> int:
     value = value_at(records, column, node)
     if column[_CODEBOOK]:
-        value = load_eight(records, column[_CODEBOOK] + 4 * value) & 2 * _SIGN - 1
+        value = load_eight(records, column[_CODEBOOK] + 4 * value) & (2 * _SIGN - 1)
     return (value ^ _SIGN) - _SIGN
 
 
 @helper
 def log_at(records: Bytes, column: Column, node: int) -> float:
-    """A probability or a backoff, as a natural logarithm."""
+    """Return a probability or a backoff weight as a natural logarithm."""
     cost = cost_at(records, column, node)
     return -math.inf if cost == NEVER else cost * -_NATS_PER_UNIT
 
 
 @helper
 def children_of(records: Bytes, layout: Ints, level: int, node: int) -> tuple[int, int]:
-    """A range of the next level. It is in bounds whatever the records hold."""
+    """Return a node's range in the next level. It is in bounds even for corrupt records."""
     column = column_of(layout, level, CHILD)
     stop = min(value_at(records, column, node + 1), size_of(layout, level + 1))
     return value_at(records, column, node), stop
@@ -211,22 +207,22 @@ def children_of(records: Bytes, layout: Ints, level: int, node: int) -> tuple[in
 
 @helper
 def _prefetch_value(records: Bytes, column: Column, node: int) -> None:
-    """The field of this node and of the next, which may lie in two cache lines."""
+    """Prefetch the field of this node and the next, which may lie in two cache lines."""
     bit = column[_FIRST_BIT] + node * column[_STRIDE]
     prefetch(records, bit >> 3)
-    prefetch(records, (bit + column[_STRIDE] >> 3) + 7)
+    prefetch(records, ((bit + column[_STRIDE]) >> 3) + 7)
 
 
 @kernel
 def find_children(
     records: Bytes, layout: Ints, level: int, parents: Ints, words: Ids, nodes: Ints
 ) -> None:
-    """Interpolation searches, many in lock step. No branch depends on what a probe finds."""
+    """Run many interpolation searches in lock step. No branch depends on what a probe finds."""
     child_column, word_column = column_of(layout, level - 1, CHILD), column_of(layout, level, WORD)
     per_word, size = (1 << 32) // size_of(layout, 0), size_of(layout, level)
     queries, probes = stack_array(LANES, np.uint64), stack_array(LANES, np.int64)
     lows, highs = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
-    densities = stack_array(LANES, np.int64)  # siblings per id, times 2**32
+    densities = stack_array(LANES, np.int64)  # These are siblings per id, times 2**32.
 
     for first in range(0, len(parents), LANES):
         waiting = 0
@@ -242,7 +238,7 @@ def find_children(
             low = value_at(records, child_column, parents[query])
             high = min(value_at(records, child_column, parents[query] + 1), size) - 1
             density = (high + 1 - low) * per_word
-            probe = clamp(low + (words[query] * density >> 32), low, high)
+            probe = clamp(low + ((words[query] * density) >> 32), low, high)
             _prefetch_value(records, word_column, probe)
             queries[slot], probes[slot], densities[slot] = query, probe, density
             lows[slot], highs[slot] = low, high
@@ -258,8 +254,8 @@ def find_children(
                 nodes[query] = choose(gap == 0, probe, ABSENT)
                 low = choose(gap >= 0, probe + 1, lows[lane])
                 high = choose(gap <= 0, probe - 1, highs[lane])
-                guess = probe + (gap * density >> 32)
-                probe = clamp(guess, low, high) if rounds < _GUESSED_ROUNDS else low + high >> 1
+                guess = probe + ((gap * density) >> 32)
+                probe = clamp(guess, low, high) if rounds < _GUESSED_ROUNDS else (low + high) >> 1
                 _prefetch_value(records, word_column, probe)
                 queries[slot], probes[slot], densities[slot] = query, probe, density
                 lows[slot], highs[slot] = low, high
@@ -292,15 +288,16 @@ def _write_run(
     records: Bytes, layout: Ints, level: int, field: int, start: int, values: Array
 ) -> None:
     first_bit, stride, mask, _ = column_of(layout, level, field)
-    end = layout[level, WORD, _FIRST_BIT] + (start + len(values)) * stride + 7 >> 3
-    # Every other record first: a load that overlaps the store before it stalls the processor.
+    end = (layout[level, WORD, _FIRST_BIT] + (start + len(values)) * stride + 7) >> 3
+    # Write alternate records, since a load that overlaps the previous store stalls the processor.
     for parity in range(2):
         for offset in range(parity, len(values), 2):
             bit = first_bit + (start + offset) * stride
             byte, shift = bit >> 3, bit & 7
-            eight = load_eight(records, byte) & ~(mask << shift) | (values[offset] & mask) << shift
+            cleared = load_eight(records, byte) & ~(mask << shift)
+            eight = cleared | ((values[offset] & mask) << shift)
             if byte + 8 <= end:
                 store_eight(records, byte, eight)
-            else:  # what follows the run may be another thread's
+            else:  # Another thread may be writing the bytes after the run.
                 for position in range(byte, end):
-                    records[position] = eight >> 8 * (position - byte) & 0xFF
+                    records[position] = (eight >> (8 * (position - byte))) & 0xFF

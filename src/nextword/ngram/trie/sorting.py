@@ -1,7 +1,7 @@
 """Sorting n-grams by their ids: first into shards, then within each shard.
 
 A shard is a range of the sorted order, cut by the first two words, so a common first word spreads
-over several shards and the shards' results only need to be laid end to end.
+over several shards and the shards' results only need to be concatenated.
 """
 
 from itertools import pairwise
@@ -14,24 +14,24 @@ from nextword.jit.intrinsics import prefetch, signed, stack_array, unsigned
 from nextword.jit.kernels import helper, kernel
 
 _SLICE_ROWS = 1 << 20
-_FEWEST_RANK_BITS, _MOST_DIGITS = 16, 1 << 12  # the other 48 bits of a key make four digits
-_AHEAD = 32  # rows between a prefetch and its use
+_FEWEST_RANK_BITS, _MOST_DIGITS = 16, 1 << 12  # The other 48 bits of a key make four digits.
+_AHEAD = 32  # Prefetch this many rows ahead.
 
 
 def rows_per_shard(vocabulary_size: int) -> int:
-    """Few enough to sort in the cache, but enough to repay the arrays sized by the vocabulary."""
+    """Choose a size that sorts in the cache, yet amortises the vocabulary-sized arrays."""
     return max(50_000, vocabulary_size // 5)
 
 
 def split_into_shards(
     ids: Ids, stride: int, first_word_counts: Ints, shard_rows: int, threads: int | None
 ) -> list[Array]:
-    """The numbers of each shard's rows, in rising order. Row `r` starts at `ids[r * stride]`."""
+    """Return each shard's row indices, ascending. Row `r` starts at `ids[r * stride]`."""
     word_starts = offsets_of(first_word_counts)
     row_count = int(word_starts[-1])
     shard_count = row_count // shard_rows + 1
     parts = list(slices(row_count, max(_SLICE_ROWS, 64 * shard_count)))
-    shard_of = np.empty(row_count, np.uint16 if shard_count <= 1 << 16 else np.uint32)
+    shard_of = np.empty(row_count, np.uint16 if shard_count <= (1 << 16) else np.uint32)
 
     def assign(part: slice) -> Ints:
         sizes = np.zeros(shard_count, np.int64)
@@ -43,10 +43,10 @@ def split_into_shards(
     cursors = shard_starts[:-1] + sizes.cumsum(axis=0) - sizes
     rows = np.empty(row_count, index_type(row_count))
 
-    def deal(index: int) -> None:
-        _deal(parts[index].start, shard_of[parts[index]], cursors[index].copy(), rows)
+    def scatter(index: int) -> None:
+        _scatter(parts[index].start, shard_of[parts[index]], cursors[index].copy(), rows)
 
-    for_each(deal, range(len(parts)), threads)
+    for_each(scatter, range(len(parts)), threads)
     return [rows[start:stop] for start, stop in pairwise(shard_starts) if stop > start]
 
 
@@ -60,26 +60,26 @@ def _assign(
         word_start = word_starts[first]
         word_rows = word_starts[first + unsigned(1)] - word_start
         # Ids are scattered evenly, so this is about where the row will be when all are sorted.
-        place = word_start + (word_rows * (second * per_word >> 7) >> 23)
-        shard_of[row] = signed(place * per_row)
+        position = word_start + ((word_rows * ((second * per_word) >> 7)) >> 23)
+        shard_of[row] = signed(position * per_row)
     for row in range(len(shard_of)):
         sizes[shard_of[row]] += 1
 
 
 @kernel
-def _deal(first_row: int, shard_of: Array, cursors: Ints, rows: Array) -> None:
+def _scatter(first_row: int, shard_of: Array, cursors: Ints, rows: Array) -> None:
     for row in range(len(shard_of)):
-        place = cursors[shard_of[row]]
-        prefetch(rows, rows.itemsize * place + 64)
-        rows[unsigned(place)] = first_row + row
-        cursors[shard_of[row]] = place + 1
+        position = cursors[shard_of[row]]
+        prefetch(rows, rows.itemsize * position + 64)
+        rows[unsigned(position)] = first_row + row
+        cursors[shard_of[row]] = position + 1
 
 
 def sorted_order(rows: Ids, width: int, vocabulary_size: int) -> Ints:
-    """The stable order of a matrix's rows by their first `width` ids.
+    """Return the stable order of a matrix's rows by their first `width` ids.
 
-    Plain integers sort many times faster than indices do. So each round packs some bits of a row
-    above its present rank, last bits first, and sorts that.
+    Sorting integers is faster than an indirect sort. So each round packs some bits of a row above
+    its current rank, lowest bits first, and sorts those keys.
     """
     id_bits = (vocabulary_size - 1).bit_length()
     rank_bits = max((len(rows) - 1).bit_length(), _FEWEST_RANK_BITS)
@@ -95,31 +95,31 @@ def sorted_order(rows: Ids, width: int, vocabulary_size: int) -> Ints:
 
 @kernel
 def _radix_sort(keys: Array, lowest_bit: int, spare: Array) -> None:
-    """A stable sort by the bits from `lowest_bit` up, in four passes.
+    """Sort stably by the bits from `lowest_bit` up, in four passes.
 
-    It keeps up with NumPy's AVX2 sort. NumPy's AVX-512 sort is five times slower on AMD's Zen 4.
+    NumPy's sort is not used because its AVX-512 version is slow on AMD's Zen 4.
     """
     digit_bits = (64 - lowest_bit + 3) // 4
     cursors = stack_array(_MOST_DIGITS, np.int64)[: 1 << digit_bits]
     for shift in range(lowest_bit, 64, 2 * digit_bits):
-        _deal_by_digit(keys, shift, cursors, spare)
-        _deal_by_digit(spare, shift + digit_bits, cursors, keys)
+        _sort_by_digit(keys, shift, cursors, spare)
+        _sort_by_digit(spare, shift + digit_bits, cursors, keys)
 
 
 @helper
-def _deal_by_digit(keys: Array, shift: int, cursors: Ints, dealt: Array) -> None:
+def _sort_by_digit(keys: Array, shift: int, cursors: Ints, output: Array) -> None:
     bits, mask = unsigned(shift), unsigned(len(cursors) - 1)
     for digit in range(len(cursors)):
         cursors[digit] = 0
     for index in range(len(keys)):
-        cursors[keys[index] >> bits & mask] += 1
+        cursors[(keys[index] >> bits) & mask] += 1
     start = 0
     for digit in range(len(cursors)):
         cursors[digit], start = start, start + cursors[digit]
     for index in range(len(keys)):
-        own = keys[index] >> bits & mask
-        dealt[unsigned(cursors[own])] = keys[index]
-        cursors[own] += 1
+        bucket = (keys[index] >> bits) & mask
+        output[unsigned(cursors[bucket])] = keys[index]
+        cursors[bucket] += 1
 
 
 @kernel
@@ -132,15 +132,15 @@ def _pack_keys(
     for rank in range(len(order)):
         prefetch(rows, order[min(rank + _AHEAD, len(order) - 1)] * rows.strides[0] + 4 * last)
         row = rows[unsigned(order[rank])]
-        key = _joined(row, first, last, id_bits) << id_bits - dropped | row[last] >> dropped
-        keys[rank] = key << rank_bits | rank
+        key = (_joined(row, first, last, id_bits) << (id_bits - dropped)) | (row[last] >> dropped)
+        keys[rank] = (key << rank_bits) | rank
 
 
 @helper
 def _joined(row: Ids, start: int, stop: int, id_bits: int) -> int:
     bits = 0
     for column in range(start, stop):
-        bits = bits << id_bits | row[unsigned(column)]
+        bits = (bits << id_bits) | row[unsigned(column)]
     return bits
 
 
@@ -148,4 +148,4 @@ def _joined(row: Ids, start: int, stop: int, id_bits: int) -> int:
 def _unpack_order(keys: Array, rank_bits: int, order: Ints) -> None:
     """Replace each sorted key with the row that it came from."""
     for index in range(len(keys)):
-        keys[index] = order[unsigned(signed(keys[index]) & (1 << rank_bits) - 1)]
+        keys[index] = order[unsigned(signed(keys[index]) & ((1 << rank_bits) - 1))]

@@ -19,7 +19,7 @@ from nextword.storage.growing import GrowingArray
 Masks = Sequence[Array | ChunkedArray]
 
 _NODES_PER_RUN = 1 << 17
-_END_OF_LEVEL = slice(0, 0)  # the record that ends the last node's children
+_END_OF_LEVEL = slice(0, 0)  # This is the extra record that ends the last child range.
 
 
 class Levels(Protocol):
@@ -31,8 +31,8 @@ class Levels(Protocol):
     def read(self, level: int, field: int, start: int, stop: int) -> Array: ...
 
 
-def families(levels: Levels, level: int, size: int) -> list[slice]:
-    """Runs of nodes that, with their children, come to about `size`. Siblings are never parted."""
+def split_level(levels: Levels, level: int, size: int) -> list[slice]:
+    """Split a level into runs of about `size` nodes plus children. Siblings stay together."""
 
     def weight_before(node: int) -> int:
         return node + _first_child(levels, level, node)
@@ -48,7 +48,7 @@ class _Run(NamedTuple):
     level: int
     nodes: slice
     first_child: int = 0
-    """In the new trie."""
+    """This is an index in the new trie."""
 
 
 def subset(
@@ -59,17 +59,17 @@ def subset(
     run_size: int | None = None,
     discard: Callable[[int], None] = lambda level: None,
 ) -> Trie:
-    """`kept` has a mask for each level wanted. With an n-gram, its prefix and suffix must stay.
+    """Copy the n-grams selected by `kept`, a mask per level, or all if it is empty.
 
-    With no masks, all stay. The result grows in `records`. `discard` may free each level
-    that has been copied.
+    A kept n-gram's prefix and suffix must be kept too. The result grows in `records`. `discard`
+    may free each level that has been copied.
     """
     order, run_size = len(kept or source.sizes), run_size or _NODES_PER_RUN
     new_ids = offsets_of(kept[0][:]).astype(np.int32) if kept else None
     sizes = [source.sizes[0] if new_ids is None else int(new_ids[-1])]
     runs: list[_Run] = []
     for level in range(order - 1):
-        parts = families(source, level, run_size)
+        parts = split_level(source, level, run_size)
         count = partial(_kept_children, source, kept, level)
         *starts, total = 0, *accumulate((workers.map if kept else map)(count, parts))
         runs += map(partial(_Run, level), [*parts, _END_OF_LEVEL], [*starts, total])
@@ -113,10 +113,10 @@ class _Packer:
         fields = {name: self.source.read(level, name, nodes.start, nodes.stop) for name in names}
         if has_children:
             bounds = self.source.read(level, CHILD, nodes.start, nodes.stop + 1)
-            places = bounds[:-1] - bounds[0]
+            offsets = bounds[:-1] - bounds[0]
             if kept:
-                places = offsets_of(kept[level + 1][bounds[0] : bounds[-1]]).take(places)
-            fields[CHILD] = places + run.first_child
+                offsets = offsets_of(kept[level + 1][bounds[0] : bounds[-1]]).take(offsets)
+            fields[CHILD] = offsets + run.first_child
         if kept and self.new_ids is not None:
             chosen = np.flatnonzero(kept[level][nodes])
             fields = {name: values.take(chosen) for name, values in fields.items()}

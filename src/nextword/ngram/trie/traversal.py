@@ -23,10 +23,10 @@ class Batch:
     level: int
     contexts: slice
     nodes: slice
-    owners: Ids
-    """Each n-gram's context, counted from the batch's first."""
+    parents: Ids
+    """These are the n-grams' contexts, relative to `contexts.start`."""
     suffixes: Ints
-    """Each n-gram less its first word, as a node in the level below; or `ABSENT`."""
+    """These are the nodes of the n-grams without their first words, or `ABSENT`."""
 
 
 def visit_ngrams(
@@ -37,12 +37,12 @@ def visit_ngrams(
     def run(level: int, below: Array, links: Array, contexts: slice) -> None:
         bounds = trie.read(level - 1, CHILD, contexts.start, contexts.stop + 1)
         nodes = slice(int(bounds[0]), int(bounds[-1]))
-        owners, words = owners_of(bounds), trie.read(level, WORD, nodes.start, nodes.stop)
+        parents, words = parents_of(bounds), trie.read(level, WORD, nodes.start, nodes.stop)
         if level == 1:
             suffixes = words.astype(np.int64)
-        else:  # an n-gram's suffix extends its context's suffix
-            suffixes = trie.find(level - 1, below[contexts].astype(np.int64).take(owners), words)
-        visit(Batch(level, contexts, nodes, owners, suffixes))
+        else:  # An n-gram's suffix extends its context's suffix.
+            suffixes = trie.find(level - 1, below[contexts].astype(np.int64).take(parents), words)
+        visit(Batch(level, contexts, nodes, parents, suffixes))
         if len(links):
             links[nodes] = suffixes
 
@@ -58,11 +58,11 @@ def visit_ngrams(
         pass
 
 
-def owners_of(bounds: Ints) -> Ids:
-    """For each child between these bounds, its parent, counted from the first."""
-    owners = np.zeros(bounds[-1] - bounds[0] + 1, np.int32)
-    _find_owners(bounds, owners)
-    return owners[:-1]
+def parents_of(bounds: Ints) -> Ids:
+    """Return the parent of each child between these bounds, relative to the first parent."""
+    parents = np.zeros(bounds[-1] - bounds[0] + 1, np.int32)
+    _find_parents(bounds, parents)
+    return parents[:-1]
 
 
 def _context_batches(trie: Trie, level: int) -> Iterator[slice]:
@@ -71,11 +71,11 @@ def _context_batches(trie: Trie, level: int) -> Iterator[slice]:
 
 
 @kernel
-def _find_owners(bounds: Ints, owners: Ids) -> None:
-    """Like `np.repeat`, but with no branch on the sizes, which are mostly one."""
+def _find_parents(bounds: Ints, parents: Ids) -> None:
+    """Work like `np.repeat`, but with no branch on the sizes, which are mostly one."""
     for context in range(len(bounds) - 1):
-        owners[unsigned(bounds[context] - bounds[0])] = context
-    owner = 0
-    for node in range(len(owners)):
-        owner = choose(owners[node], owners[node], owner)
-        owners[node] = owner
+        parents[unsigned(bounds[context] - bounds[0])] = context
+    parent = 0
+    for node in range(len(parents)):
+        parent = choose(parents[node], parents[node], parent)
+        parents[node] = parent

@@ -1,4 +1,4 @@
-"""Where the tasks run, and what passes between their stages."""
+"""The task runner, and the on-disk trie that its stages share."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from nextword.core.parallel import Item, Result, Workers
 from nextword.core.progress import track
 
 USUAL_ITEMS = 1 << 19
-"""A task is quickest at about this size, where much of it stays in the cache."""
+"""A task is fastest at about this size, where much of its data stays in the cache."""
 _ITEMS_PER_PARTITION = 1 << 14
 _FEWEST_ITEMS, _TASKS_PER_THREAD = 1 << 12, 4
 
@@ -21,10 +21,10 @@ class TaskRunner:
     threads: int
     scratch: ScratchFolder
     task_bytes: int
-    """The memory that one task may use."""
+    """One task may use this much memory."""
 
     def task_size(self, total: int, item_bytes: float) -> int:
-        """Items for one task. Each deals to all of the next stage's, so tasks grow with the job."""
+        """Return the items per task. It grows with the job, to limit the shuffle's partitions."""
         usual = max(USUAL_ITEMS, math.isqrt(_ITEMS_PER_PARTITION * total))
         fair_share = max(total // (_TASKS_PER_THREAD * self.threads), _FEWEST_ITEMS)
         return min(usual, fair_share, int(self.task_bytes / item_bytes))
@@ -43,7 +43,7 @@ class FileTrie:
     columns: list[dict[int, ChunkedArray]]
     tallies: Ints
     kept: list[ChunkedArray]
-    """If there is pruning: for each level, which n-grams stay."""
+    """With pruning, each level has a mask of the n-grams to keep."""
 
     def read(self, level: int, field: int, start: int, stop: int) -> Array:
         return self.columns[level][field][start:stop]

@@ -1,7 +1,7 @@
-"""Dealing a corpus's rows into sections: ranges of the sorted order, each of one task's size.
+"""Partitioning a corpus's rows into sections: ranges of the sorted order, one for each task.
 
-The cuts are rows drawn from the corpus, and equal rows are told apart by their positions. So the
-sections are even whatever the text, be it one line many times over.
+The cuts are rows sampled from the corpus, and ties are broken by position. So the sections have
+similar sizes for any text, even one line repeated many times.
 """
 
 from collections.abc import Iterable
@@ -20,10 +20,10 @@ from nextword.ngram.estimate.rows import rows_at
 from nextword.ngram.trie.sorting import sorted_order
 from nextword.storage.growing import release_pages
 
-_SLACK = 8  # bytes past the rows, which are read and written eight at a time
+_PADDING = 8  # Rows are read and written eight bytes at a time.
 _SAMPLES_PER_SECTION = 128
-UNEVENNESS = 1.4
-"""No section is likely to be larger than the mean by more: four and a half standard deviations."""
+MAX_SKEW = 1.4
+"""A section is unlikely to exceed the mean size by this factor (4.5 standard deviations)."""
 
 
 class Cuts(NamedTuple):
@@ -47,11 +47,11 @@ def partition_rows(
     return cuts, list(runner.map("Dealing", task, parts))
 
 
-def _rows_in(stream: Array | ChunkedArray, part: slice, places: Array, order: int) -> Ids:
-    """Of these places in a part. It reads one token before the part, and a row's length after."""
+def _rows_in(stream: Array | ChunkedArray, part: slice, offsets: Array, order: int) -> Ids:
+    """Return the rows at these offsets. It reads one token before the part and `order` after."""
     start = max(part.start - 1, 0)
     ids = stream[start : part.stop + order]
-    rows = rows_at(ids, (places + (part.start - start)).astype(np.uint32), order)
+    rows = rows_at(ids, (offsets + (part.start - start)).astype(np.uint32), order)
     release_pages(ids)
     return rows
 
@@ -59,8 +59,8 @@ def _rows_in(stream: Array | ChunkedArray, part: slice, places: Array, order: in
 def _sample(stream: Array | ChunkedArray, order: int, section_rows: int, part: slice) -> Cuts:
     size = part.stop - part.start
     count = min(size, -(-_SAMPLES_PER_SECTION * size // section_rows))
-    places = np.sort(np.random.default_rng(part.start).choice(size, count, replace=False))
-    return Cuts(_rows_in(stream, part, places, order), places + part.start)
+    offsets = np.sort(np.random.default_rng(part.start).choice(size, count, replace=False))
+    return Cuts(_rows_in(stream, part, offsets, order), offsets + part.start)
 
 
 def _even_cuts(samples: Iterable[Cuts], sections: int, vocabulary_size: int) -> Cuts:
@@ -79,32 +79,29 @@ def _partition(
 ) -> Partitioned:
     rows = _rows_in(stream, part, np.arange(part.stop - part.start), cuts.rows.shape[1] - 1)
     ends = np.diff(cuts.rows[:, 0], prepend=-1, append=vocabulary_size)
-    cuts_before = np.repeat(np.arange(len(ends), dtype=np.int32), ends)  # by first word
+    cuts_before = np.repeat(np.arange(len(ends), dtype=np.int32), ends)  # Indexed by word.
     sections = np.empty(len(rows), np.int32)
     _find_sections(rows, part.start, *cuts, cuts_before, sections)
     return scratch.put_partitioned(_packed(rows, vocabulary_size), sections, len(ends))
 
 
 def rows_of(section: int, partitioned: list[Partitioned], cuts: Cuts, vocabulary_size: int) -> Ids:
-    """A section's rows, led by the last row of the section before it, if there is one."""
+    """Return a section's rows, preceded by the last row of the previous section, if any."""
     cut = _packed(cuts.rows[max(section - 1, 0) : section], vocabulary_size)
-    partitions = [
-        partition.reshape(-1)
-        for partition in (cut, *(each.partition(section) for each in partitioned))
-    ]
-    content = np.concatenate([*partitions, np.zeros(_SLACK, np.uint8)])
-    rows = np.empty(((len(content) - _SLACK) // cut.shape[1], cuts.rows.shape[1]), np.int32)
+    partitions = [each.partition(section).reshape(-1) for each in partitioned]
+    content = np.concatenate([cut.reshape(-1), *partitions, np.zeros(_PADDING, np.uint8)])
+    rows = np.empty(((len(content) - _PADDING) // cut.shape[1], cuts.rows.shape[1]), np.int32)
     _unpack(content, cut.shape[1], vocabulary_size.bit_length(), rows)
     return rows
 
 
 def _packed(rows: Ids, vocabulary_size: int) -> Bytes:
-    """With no more bits than the ids need, since the rows are the most that scratch has to hold."""
+    """Pack the ids into as few bits as possible, since rows take the most scratch space."""
     id_bits = vocabulary_size.bit_length()
     row_bytes = -(-rows.shape[1] * id_bits // 8)
-    content = np.empty(len(rows) * row_bytes + _SLACK, np.uint8)
+    content = np.empty(len(rows) * row_bytes + _PADDING, np.uint8)
     _pack(rows, row_bytes, id_bits, content)
-    return content[:-_SLACK].reshape(-1, row_bytes)
+    return content[:-_PADDING].reshape(-1, row_bytes)
 
 
 @kernel
@@ -123,7 +120,7 @@ def _unpack(content: Bytes, row_bytes: int, id_bits: int, rows: Ids) -> None:
     for row in range(len(rows)):
         for column in range(rows.shape[1]):
             bit = 8 * row * row_bytes + column * id_bits
-            rows[row, column] = load_eight(content, bit >> 3) >> (bit & 7) & (1 << id_bits) - 1
+            rows[row, column] = (load_eight(content, bit >> 3) >> (bit & 7)) & ((1 << id_bits) - 1)
 
 
 @kernel
@@ -138,8 +135,8 @@ def _find_sections(
     for row in range(len(rows)):
         word = unsigned(rows[row, 0])
         low, high = cuts_before[word], cuts_before[word + unsigned(1)]
-        while low < high:  # only for the few words that some cut starts with
-            middle = low + high >> 1
+        while low < high:  # This runs only for the few words that start a cut.
+            middle = (low + high) >> 1
             if _is_after(rows[row], cut_rows[middle], first_position + row > cut_positions[middle]):
                 low = middle + 1
             else:

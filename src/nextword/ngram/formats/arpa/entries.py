@@ -16,14 +16,14 @@ from nextword.text.vocabulary import Vocabulary
 
 
 class BadLineError(Exception):
-    """A problem, and its line counted from the start of its block."""
+    """A malformed line. Its number is relative to the start of its block."""
 
     def __init__(self, block: bytes, position: int, problem: str) -> None:
         self.line, self.problem = block.count(b"\n", 0, position), problem
 
 
 def parse_entries(block: bytes, order: int) -> tuple[Tokens, Ids, int]:
-    """A block's words, a row for each n-gram with only its costs filled in, and its line count."""
+    """Return a block's words, a row per n-gram with only its costs set, and its line count."""
     fields = splitting.split(block, splitting.AT_SPACES, keep_blank=True)
     rows = np.empty((len(fields) // (order + 2) + 1, order + 2), np.int32)
     count, lines, bad = _take_numbers(block, fields.starts, fields.stops, rows)
@@ -60,8 +60,8 @@ def _take_numbers(data: bytes, starts: Ints, stops: Ints, rows: Ids) -> tuple[in
             log_prob, log_backoff = parse_number(data, starts[first], stops[first]), 0.0
             if end - first == order + 2:
                 log_backoff = parse_number(data, starts[end - 1], stops[end - 1])
-            is_sound = log_prob < math.inf and log_backoff * UNITS_PER_LOG10 < NEVER
-            if not (is_sound and order + 1 <= end - first <= order + 2):
+            is_valid = log_prob < math.inf and log_backoff * UNITS_PER_LOG10 < NEVER
+            if not (is_valid and order + 1 <= end - first <= order + 2):
                 return row, lines, starts[first]
             # IRSTLM's rounding can take a probability just above one.
             rows[row, order], rows[row, order + 1] = _cost(min(log_prob, 0.0)), _cost(log_backoff)

@@ -1,7 +1,7 @@
 """Reading an ARPA file in any writer's dialect.
 
-The header's counts are only advisory, blank lines and the order of lines within a section mean
-nothing, spaces do for tabs, and a missing backoff is zero.
+The header's counts are only hints. Blank lines and the order of lines within a section are
+ignored, spaces may replace tabs, and a missing backoff is zero.
 """
 
 import contextlib
@@ -33,29 +33,29 @@ from nextword.text.tokenizers.registry import tokenizer_for_import
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, START, UNKNOWN, Vocabulary
 
-_HEADER, _AFTER_END = 0, -1  # the sections that are not an order
+_HEADER, _AFTER_END = 0, -1  # Other sections are numbered by their order.
 _HEADING = re.compile(rb"\\(?:(\d{1,9})-grams:|end\\)[ \t]*(?=\n)")
 _COUNT = re.compile(rb"ngram[ \t]+\d+[ \t]*=[ \t]*(\d{1,18})")
-_COST_OF_UNLISTED_UNKNOWN = 100 * UNITS_PER_LOG10  # as in KenLM
+_COST_OF_UNLISTED_UNKNOWN = 100 * UNITS_PER_LOG10  # KenLM does the same.
 
 
 def read_arpa(path: Path, file_format: Format, options: LoadOptions) -> NgramModel:
     tokenizer = tokenizer_for_import(options)
     parser = _ArpaParser(path, options)
-    declared, spelled, costs = parser.opening()
-    aliases = {} if "<unk>" in spelled else {"<UNK>": "<unk>"}
-    vocabulary = with_spaces_restored(spelled.renamed(aliases), tokenizer)
+    declared, written, costs = parser.opening()
+    aliases = {} if "<unk>" in written else {"<UNK>": "<unk>"}
+    vocabulary = with_spaces_restored(written.renamed(aliases), tokenizer)
     ids = scattered_order(vocabulary)
-    spelled, vocabulary = spelled.select(ids), vocabulary.select(ids)
+    written, vocabulary = written.select(ids), vocabulary.select(ids)
 
     def read_levels() -> Iterator[Ids]:
         yield np.column_stack([np.arange(len(ids), dtype=np.int32), costs[ids]])
-        yield from parser.higher_orders(spelled, declared)
+        yield from parser.higher_orders(written, declared)
 
     try:
         trie = build_trie(read_levels, [len(ids), *declared[1:]], options.threads)
     except ConflictError as conflict:
-        ngram = " ".join(spelled[word] for word in conflict.words)
+        ngram = " ".join(written[word] for word in conflict.words)
         raise NextwordError(
             f"{path} lists the n-gram {ngram!r} twice, with different values. Delete one line."
         ) from None
@@ -75,7 +75,7 @@ def _compare_counts(path: Path, declared: list[int], listed: dict[int, int]) -> 
 
 
 def _pieces(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Blocks of whole lines, with the section of each. A heading's line is left blank."""
+    """Yield blocks of whole lines, each with its section. A heading's line is left blank."""
     section = _HEADER
     for index, block in enumerate(byte_lines(path)):
         header = None if index else ARPA_HEADER.search(block)
@@ -97,7 +97,7 @@ class _ArpaParser:
         self.listed: dict[int, int] = {}
 
     def opening(self) -> tuple[list[int], Vocabulary, Ids]:
-        """The header's counts; the words, with the specials first; and each word's two costs."""
+        """Return the header's counts, the words (special tokens first) and their two costs."""
         with contextlib.closing(self._sections()) as sections:
             header = b"".join(next(sections)[1])
             self._line += header.count(b"\n")
@@ -106,7 +106,7 @@ class _ArpaParser:
         return list(map(int, counts[:MAX_ORDER])), vocabulary, costs
 
     def higher_orders(self, vocabulary: Vocabulary, declared: list[int]) -> Iterator[Ids]:
-        """For each order from two up, a row for each line: its ids, then its two costs."""
+        """Yield a matrix for each order from two up. A row has a line's ids and two costs."""
         spellings = vocabulary.tokens.data.decode().encode(self._encoding, "replace")
         as_in_file = Vocabulary(spellings)
         for order, blocks in self._sections():
@@ -116,7 +116,7 @@ class _ArpaParser:
                 yield self._ngrams(blocks, order, as_in_file, sum(declared[order - 1 : order]))
 
     def _sections(self) -> Generator[tuple[int, Iterator[bytes]], None, None]:
-        """The header, then each order."""
+        """Yield the header, then the section of each order."""
         self._line = 1
         groups = groupby(_pieces(self._path), key=itemgetter(0))
         for expected, (section, pieces) in enumerate(groups):

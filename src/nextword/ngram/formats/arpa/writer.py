@@ -19,7 +19,7 @@ from nextword.text.tokenizers.registry import import_advice
 
 _BYTES_FOR_NUMBERS = 32
 _TAB, _LINE_FEED, _ZERO = b"\t\n0"
-_LOG_OF_ZERO = int.from_bytes(b"-999", "little")  # KenLM refuses a backoff of -inf
+_LOG_OF_ZERO = int.from_bytes(b"-999", "little")  # KenLM rejects a backoff of -inf.
 
 
 def write_arpa(model: NgramModel, path: Path, threads: int | None) -> None:
@@ -38,10 +38,9 @@ def arpa_text(model: NgramModel, threads: int | None) -> Iterator[bytes | memory
             return b"\n\\%d-grams:\n" % (level + 1)
         words = words_of(trie, level, nodes)
         probs = trie.read(level, PROB, nodes.start, nodes.stop)
-        backoffs = trie.read(
-            level, BACKOFF, nodes.start, nodes.stop if level + 1 < trie.order else nodes.start
-        )
-        text = spellings.room_for(words, _BYTES_FOR_NUMBERS)
+        stop = nodes.stop if level + 1 < trie.order else nodes.start
+        backoffs = trie.read(level, BACKOFF, nodes.start, stop)
+        text = spellings.buffer_for(words, _BYTES_FOR_NUMBERS)
         return text[: _format(words, probs, backoffs, *spellings, text)].data
 
     counts = "".join(f"ngram {order}={size}\n" for order, size in enumerate(trie.sizes, 1))
