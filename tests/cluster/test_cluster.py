@@ -75,7 +75,7 @@ def dask(tmp_path_factory):
 
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
-    monkeypatch.setattr("nextword.records.shares.SHARE_BYTES", (2000, 20_000))
+    monkeypatch.setattr("nextword.records.shards.SHARD_BYTES", (2000, 20_000))
     (folder := tmp_path / "scratch").mkdir()
     yield folder
     assert not list(folder.iterdir())
@@ -141,7 +141,7 @@ def test_filtering_is_the_same(dask, scratch, model, write, options):
 
 def test_the_corpus_does_not_pass_through_the_client(dask, scratch, write, monkeypatch):
     path, read = write("long.txt", "\n".join(LINES * 20)), []
-    monkeypatch.setattr("nextword.records.shares.SHARE_BYTES", (1, 1 << 20))
+    monkeypatch.setattr("nextword.records.shards.SHARD_BYTES", (1, 1 << 20))
     monkeypatch.setattr("nextword.storage.files.BLOCK_BYTES", 1000)
     real = nextword.storage.files.read_chunks
     monkeypatch.setattr(

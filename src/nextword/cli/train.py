@@ -14,7 +14,7 @@ from nextword.cli.common import CorpusPaths, Flags, Json, Output, Scheduler, sav
 from nextword.core.errors import NextwordError
 from nextword.core.extras import import_name
 from nextword.core.progress import log
-from nextword.core.ranks import own_rank
+from nextword.core.ranks import current_rank
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.ngram.options import NgramOptions, require_backoff_rule
 from nextword.storage import files
@@ -142,7 +142,7 @@ def _train_resumably(
 
     path = path_beside(output)
     keywords = options.keywords() | {"checkpoint": path, "resume": resume}
-    if not own_rank().is_leader:  # Under torchrun, only one process reports and writes.
+    if not current_rank().is_leader:  # Under torchrun, only one process reports and writes.
         log.setLevel(logging.ERROR)
         trainer(corpus, **keywords)
         return
@@ -153,7 +153,7 @@ def _train_resumably(
 
 
 def _refuse_torchrun() -> None:
-    if own_rank().total > 1:
+    if current_rank().total > 1:
         raise NextwordError("Only neural models train under torchrun. Run this command by itself.")
 
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 from nextword.core import memory
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
-from nextword.ngram.estimate.discounts import USUAL_FALLBACK
+from nextword.ngram.estimate.discounts import DEFAULT_DISCOUNTS
 from nextword.ngram.estimate.memory_budget import least_memory, writing_threads
 from nextword.ngram.estimate.train import estimate
 from nextword.ngram.formats.arpa.writer import arpa_text
@@ -38,7 +38,7 @@ def run(arguments: Sequence[str]) -> None:
     options = replace(
         options, memory=_memory(given.memory, options), scratch=_folder(given.temp_prefix)
     )
-    fallback = _fallback(given.discount_fallback or USUAL_FALLBACK)
+    fallback = _fallback(given.discount_fallback or DEFAULT_DISCOUNTS)
     listed = [Path(given.limit_vocab_file)] if given.limit_vocab_file else []
     is_standard = str(given.arpa) in ("-", "/dev/stdout")
     is_stream = is_standard or files.is_streamed(given.arpa)
@@ -94,7 +94,7 @@ def _memory(given: float | None, options: NgramOptions) -> float | None:
     """Raise -S to at least twice our minimum, since scripts give sizes too small for Python."""
     least = 2 * least_memory(options)
     if given is not None and given < least:
-        log.info(f"-S is raised to {memory.spelled(least)}.")
+        log.info(f"-S is raised to {memory.format_size(least)}.")
     return None if given is None else max(given, least)
 
 

@@ -26,7 +26,7 @@ def bytes_of(size: str | float) -> int:
     raise NextwordError(f"--memory must be such as 400M, 2G or 50%, not {size!r}.")
 
 
-def spelled(size: float) -> str:
+def format_size(size: float) -> str:
     """Format a number of bytes as megabytes, rounded up, in a form that `bytes_of` reads."""
     return f"{math.ceil(size / MEGABYTE)}M"
 

@@ -16,7 +16,7 @@ class Rank(NamedTuple):
         return self.number == 0
 
 
-def own_rank() -> Rank:
+def current_rank() -> Rank:
     names = "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"
     values = [os.environ.get(name, "") for name in names]
     return Rank(*map(int, values)) if all(map(str.isdecimal, values)) else Rank()

@@ -78,7 +78,7 @@ def _is_inf(data: bytes, start: int, stop: int) -> bool:
 
 
 @helper
-def put_whole(text: Bytes, position: int, whole: int) -> int:
+def put_integer(text: Bytes, position: int, whole: int) -> int:
     """Write a non-negative integer, and return the position after it."""
     width = 1
     while whole >= _POWERS_OF_TEN[width]:
@@ -96,7 +96,7 @@ def put_decimal(text: Bytes, position: int, ten_millionths: int) -> int:
     text[position] = _MINUS
     position += ten_millionths < 0
     whole, fraction = abs(ten_millionths) // 10**7, abs(ten_millionths) % 10**7
-    position = put_whole(text, position, whole)
+    position = put_integer(text, position, whole)
     # Split eight digits into fours, pairs and single digits, in parallel. The first is always 0.
     fours = (fraction // 10_000) | ((fraction % 10_000) << 32)
     hundreds = ((fours * 10_486) >> 20) & 0x0000007F0000007F

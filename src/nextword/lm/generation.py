@@ -9,7 +9,7 @@ import numpy as np
 from nextword.core.errors import NextwordError, excerpt
 from nextword.lm.interface import NextTokenModel, State
 from nextword.lm.options import SamplingOptions
-from nextword.lm.sampling import sample, separate_randoms
+from nextword.lm.sampling import random_generators, sample
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END
 
@@ -27,7 +27,7 @@ def draw(
     model: NextTokenModel, start: State, texts: Iterable[int], options: SamplingOptions
 ) -> Iterator[Drawn]:
     """Sample several texts in one batch, each with a separate random generator."""
-    randoms = separate_randoms(options.seed, texts)
+    randoms = random_generators(options.seed, texts)
     states = dict.fromkeys(randoms, start)
     for _ in range(options.max_tokens):
         ids = {

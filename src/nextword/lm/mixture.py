@@ -210,7 +210,7 @@ class Mixture(LanguageModel):
         models = [part for part in parts if isinstance(part, LanguageModel)]
         return cls(models, stored.settings["weights"], stored.settings["history"])
 
-    def _copy_recipe(self) -> tuple[Any, ...]:
+    def _reduce_by_value(self) -> tuple[Any, ...]:
         return Mixture, ([part.model for part in self.parts], self.weights.tolist(), self.history)
 
 

@@ -39,7 +39,7 @@ class TextScores(NamedTuple):
         return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
     @property
-    def whole(self) -> Doubles:
+    def total(self) -> Doubles:
         return self.log_probs + self.spelling
 
     @property

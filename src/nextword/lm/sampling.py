@@ -25,7 +25,7 @@ def largest(values: Array, count: int) -> Ints:
     return np.concatenate([best, np.flatnonzero(values == floor)[: count - len(best)]])
 
 
-def separate_randoms(seed: int | None, texts: Iterable[int]) -> dict[int, np.random.Generator]:
+def random_generators(seed: int | None, texts: Iterable[int]) -> dict[int, np.random.Generator]:
     """Return a generator for each text, so that a text does not depend on its batch."""
     entropy = np.random.SeedSequence(seed).entropy
     return {

@@ -9,7 +9,7 @@ import torch
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import ordered_map, thread_count
 from nextword.core.progress import track
-from nextword.core.ranks import own_rank
+from nextword.core.ranks import current_rank
 from nextword.neural.torch_internals import cpu_has_bfloat16
 
 Batch = TypeVar("Batch")
@@ -30,7 +30,7 @@ def choose_device(name: str | None) -> torch.device:
         available += [f"cuda:{index}" for index in reversed(range(torch.cuda.device_count()))]
     chosen = name or available[-1].partition(":")[0]
     if chosen == "cuda":  # Under torchrun, each process uses the GPU of its local rank.
-        chosen = f"cuda:{own_rank().local_number}"
+        chosen = f"cuda:{current_rank().local_number}"
     if chosen not in available:
         raise NextwordError(
             f"PyTorch finds no --device {name or chosen} here. Choose from: {', '.join(available)}."

@@ -10,7 +10,7 @@ from nextword.core.arrays import Bytes, Ids, Ints
 from nextword.core.errors import NextwordError
 from nextword.core.options import require_count, takes
 from nextword.core.parallel import ordered_map
-from nextword.jit.decimals import put_whole
+from nextword.jit.decimals import put_integer
 from nextword.jit.intrinsics import unsigned
 from nextword.jit.kernels import kernel
 from nextword.keywords import CountKeywords
@@ -123,6 +123,6 @@ def _format(words: Ids, counts: Ints, spellings: bytes, offsets: Ints, text: Byt
         if counts[line]:
             position = put_words(text, position, words, line, spellings, offsets)
             text[unsigned(position - 1)] = _TAB
-            position = put_whole(text, position, counts[line]) + 1
+            position = put_integer(text, position, counts[line]) + 1
             text[unsigned(position - 1)] = _LINE_FEED
     return position

@@ -60,12 +60,12 @@ class Sheet:
             if cell is _MISSING:
                 raise NextwordError(
                     f"{self.name}, line {line}: the field {self.keys[position]!r} is missing. "
-                    "Mend the line."
+                    "Fix the line."
                 )
             if isinstance(cell, list | dict) or cell != cell:
                 raise NextwordError(
                     f"{self.name}, line {line}: {json.dumps(cell):.40} is not text. "
-                    "Mend the line, or choose other --columns."
+                    "Fix the line, or choose other --columns."
                 )
         return [
             cell if isinstance(cell, str) else json.dumps(cell) * (cell is not None)

@@ -23,7 +23,7 @@ def read_text(file: Path | FileRange, encoding: str, *, is_verbatim: bool = Fals
             "Check the order of the arguments, and that no folder given holds a model."
         )
     texts = _decode(chain([head], chunks), part, encoding, not is_verbatim)
-    return files.whole_units(texts, "\n", closes_last=not is_verbatim)
+    return files.cut_at(texts, "\n", closes_last=not is_verbatim)
 
 
 def verbatim_lines(file: Path | FileRange, encoding: str) -> Iterator[list[str]]:
@@ -44,7 +44,7 @@ def byte_lines(path: Path) -> Iterator[bytes]:
                 chunk = chunk.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield chunk
 
-    return files.whole_units(with_line_feeds(), b"\n")
+    return files.cut_at(with_line_feeds(), b"\n")
 
 
 def undecodable_model(

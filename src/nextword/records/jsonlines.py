@@ -46,7 +46,7 @@ def record_of(line: str, name: str, number: int) -> dict[str, Any]:
         )
     if not isinstance(record, dict):
         raise NextwordError(
-            f"{name}, line {number}: this is not a JSON object. Mend the line, so that each "
+            f"{name}, line {number}: this is not a JSON object. Fix the line, so that each "
             "has one whole object; plain text takes no --field."
         )
     return record
@@ -72,7 +72,7 @@ def value_of(line: str, field: str, name: str, number: int) -> str:
     elif isinstance(text := record[field], str):
         return text
     else:
-        problem = f"the field {field!r} holds {json.dumps(text):.40}, not text. Mend the line"
+        problem = f"the field {field!r} holds {json.dumps(text):.40}, not text. Fix the line"
     raise NextwordError(f"{name}, line {number}: {problem}.")
 
 

@@ -73,7 +73,7 @@ def _label_as_text(pair: object) -> tuple[str, str]:
 def _from_table(table: Pairs) -> Iterator[tuple[str, str]]:
     for line, text, label in zip(table.lines, table.sources, table.targets, strict=True):
         if text.strip() and not label.strip():
-            raise NextwordError(f"{table.name}, line {line}: the label is missing. Mend the line.")
+            raise NextwordError(f"{table.name}, line {line}: the label is missing. Fix the line.")
         yield text, label
 
 

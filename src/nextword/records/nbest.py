@@ -50,7 +50,7 @@ def read_lists(given: NBest, encoding: str) -> Lists:
     by_id: dict[str, list[tuple[str, float]]] = {}
     for number, key, score, text in rows:
         if not key.strip():
-            raise NextwordError(f"{name}, line {number}: the id is missing. Mend the line.")
+            raise NextwordError(f"{name}, line {number}: the id is missing. Fix the line.")
         value = _score(score, name, number)
         by_id.setdefault(key.strip(), []).append((str(text).strip(), value))
     if not by_id:
@@ -102,7 +102,7 @@ def _score(value: object, name: str, number: int) -> float:
     if not math.isfinite(score):
         raise NextwordError(
             f"{name}, line {number}: the score is {excerpt(value)}, not a number such as -12.5. "
-            "Mend the line."
+            "Fix the line."
         )
     return score
 

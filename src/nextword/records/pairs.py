@@ -84,7 +84,7 @@ class Pairs:
                 log.info(f"The first pair in {self.name}: {excerpt(source)} → {excerpt(target)}")
                 return
 
-    def whole(self) -> "Pairs":
+    def without_blanks(self) -> "Pairs":
         """Return the pairs with text on both sides. There must be at least one."""
         sides = zip(self.sources, self.targets, strict=True)
         pairs = self.select(source.strip() and target.strip() for source, target in sides)

@@ -146,7 +146,7 @@ def _paragraphs(text: str) -> list[str]:
 
 
 def _paragraph_blocks(texts: Iterable[str]) -> Iterator[Block]:
-    for text in files.whole_units((_BLANK_LINE.sub("", text) for text in texts), "\n\n"):
+    for text in files.cut_at((_BLANK_LINE.sub("", text) for text in texts), "\n\n"):
         yield Block("\n".join([*_paragraphs(text), ""]))
 
 

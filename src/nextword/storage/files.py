@@ -102,7 +102,7 @@ def unreadable(path: Path, error: OSError) -> FileAccessError:
     return FileAccessError(f"Cannot read {name_of(path)}: {error.strerror}. {advice}")
 
 
-def whole_units(
+def cut_at(
     chunks: Iterable[AnyStr], terminator: AnyStr, closes_last: bool = True
 ) -> Iterator[AnyStr]:
     """Regroup chunks to end with the terminator. With `closes_last`, add one if it is missing."""

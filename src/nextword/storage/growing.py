@@ -17,23 +17,23 @@ from nextword.storage import files
 class GrowingArray:
     """A flat array that is filled from the front. Unused capacity costs no memory.
 
-    Above `most_bytes`, it moves to a temporary file in `folder`, so it may be larger than memory.
+    Above `max_bytes`, it moves to a temporary file in `folder`, so it may be larger than memory.
     """
 
     def __init__(
         self,
         dtype: DTypeLike,
         likely_size: int = 0,
-        most_bytes: float = math.inf,
+        max_bytes: float = math.inf,
         folder: Path | None = None,
     ) -> None:
-        self.size, self._most_bytes, self._folder = 0, most_bytes, folder
-        self._buffer: Array = np.empty(int(min(likely_size, 1 << 28, most_bytes)), dtype)
+        self.size, self._max_bytes, self._folder = 0, max_bytes, folder
+        self._buffer: Array = np.empty(int(min(likely_size, 1 << 28, max_bytes)), dtype)
         self._file: IO[bytes] | None = None
 
     def extend(self, values: Array) -> None:
         stop, dtype = self.size + values.size, self._buffer.dtype
-        if stop * dtype.itemsize > self._most_bytes:
+        if stop * dtype.itemsize > self._max_bytes:
             with files.using_scratch(self._folder):
                 if self._file is None:
                     self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115

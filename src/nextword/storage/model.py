@@ -95,9 +95,9 @@ class Model(ABC):
         # Pickle the path if possible, so that worker processes map one file and do not copy it.
         if self.origin and self.origin.is_unchanged():
             return _reopen, (self.origin,)
-        return self._copy_recipe()
+        return self._reduce_by_value()
 
-    def _copy_recipe(self) -> tuple[Any, ...]:
+    def _reduce_by_value(self) -> tuple[Any, ...]:
         """The result of `__reduce__` that pickles the model's content instead of its path."""
         return _rebuild, (type(self), self.to_stored())
 

@@ -79,7 +79,7 @@ class Format(NamedTuple):
 def _vectors(name: str, noun: str, suffix: str, matches: Signature, may_match: Hint) -> Format:
     problem = (
         "should have, on line 1, the numbers of words and dimensions, or a word and its vector. "
-        "Mend that line; if the file is UTF-16, save it as UTF-8."
+        "Fix that line; if the file is UTF-16, save it as UTF-8."
     )
     code = "vectors.formats.reader:read_vectors", "vectors.formats.writer:write_vectors"
     return Format(name, f"a {noun} file", matches, problem, suffix, "vectors", *code, may_match)

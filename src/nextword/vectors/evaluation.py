@@ -173,7 +173,7 @@ def _read_pairs(lines: list[tuple[int, str]], name: str) -> list[tuple[str, str,
         else:
             raise NextwordError(
                 f"{name}, line {number}: expected two words and a score, but found "
-                f"{excerpt(line)}. Mend the line, or start it with #."
+                f"{excerpt(line)}. Fix the line, or start it with #."
             )
     log.info(f"The first pair in {name}: {' '.join(map(excerpt, pairs[0]))}")
     return pairs

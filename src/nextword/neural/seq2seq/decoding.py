@@ -13,7 +13,7 @@ from nextword.core.arrays import Floats, Ints
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.display.html import heat_map
-from nextword.lm.sampling import separate_randoms
+from nextword.lm.sampling import random_generators
 from nextword.neural.devices import map_batches
 from nextword.neural.seq2seq import search
 from nextword.neural.seq2seq.lengths import LengthLimits
@@ -126,7 +126,7 @@ class TextDecoder:
         """One generator per line and piece, so that samples do not depend on the batching."""
         piece_numbers = batch - np.searchsorted(lines, lines[batch])
         keys = (lines[batch] << 32) + piece_numbers
-        return list(separate_randoms(self.options.seed, keys.tolist()).values())
+        return list(random_generators(self.options.seed, keys.tolist()).values())
 
     def _scored(
         self, sources: Sequences, found: Sequence[Sequence[search.Hypothesis]]

@@ -163,7 +163,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         # As in sacreBLEU, a pair with one blank side counts. A pair with two does not.
         sides = zip(given.sources, given.targets, strict=True)
         pairs = given.select(first.strip() or second.strip() for first, second in sides)
-        if blank := len(pairs) - len(given.whole()):
+        if blank := len(pairs) - len(given.without_blanks()):
             log.warning(
                 f"{blank:,} of the {len(pairs):,} pairs have a blank side, and are counted."
             )

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, distributed, nn
 
 from nextword.core.errors import NextwordError
-from nextword.core.ranks import own_rank
+from nextword.core.ranks import current_rank
 
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,7 +26,7 @@ class BatchShare(NamedTuple):
 
 class RankGroup:
     def __init__(self, device: torch.device) -> None:
-        self.rank, self.size, *_ = own_rank()
+        self.rank, self.size, *_ = current_rank()
         if self.size > 1 and not distributed.is_initialized():
             if is_cuda := device.type == "cuda":
                 torch.cuda.set_device(device)
@@ -95,7 +95,7 @@ class RankGroup:
                 raise
             raise NextwordError(
                 f"Rank {self.rank} has lost touch with another, which may have stopped. Once that "
-                "is mended, repeat the command with --resume."
+                "is fixed, repeat the command with --resume."
             ) from error
 
 

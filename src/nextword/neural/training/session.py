@@ -12,7 +12,7 @@ import torch
 from nextword.core.errors import NextwordError
 from nextword.core.options import flag
 from nextword.core.parallel import thread_count
-from nextword.core.ranks import own_rank
+from nextword.core.ranks import current_rank
 from nextword.neural.devices import choose_device, likely_speed, reseed, using_threads
 from nextword.neural.training.options import TrainerOptions
 from nextword.neural.training.ranks import RankGroup
@@ -36,7 +36,7 @@ class Session(Generic[Trained]):
         started: float,
     ) -> None:
         self.model_class, self._options, self._started = model_class, options, started
-        self._checkpoints = Checkpoints(checkpoint, resume, own_rank().is_leader)
+        self._checkpoints = Checkpoints(checkpoint, resume, current_rank().is_leader)
         self.device = choose_device(options.device)
         self._ranks = RankGroup(self.device)
 
@@ -115,7 +115,7 @@ class Session(Generic[Trained]):
     def _configured_pytorch(self) -> Iterator[None]:
         """Set PyTorch's threads and random state, and restore them afterwards."""
         device, options = self.device, self._options
-        threads = options.threads or max(1, thread_count(None) // own_rank().local_total)
+        threads = options.threads or max(1, thread_count(None) // current_rank().local_total)
         gpus = [device.index] if device.type == "cuda" else []
         with torch.random.fork_rng(gpus), torch.enable_grad(), using_threads(threads):
             reseed(device, options.seed % (1 << 63))

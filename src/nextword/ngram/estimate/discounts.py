@@ -12,7 +12,7 @@ from nextword.core.progress import log
 from nextword.ngram.options import NgramOptions
 from nextword.ngram.trie.count_codes import TALLIED
 
-USUAL_FALLBACK = (0.5, 1.0, 1.5)
+DEFAULT_DISCOUNTS = (0.5, 1.0, 1.5)
 _KATZ_CUTOFF = TALLIED - 1  # Counts of at least this are not discounted.
 
 Estimate = Sequence[float] | None

@@ -38,7 +38,7 @@ class MemoryBudget:
             cap = _WORKER_SHARE * worker_limit if worker_limit else _DEFAULT_SHARE * memory.usable()
             budget = cls(max(int(cap), least), is_given=False)
         if budget.cap < least:
-            raise budget._error(f"to train. Give at least --memory {memory.spelled(least)}")
+            raise budget._error(f"to train. Give at least --memory {memory.format_size(least)}")
         return budget
 
     @property
@@ -46,12 +46,12 @@ class MemoryBudget:
         """The encoded corpus moves to a file above this size."""
         return (self.cap - _PROGRAM) // 16
 
-    def check_words(self, words: int, spelled_bytes: int) -> None:
-        need = _WORD_WHILE_READING * words + _COPIES_OF_A_SPELLING * spelled_bytes
+    def check_words(self, words: int, token_bytes: int) -> None:
+        need = _WORD_WHILE_READING * words + _COPIES_OF_A_SPELLING * token_bytes
         if _PROGRAM + need > self.cap:
             raise self._error(
                 f"for the vocabulary, which has passed {words:,} distinct words. Give more: "
-                f"--memory {memory.spelled(_PROGRAM + 3 * need)} holds three times as many"
+                f"--memory {memory.format_size(_PROGRAM + 3 * need)} holds three times as many"
             )
 
     def threads(self, wanted: int, words: int = 0) -> int:
@@ -77,7 +77,7 @@ class MemoryBudget:
 
     def _error(self, reason: str) -> NextwordError:
         name = "--memory" if self.is_given else "The share of memory that training may use"
-        return NextwordError(f"{name} is {memory.spelled(self.cap)}, too little {reason}.")
+        return NextwordError(f"{name} is {memory.format_size(self.cap)}, too little {reason}.")
 
 
 def writing_threads(options: NgramOptions, words: int) -> int:

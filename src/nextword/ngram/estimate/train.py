@@ -12,13 +12,13 @@ import numpy as np
 from nextword.cluster.scratch import ChunkedArray, scratch_in
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
-from nextword.core.memory import spelled
+from nextword.core.memory import format_size
 from nextword.core.options import takes
 from nextword.core.parallel import Threads, thread_count
 from nextword.core.progress import log
 from nextword.keywords import NgramKeywords
 from nextword.ngram.estimate.counting import count_into_trie, in_trie_order
-from nextword.ngram.estimate.discounts import USUAL_FALLBACK, discounts_by_order
+from nextword.ngram.estimate.discounts import DEFAULT_DISCOUNTS, discounts_by_order
 from nextword.ngram.estimate.memory_budget import MemoryBudget
 from nextword.ngram.estimate.on_disk.counting import count_into_files
 from nextword.ngram.estimate.on_disk.runner import TaskRunner
@@ -70,7 +70,7 @@ def estimate(
     options: NgramOptions,
     tokenizer: Tokenizer | None = None,
     allowed: Vocabulary | None = None,
-    fallback: Sequence[float] = USUAL_FALLBACK,
+    fallback: Sequence[float] = DEFAULT_DISCOUNTS,
 ) -> NgramModel:
     """Train on this machine. Words that are not `allowed` are pruned."""
     budget, wanted = MemoryBudget.of(options), thread_count(options.threads)
@@ -83,14 +83,14 @@ def estimate(
     if options.order == 1 or budget.holds(job.counts, options.order, threads):
         return job.in_memory(threads)
     with scratch_in(limits.folder) as scratch:
-        log.info(f"To stay within {spelled(budget.cap)}, working in {scratch.folder.parent}")
+        log.info(f"To stay within {format_size(budget.cap)}, working in {scratch.folder.parent}")
         runner = TaskRunner(Threads(threads), threads, scratch, budget.task_bytes(threads, words))
         return job.in_files(runner, limits)
 
 
 def estimate_encoded(corpus: Corpus, options: NgramOptions) -> NgramModel:
     """Train in memory. The corpus's ids may be overwritten."""
-    job = _Estimator(in_trie_order(corpus, options.threads), options, None, USUAL_FALLBACK)
+    job = _Estimator(in_trie_order(corpus, options.threads), options, None, DEFAULT_DISCOUNTS)
     return job.in_memory(options.threads)
 
 
@@ -110,7 +110,7 @@ def _estimate_on(scheduler: "str | Client", source: Source, options: NgramOption
         if options.order == 1:  # Unigrams need only the word counts.
             return estimate_encoded(corpus, options)
         corpus = in_trie_order(corpus, options.threads)
-        job = _Estimator(corpus, options, None, USUAL_FALLBACK)
+        job = _Estimator(corpus, options, None, DEFAULT_DISCOUNTS)
         cluster.tasks_per_worker = budget.threads(wanted, len(corpus.vocabulary))
         task_bytes = budget.task_bytes(cluster.tasks_per_worker, len(corpus.vocabulary))
         runner = TaskRunner(cluster, cluster.threads, scratch, task_bytes)
@@ -162,7 +162,7 @@ class _Estimator:
         )
         self._free_the_text()
         smooth_files(trie, self._smoother(trie.tallies, trie.sizes), runner)
-        records = GrowingArray(np.uint8, most_bytes=0, folder=limits.folder)
+        records = GrowingArray(np.uint8, max_bytes=0, folder=limits.folder)
         run_size = runner.task_size(max(trie.sizes), _PACKING_BYTES)
         return self._model(subset(trie, trie.kept, runner.workers, records, run_size, trie.discard))
 

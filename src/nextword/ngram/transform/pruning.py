@@ -61,7 +61,7 @@ def _scores(trie: Trie, threads: int | None) -> list[Floats]:
         loss += arrivals * upper * (np.log(np.maximum(upper / lower, 1e-300)) - log_weight)
         scores[level][batch.nodes] = np.maximum(loss, 0)
 
-    visit_ngrams(trie, weigh, "Weighing", threads)
+    visit_ngrams(trie, weigh, "Scoring n-grams", threads)
     for level in range(trie.order - 1, 1, -1):
         for parts in (levels[level].contexts, levels[level].suffixes):
             _raise_to(scores[level - 1], parts, scores[level])

@@ -229,7 +229,7 @@ class Classifier(Model):
         by_label = dict(zip(settings["labels"], groups, strict=True))
         return cls(by_label, calibration, settings["history"])
 
-    def _copy_recipe(self) -> tuple[Any, ...]:
+    def _reduce_by_value(self) -> tuple[Any, ...]:
         return Classifier, (self.models, self.calibration, self.history)
 
 

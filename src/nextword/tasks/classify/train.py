@@ -81,7 +81,7 @@ def _can_hold_out(by_label: dict[str, list[str]], folds: dict[str, list[list[str
     if small and max(map(len, by_label.values())) > _FOLDS:
         raise NextwordError(
             f"The label {small[0]!r} has only a few words, too few to weigh against the others. "
-            "Give it more text, or mend its spelling if it is meant to be another."
+            "Give it more text, or fix its spelling if it is meant to be another."
         )
     return not small
 

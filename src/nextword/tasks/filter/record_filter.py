@@ -17,7 +17,7 @@ from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import TextScores
 from nextword.records import jsonlines
 from nextword.records.decoding import verbatim_lines
-from nextword.records.shares import Share
+from nextword.records.shards import Shard
 from nextword.records.source import Block, record_block
 from nextword.storage import files
 from nextword.tasks.filter.options import FilterOptions
@@ -60,20 +60,20 @@ class RecordFilter:
     selects: bool
     """If false, records are only annotated."""
 
-    def measured(self, share: Share, tally: Tally) -> Measured:
+    def measured(self, shard: Shard, tally: Tally) -> Measured:
         is_interactive = self.options.annotate and any(
-            files.is_streamed(part.path) for part in share
+            files.is_streamed(part.path) for part in shard
         )
         for lines, values, scored, skipped in slowest(self.models).map_blocks(
-            self._measure, self._chunks(share), self.options.threads, not is_interactive
+            self._measure, self._chunks(shard), self.options.threads, not is_interactive
         ):
             tally.add(Tally(skipped=skipped, unknown=int(scored.oov.sum()), words=scored.words))
             yield lines, values
 
-    def reread(self, share: Share, values: Array | FileArray) -> Measured:
+    def reread(self, shard: Shard, values: Array | FileArray) -> Measured:
         """Read the lines again, paired with the values from an earlier pass."""
         start = 0
-        for chunk in self._chunks(share):
+        for chunk in self._chunks(shard):
             yield chunk.lines, values[start : start + len(chunk.lines)]
             start += len(chunk.lines)
 
@@ -95,8 +95,8 @@ class RecordFilter:
                 kept = map(self._annotated, kept, values[is_kept].tolist())
             yield "".join(kept)
 
-    def _chunks(self, share: Share) -> Iterator[_Chunk]:
-        for part in share:
+    def _chunks(self, shard: Shard) -> Iterator[_Chunk]:
+        for part in shard:
             name, first_line = files.name_of(part.path), part.first_line
             for lines in verbatim_lines(part, self.options.encoding):
                 if first_line == 1 and not part.start and self.options.field is None:
@@ -119,8 +119,8 @@ class RecordFilter:
         with np.errstate(invalid="ignore", over="ignore"):
             # Leave out the general model's `<unk>` scores. Otherwise a word that neither knows
             # would favour the in-domain model, whose smaller corpus makes `<unk>` likelier.
-            general = sum(other.whole - other.unknown for other in others)
-            nats = (general - first.whole) / first.tokens
+            general = sum(other.total - other.unknown for other in others)
+            nats = (general - first.total) / first.tokens
             scores = nats if others else np.exp(nats)
         scores[np.isnan(scores)] = np.inf
         if self.selects:  # Blank records score well, and must not fill the quota.

@@ -28,7 +28,7 @@ from nextword.keywords import FilterKeywords
 from nextword.lm.model import LanguageModel
 from nextword.loading.load import ModelOrPath, load_as
 from nextword.records.columns import is_table
-from nextword.records.shares import Share, split_into_shares, with_true_lines
+from nextword.records.shards import Shard, split_files, with_line_numbers
 from nextword.records.source import Files, Source
 from nextword.storage import files
 from nextword.storage.growing import GrowingArray
@@ -96,8 +96,8 @@ def filter_corpus(
             mapped = [each.origin.path for each in models if each.origin]
             inputs = [*source.paths, *mapped]
             cluster = stack.enter_context(connected(scheduler, inputs, scratch.folder))
-            shares = split_into_shares(source.paths, settings.encoding, "line", cluster.threads)
-            limit, texts = _filter_on_cluster(cluster, scratch, record_filter, shares, limit, tally)
+            shards = split_files(source.paths, settings.encoding, "line", cluster.threads)
+            limit, texts = _filter_on_cluster(cluster, scratch, record_filter, shards, limit, tally)
         files.write_to(output, codecs.iterencode(_whole_lines(texts), settings.encoding))
     models[0].warn_if_mostly_unknown(tally.unknown, tally.words)
     report = FilterReport(tally.records, tally.kept, tally.skipped, limit.threshold)
@@ -106,17 +106,17 @@ def filter_corpus(
 
 
 def _filter_locally(
-    record_filter: RecordFilter, share: Share, limit: Limit, tally: Tally
+    record_filter: RecordFilter, shard: Shard, limit: Limit, tally: Tally
 ) -> tuple[Limit, Iterator[str]]:
-    measured = track(record_filter.measured(share, tally), "Filtering")
+    measured = track(record_filter.measured(shard, tally), "Filtering")
     options = record_filter.options
     if options.percentile is not None:  # Spill the values to a file, to score each record once.
-        spool = GrowingArray(np.float64, most_bytes=0, folder=options.scratch_folder())
+        spool = GrowingArray(np.float64, max_bytes=0, folder=options.scratch_folder())
         for _, values in measured:
             spool.extend(values)
         in_order = spool.array()
         limit = _percentile_limit([in_order], options)
-        measured = record_filter.reread(share, in_order)
+        measured = record_filter.reread(shard, in_order)
     return limit, record_filter.kept(measured, limit, tally)
 
 
@@ -124,60 +124,60 @@ def _filter_on_cluster(
     cluster: Cluster,
     scratch: ScratchFolder,
     record_filter: RecordFilter,
-    shares: list[Share],
+    shards: list[Shard],
     limit: Limit,
     tally: Tally,
 ) -> tuple[Limit, Iterator[str]]:
     record_filter = replace(record_filter, options=replace(record_filter.options, threads=1))
-    jobs: list[tuple[Share, Limit, FileArray | None]] = [(share, limit, None) for share in shares]
+    jobs: list[tuple[Shard, Limit, FileArray | None]] = [(shard, limit, None) for shard in shards]
     if record_filter.options.percentile is not None:
-        task = partial(with_true_lines, partial(_measure_share, record_filter, scratch))
+        task = partial(with_line_numbers, partial(_measure_shard, record_filter, scratch))
         all_values = []
-        for values, counts in track(cluster.map(task, shares), "Measuring", len(shares)):
+        for values, counts in track(cluster.map(task, shards), "Measuring", len(shards)):
             all_values.append(values)
             tally.add(counts)
         limit, jobs = _percentile_limit(all_values, record_filter.options), []
         ties = limit.ties
-        for share, values in zip(shares, all_values, strict=True):
-            jobs.append((share, Limit(limit.threshold, ties), values))
+        for shard, values in zip(shards, all_values, strict=True):
+            jobs.append((shard, Limit(limit.threshold, ties), values))
             ties = max(ties - _count(limit.threshold, values), 0)
 
     def texts() -> Iterator[str]:
-        results = cluster.map(partial(_filter_share, record_filter, scratch), jobs)
+        results = cluster.map(partial(_filter_shard, record_filter, scratch), jobs)
         for text, counts in track(results, "Filtering", len(jobs)):
             tally.add(counts)
             chunks = (text[part].tobytes() for part in slices(len(text), files.BLOCK_BYTES))
-            yield from map(bytes.decode, files.whole_units(chunks, b"\n", closes_last=False))
+            yield from map(bytes.decode, files.cut_at(chunks, b"\n", closes_last=False))
             text.delete()
 
     return limit, texts()
 
 
-def _measure_share(
-    record_filter: RecordFilter, scratch: ScratchFolder, share: Share
+def _measure_shard(
+    record_filter: RecordFilter, scratch: ScratchFolder, shard: Shard
 ) -> tuple[FileArray, Tally]:
     tally = Tally()
-    values = (values for _, values in record_filter.measured(share, tally))
+    values = (values for _, values in record_filter.measured(shard, tally))
     return scratch.put_all(chain([np.empty(0)], values)), tally
 
 
-def _filter_share(
+def _filter_shard(
     record_filter: RecordFilter,
     scratch: ScratchFolder,
-    job: tuple[Share, Limit, FileArray | None],
+    job: tuple[Shard, Limit, FileArray | None],
 ) -> tuple[FileArray, Tally]:
-    whole_share, limit, values = job
+    whole_shard, limit, values = job
 
-    def run(share: Share) -> tuple[FileArray, Tally]:
+    def run(shard: Shard) -> tuple[FileArray, Tally]:
         tally = Tally()
         if values is None:
-            measured = record_filter.measured(share, tally)
+            measured = record_filter.measured(shard, tally)
         else:
-            measured = record_filter.reread(share, values)
+            measured = record_filter.reread(shard, values)
         texts = chain([""], _whole_lines(record_filter.kept(measured, limit, tally)))
         return scratch.put_all(np.frombuffer(text.encode(), np.uint8) for text in texts), tally
 
-    return with_true_lines(run, whole_share)
+    return with_line_numbers(run, whole_shard)
 
 
 def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
@@ -189,7 +189,7 @@ def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _percentile_limit(all_values: Iterable[Doubles | FileArray], options: FilterOptions) -> Limit:
-    spool = GrowingArray(np.float64, most_bytes=0, folder=options.scratch_folder())
+    spool = GrowingArray(np.float64, max_bytes=0, folder=options.scratch_folder())
     spool.extend(np.array([-np.inf]))  # This threshold keeps nothing.
     for values in all_values:
         for part in slices(len(values), _BATCH_VALUES):

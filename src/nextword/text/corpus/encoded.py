@@ -103,7 +103,7 @@ def encode_corpus(
         stream = GrowingArray(np.int32, _LIKELY_TOKENS, limits.id_bytes, limits.folder)
         stream.extend(np.array([END], np.int32))
         for ids in track(numbering.read(blocks, tokenizer, options.threads), "Reading"):
-            limits.check_words(len(numbering), numbering.spelled_bytes)
+            limits.check_words(len(numbering), numbering.token_bytes)
             stream.extend(ids)
     return chosen_corpus(stream.array(), numbering, tokenizer, source, options)
 
@@ -123,7 +123,7 @@ def encode_known(
     source: Source, tokenizer: Tokenizer, vocabulary: Vocabulary, options: ReadOptions
 ) -> Corpus:
     """Encode a text with an existing vocabulary. The ids are mapped from a temporary file."""
-    stream, counts = GrowingArray(np.int32, most_bytes=0), np.zeros(len(vocabulary), np.int64)
+    stream, counts = GrowingArray(np.int32, max_bytes=0), np.zeros(len(vocabulary), np.int64)
     stream.extend(np.array([END]))
     blocks = sentences_for(tokenizer, source, options)
     for ids in ordered_map(

@@ -35,7 +35,7 @@ class Numbering:
         return self._table.size
 
     @property
-    def spelled_bytes(self) -> int:
+    def token_bytes(self) -> int:
         return len(self._packed)
 
     def read(

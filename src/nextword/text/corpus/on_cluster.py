@@ -1,4 +1,4 @@
-"""Encoding a corpus on a cluster. Only the distinct tokens of each share come to this machine."""
+"""Encoding a corpus on a cluster. Only the distinct tokens of each shard come to this machine."""
 
 import contextlib
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from nextword.cluster.client import Cluster
 from nextword.cluster.scratch import ChunkedArray, FileArray, ScratchFolder
 from nextword.core.parallel import slices
 from nextword.core.progress import track
-from nextword.records.shares import Share, split_into_shares, with_true_lines
+from nextword.records.shards import Shard, split_files, with_line_numbers
 from nextword.records.source import Source
 from nextword.text.corpus.encoded import Corpus, CorpusLimits, chosen_corpus, sentences_for
 from nextword.text.corpus.numbering import Numbering
@@ -31,14 +31,14 @@ class SharedText:
 
     cluster: Cluster
     scratch: ScratchFolder
-    shares: list[tuple[FileArray, FileArray]]
-    """For each share: its text as local ids, and the map from local ids to merged ids."""
+    shards: list[tuple[FileArray, FileArray]]
+    """For each shard: its text as local ids, and the map from local ids to merged ids."""
 
     def stream(self, corpus: Corpus) -> ChunkedArray:
         """Translate the text to the corpus's current ids. It can be called only once."""
-        task = partial(_translate_share, self.scratch, self.scratch.put(corpus.stream))
-        pieces = list(track(self.cluster.map(task, self.shares), "Numbering", len(self.shares)))
-        for array in chain.from_iterable(self.shares):
+        task = partial(_translate_shard, self.scratch, self.scratch.put(corpus.stream))
+        pieces = list(track(self.cluster.map(task, self.shards), "Numbering", len(self.shards)))
+        for array in chain.from_iterable(self.shards):
             array.delete()
         return ChunkedArray([np.array([END], np.int32), *pieces], np.int32)
 
@@ -51,18 +51,18 @@ def encode_on(
     limits: CorpusLimits,
 ) -> tuple[Corpus, SharedText]:
     """Encode on the workers. The corpus's `stream` is not text: it maps merged ids to final ids."""
-    shares = split_into_shares(source.paths, options.encoding, options.unit, cluster.threads)
+    shards = split_files(source.paths, options.encoding, options.unit, cluster.threads)
     reading = replace(options, vocab=None, threads=1)
     fit = partial(_fit_tokenizer, reading, scratch.folder)
     paths = [path.resolve() for path in source.paths]
     # Only subwords are fitted on more than the first block.
     (tokenizer,) = (cluster.map if options.tokenizer == "subword" else map)(fit, [paths])
     numbering, saved = Numbering(listed=word_list(options, tokenizer)), []
-    task = partial(with_true_lines, partial(_number_share, tokenizer, reading, scratch))
-    for ids, packed, counts in track(cluster.map(task, shares), "Reading", len(shares)):
+    task = partial(with_line_numbers, partial(_number_shard, tokenizer, reading, scratch))
+    for ids, packed, counts in track(cluster.map(task, shards), "Reading", len(shards)):
         distinct = Tokens.unpack(packed[:].tobytes())
         saved.append((ids, scratch.put(numbering.merge(distinct, keys_of(distinct), counts[:]))))
-        limits.check_words(len(numbering), numbering.spelled_bytes)
+        limits.check_words(len(numbering), numbering.token_bytes)
     all_ids = np.arange(len(numbering), dtype=np.int32)
     corpus = chosen_corpus(all_ids, numbering, tokenizer, source, options)
     return corpus, SharedText(cluster, scratch, saved)
@@ -73,20 +73,20 @@ def _fit_tokenizer(options: CorpusOptions, folder: Path, paths: list[Path]) -> T
         return new_tokenizer(Source(paths, None, options), options, stack, folder)[0]
 
 
-def _number_share(
-    tokenizer: Tokenizer, options: CorpusOptions, scratch: ScratchFolder, share: Share
+def _number_shard(
+    tokenizer: Tokenizer, options: CorpusOptions, scratch: ScratchFolder, shard: Shard
 ) -> tuple[FileArray, FileArray, FileArray]:
-    """Encode one share, and write its local ids, its distinct tokens and their counts."""
+    """Encode one shard, and write its local ids, its distinct tokens and their counts."""
     numbering = Numbering()
-    blocks = sentences_for(tokenizer, Source.of_parts(share, options), options)
+    blocks = sentences_for(tokenizer, Source.of_parts(shard, options), options)
     ids = scratch.put_all(chain([np.empty(0, np.int32)], numbering.read(blocks, tokenizer, 1)))
     vocabulary, counts = numbering.finish()
     return ids, scratch.put(vocabulary.to_array()), scratch.put(counts)
 
 
-def _translate_share(
-    scratch: ScratchFolder, final_ids: FileArray, share: tuple[FileArray, FileArray]
+def _translate_shard(
+    scratch: ScratchFolder, final_ids: FileArray, shard: tuple[FileArray, FileArray]
 ) -> FileArray:
-    ids, merged_ids = share
+    ids, merged_ids = shard
     new_ids = final_ids[:].take(merged_ids[:])
     return scratch.put_all(new_ids.take(ids[part]) for part in slices(len(ids) + 1, 1 << 20))

@@ -98,7 +98,7 @@ def _decoded(path: Path, packed: bytes, lines: Ints, options: LoadOptions) -> Vo
 
 
 def _bad(path: Path, line: int, problem: str) -> NextwordError:
-    return NextwordError(f"{path}, line {line}: {problem}. Mend that line, or get a whole copy.")
+    return NextwordError(f"{path}, line {line}: {problem}. Fix that line, or get a whole copy.")
 
 
 def _text_rows(path: Path, dim: int, threads: int | None) -> Iterator[_Rows]:

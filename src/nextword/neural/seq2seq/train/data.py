@@ -37,7 +37,7 @@ def prepare(
 ) -> PairData:
     """`known` is the codec of a model to fine-tune, and its number of outputs."""
     given.show_first()
-    pairs = given.whole()
+    pairs = given.without_blanks()
     blank = len(given) - len(pairs)
     # Drop very long texts first, so that they do not use up the vocabulary.
     longest = _MOST_CHARACTERS_IN_A_TOKEN * options.max_length
@@ -52,7 +52,7 @@ def prepare(
         valid.show_first()
     codec = known[0] if known else _fitted_codec(pairs, options)
     train = _examples(pairs, codec, options)
-    checked = valid.whole() if valid is not None else held_out
+    checked = valid.without_blanks() if valid is not None else held_out
     validation = _examples(checked, codec, options) if checked else train
 
     is_output = np.arange(len(codec.vocabulary)) < (known[1] if known else END + 1)

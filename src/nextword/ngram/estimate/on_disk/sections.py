@@ -44,7 +44,7 @@ def partition_rows(
     samples = runner.map("Sampling", partial(_sample, stream, order, section_rows), parts)
     cuts = _even_cuts(samples, len(parts), vocabulary_size)
     task = partial(_partition, stream, cuts, vocabulary_size, runner.scratch)
-    return cuts, list(runner.map("Dealing", task, parts))
+    return cuts, list(runner.map("Partitioning", task, parts))
 
 
 def _rows_in(stream: Array | ChunkedArray, part: slice, offsets: Array, order: int) -> Ids:

@@ -181,5 +181,5 @@ class _ArpaParser:
     def _error(self, lines_ahead: int, problem: str) -> NextwordError:
         return NextwordError(
             f"{self._path}, line {self._line + lines_ahead}: {problem}. "
-            "Mend that line, or get a whole copy of the model."
+            "Fix that line, or get a whole copy of the model."
         )

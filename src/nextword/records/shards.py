@@ -1,4 +1,4 @@
-"""Splitting a corpus into shares: lists of byte ranges that workers read in parallel."""
+"""Splitting a corpus into shards: lists of byte ranges that workers read in parallel."""
 
 import codecs
 import re
@@ -14,45 +14,45 @@ from nextword.storage import files
 from nextword.storage.files import FileRange
 
 Result = TypeVar("Result")
-Share = list[FileRange]
+Shard = list[FileRange]
 
-SHARE_BYTES = 1 << 20, 1 << 28
-_SHARES_PER_THREAD = 4
+SHARD_BYTES = 1 << 20, 1 << 28
+_SHARDS_PER_THREAD = 4
 _ENDS = {"line": re.compile(rb"\n"), "paragraph": re.compile(rb"\n[ \t\r]*\n")}
 _SEARCHED_BYTES = 1 << 18
 
 
-def split_into_shares(paths: list[Path], encoding: str, unit: Unit, threads: int) -> list[Share]:
+def split_files(paths: list[Path], encoding: str, unit: Unit, threads: int) -> list[Shard]:
     """Group small files and split large ones, unless they must be read from the start."""
     sizes = {path: path.stat().st_size for path in paths}
-    least, most = SHARE_BYTES
-    share_size = min(max(sum(sizes.values()) // (_SHARES_PER_THREAD * threads), least), most)
-    shares: list[Share] = []
+    least, most = SHARD_BYTES
+    share_size = min(max(sum(sizes.values()) // (_SHARDS_PER_THREAD * threads), least), most)
+    shards: list[Shard] = []
     bytes_left = 0
     for path in paths:
         is_split = sizes[path] > share_size and _can_split(path, encoding)
         starts = [0, *(_split_points(path, sizes[path], share_size, unit) if is_split else ())]
         for start, stop in zip(starts, [*starts[1:], None], strict=True):
             if bytes_left <= 0:
-                shares.append([])
+                shards.append([])
                 bytes_left = share_size
-            shares[-1].append(FileRange(path.resolve(), start, stop))
+            shards[-1].append(FileRange(path.resolve(), start, stop))
             bytes_left -= (stop or sizes[path]) - start
-    return shares
+    return shards
 
 
-def with_true_lines(function: Callable[[Share], Result], share: Share) -> Result:
+def with_line_numbers(function: Callable[[Shard], Result], shard: Shard) -> Result:
     """Call `function`. On an input error, count the earlier lines (which is slow) and rerun it."""
     try:
-        return function(share)
+        return function(shard)
     except NextwordError as error:
-        if isinstance(error, FileAccessError) or not any(part.start for part in share):
+        if isinstance(error, FileAccessError) or not any(part.start for part in shard):
             raise
-    return function([replace(part, first_line=1 + _lines_before(part)) for part in share])
+    return function([replace(part, first_line=1 + _lines_before(part)) for part in shard])
 
 
 def _lines_before(part: FileRange) -> int:
-    chunks = files.whole_units(files.read_chunks(part.path, 0, part.start), b"\n")
+    chunks = files.cut_at(files.read_chunks(part.path, 0, part.start), b"\n")
     return sum(len(chunk.splitlines()) for chunk in chunks)
 
 
