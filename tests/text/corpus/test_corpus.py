@@ -56,6 +56,19 @@ def test_word_list_files(listing, write):
     assert list(corpus.vocabulary)[3:] == ["a", "b"]
 
 
+@pytest.mark.parametrize(
+    ("listing", "words"),
+    [
+        ("<eps> 0\na 1\n#tag 2\n#0 3\n<s> 4\n</s> 5\n#12 6\n#nonterm:name 7\n", ["a", "#tag"]),
+        ("<eps>\na\n#0\n", ["a"]),
+        ("a 1\n#0 2\n#1 3\n", ["a"]),
+        ("a 9\n#1 4\nb\xa0c 4\n", ["a", "#1", "b\xa0c"]),
+    ],
+)
+def test_kaldis_symbols_are_no_words(listing, words, write):
+    assert list(encode(LINES, vocab=write("words.txt", listing)).vocabulary)[3:] == words
+
+
 def test_an_empty_vocabulary_is_refused():
     with pytest.raises(NextwordError, match=r"8 tokens and 4 distinct words.* is 3"):
         encode(LINES, min_count=4)

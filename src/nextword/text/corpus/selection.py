@@ -15,7 +15,9 @@ from nextword.text.tokenizers.subword import SubwordTokenizer
 from nextword.text.vocabulary import END, SPECIAL_TOKENS
 
 _SPECIALS = len(SPECIAL_TOKENS)
-_WORD_AND_NUMBER = re.compile(r"\s*(?:\S+[ \t]+\d+[ \t]*\n\s*)++")
+_WORD_AND_NUMBER = re.compile(r"\s*(?:\S+[ \t]+\d+[ \t]*\n\s*)++", re.ASCII)
+_EPSILONS = {"<eps>", "<epsilon>"}
+_DISAMBIGUATION_SYMBOL = re.compile(r"#\d+|#nonterm[_:].+")
 
 
 def word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str] | None:
@@ -25,15 +27,25 @@ def word_list(options: CorpusOptions, tokenizer: Tokenizer) -> list[str] | None:
             return tokenizer.pieces
         return None
     if isinstance(options.vocab, str | os.PathLike):
-        text = "".join(read_text(Path(options.vocab), options.encoding))
-        words = Tokenizer().tokenize(text)
-        if _WORD_AND_NUMBER.fullmatch(text):
-            words = re.findall(r"(\S+)[ \t]+\d+", text)
+        words = _words_in("".join(read_text(Path(options.vocab), options.encoding)))
     else:
         words = list(filter(None, map(str, options.vocab)))
     if isinstance(tokenizer, CharacterTokenizer):
         words.append(" ")
     return tokenizer.normalise("\n".join(words)).split("\n") if words else []
+
+
+def _words_in(text: str) -> list[str]:
+    """The words of a list. Kaldi's also holds symbols for its transducers, which are no words."""
+    if _WORD_AND_NUMBER.fullmatch(text):
+        fields = re.findall(r"\S+", text, re.ASCII)
+        words, numbers = fields[::2], fields[1::2]
+        is_symbol_table = "#0" in words and len(set(numbers)) == len(numbers)
+    else:
+        words, is_symbol_table = Tokenizer().tokenize(text), False
+    if is_symbol_table or not _EPSILONS.isdisjoint(words):
+        return [w for w in words if w not in _EPSILONS and not _DISAMBIGUATION_SYMBOL.fullmatch(w)]
+    return words
 
 
 def chosen_words(counts: Ints, fixed: int, list_end: int | None, options: CorpusOptions) -> Ints:
