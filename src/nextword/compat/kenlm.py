@@ -66,7 +66,7 @@ class State:
         self.context: Ints | None = None  # It is never changed in place, so copies may share it.
 
     def _key(self) -> tuple[int, ...]:
-        nodes = () if self.context is None else self.context[:-2].tolist()
+        nodes = () if self.context is None else self.context[:-3].tolist()
         return tuple(node for node in nodes if node >= 0)
 
     def __eq__(self, other: object) -> bool:
@@ -91,7 +91,8 @@ class Model:
         self.path, self.order = os.fsencode(os.path.normpath(file)), self._model.order
         self._no_context = self._model.empty_state()
         # The kernel is loaded now, so that each worker that a decoder forks need not load it.
-        tables = self._model.trie.records, self._model.trie.layout, self._model.miss_rule
+        trie = self._model.trie
+        tables = trie.records, trie.layout, self._model.miss_rule, self._model.fingerprint
         self._score_word = bind_arguments(score_word, tables, (self._no_context, UNKNOWN))
 
     @functools.cached_property
@@ -129,7 +130,7 @@ class Model:
         return FullScoreReturn(log_prob * _LOG10_PER_NAT, length, word not in self)
 
     def __contains__(self, word: str | bytes) -> bool:
-        return self._ids.get(word.decode() if isinstance(word, bytes) else word, UNKNOWN) != UNKNOWN
+        return self._ids.get(_decoded(word), UNKNOWN) != UNKNOWN
 
     def __repr__(self) -> str:
         return f"<Model from {os.fsdecode(self.path).rpartition(os.sep)[2]}>"
@@ -177,5 +178,9 @@ def _has_marks(text: str) -> bool:
 
 
 def _text(sentence: str | bytes) -> str:
-    text = sentence.decode(errors="replace") if isinstance(sentence, bytes) else sentence
-    return text.replace("\n", " ").replace("\r", " ").replace("\0", " ")
+    return _decoded(sentence).replace("\n", " ").replace("\r", " ").replace("\0", " ")
+
+
+def _decoded(text: str | bytes) -> str:
+    """Escape bytes that are not UTF-8, as the reader of ARPA files does."""
+    return text.decode(errors="backslashreplace") if isinstance(text, bytes) else text

@@ -10,6 +10,7 @@ from nextword.jit.kernels import helper
 
 LARGEST_WRITTEN = 1e11
 _MAX_DECIMALS = 54  # This is enough for nine digits of the smallest float32.
+_DECIMALS_READ = 200  # Later ones are skipped, so that the digits cannot overflow a float.
 LONGEST_FLOAT = _MAX_DECIMALS + 3
 
 _EACH_BYTE = 0x0101010101010101
@@ -28,8 +29,9 @@ def parse_number(data: bytes, start: int, stop: int) -> float:
     if position < stop and data[position] == _POINT:
         fraction = position + 1
         value, position = _eight_digits(data, fraction, stop, value)
-        value, position = _digits(data, position, stop, value)
+        value, position = _digits(data, position, min(stop, fraction + _DECIMALS_READ), value)
         digit_count, exponent = digit_count + position - fraction, fraction - position
+        _, position = _digits(data, position, stop, 0.0)
     if digit_count == 0:
         return sign * math.inf if _is_inf(data, first, stop) else math.nan
     if position + 1 < stop and (data[position] | _TO_LOWER) == _LOWER_E:

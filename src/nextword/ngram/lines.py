@@ -4,9 +4,9 @@ import numpy as np
 
 from nextword.core.arrays import Bytes, Doubles, Ids, Ints
 from nextword.jit.intrinsics import signed, stack_array
-from nextword.jit.kernels import bind_arguments, helper, kernel
-from nextword.ngram.queries import score_ids
-from nextword.ngram.trie.packed import ABSENT, Trie, size_of
+from nextword.jit.kernels import bind_arguments, kernel
+from nextword.ngram.queries import is_state_of, score_ids
+from nextword.ngram.trie.packed import ABSENT, Trie
 from nextword.text.hash_table import find_ids, hash_spans
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.splitting import character_classes, find_spans
@@ -67,7 +67,7 @@ def _score_line(
     buffer: Ints,
 ) -> tuple[float, int]:
     count = find_spans(data, rule, classes, len(data) > 0, buffer[_STARTS], buffer[_STOPS])
-    if not to_end:
+    if count and not to_end:
         count -= 1
     keys, ids = buffer[_KEYS][:count], buffer[_IDS].view(np.int32)[:count]
     hash_spans(data, buffer[_STARTS], buffer[_STOPS], keys)
@@ -76,7 +76,7 @@ def _score_line(
     for level in range(len(layout)):
         context[level] = START if from_start and not level else ABSENT
     context[len(layout)] = from_start and len(layout) > 1
-    score_ids(records, layout, miss_rule, context, ids, log_probs, buffer[_LENGTHS])
+    score_ids(records, layout, miss_rule, signed(END), context, ids, log_probs, buffer[_LENGTHS])
     total = 0.0
     for token in range(count):
         total += log_probs[token]
@@ -85,25 +85,13 @@ def _score_line(
 
 @kernel
 def score_word(
-    records: Bytes, layout: Ints, miss_rule: int, context: Ints, word: int
+    records: Bytes, layout: Ints, miss_rule: int, fingerprint: int, context: Ints, word: int
 ) -> tuple[float, int]:
     """Return the log-probability and n-gram length. As in KenLM, `</s>` starts no new sentence."""
-    if not _fits(context, layout):
+    if not is_state_of(layout, fingerprint, context):
         raise ValueError("This state is another model's.")
     ids, log_probs = stack_array(1, np.int32), stack_array(1, np.float64)
     lengths = stack_array(1, np.int64)
     ids[0] = word
-    score_ids(records, layout, miss_rule, context, ids, log_probs, lengths)
-    if word == END and len(layout) > 1:
-        context[0] = END
+    score_ids(records, layout, miss_rule, signed(ABSENT), context, ids, log_probs, lengths)
     return log_probs[0], lengths[0]
-
-
-@helper
-def _fits(context: Ints, layout: Ints) -> bool:
-    if len(context) != len(layout) + 1:
-        return False
-    fits = True
-    for level in range(len(layout)):
-        fits &= context[level] < size_of(layout, level)
-    return fits

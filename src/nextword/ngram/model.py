@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Self, Unpack
 
 import numpy as np
+import xxhash
 
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.errors import NextwordError
@@ -26,10 +27,11 @@ from nextword.ngram.trie.packed import ABSENT, PROB, QUANTIZED_BITS, Trie, proba
 from nextword.storage.modelfile import StoredModel
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.registry import stored_tokenizer
-from nextword.text.vocabulary import START, Vocabulary
+from nextword.text.vocabulary import END, START, Vocabulary
 
 _MAX_INSERTION_TOP = 256  # Insertion into a sorted list takes quadratic time.
 _IDS_PER_CALL = 1 << 20
+_FINGERPRINTED_BYTES = 1 << 12
 _NO_LENGTHS = np.empty(0, np.int64)
 
 
@@ -58,6 +60,14 @@ class NgramModel(LanguageModel):
     def order(self) -> int:
         return self.trie.order
 
+    @cached_property
+    def fingerprint(self) -> int:
+        """A hash that marks this model's states. A copy of the model has the same one."""
+        records = self.trie.records
+        sample = records[:: len(records) // _FINGERPRINTED_BYTES + 1]
+        parts = self.trie.layout.tobytes(), sample.tobytes(), self.vocabulary.tokens.data
+        return xxhash.xxh3_64_intdigest(b"".join(parts), seed=self.miss_rule) >> 1
+
     def __str__(self) -> str:
         return (
             f"order {self.order}, {sum(self.trie.sizes):,} n-grams, "
@@ -65,16 +75,16 @@ class NgramModel(LanguageModel):
         )
 
     def start_state(self) -> Ints:
-        return np.array([START] + [ABSENT] * (self.order - 1) + [self.order > 1])
+        return np.array([START] + [ABSENT] * (self.order - 1) + [self.order > 1, self.fingerprint])
 
     def empty_state(self) -> Ints:
         """Return a state with no context, not even `<s>`."""
-        return np.array([ABSENT] * self.order + [0])
+        return np.array([ABSENT] * self.order + [0, self.fingerprint])
 
     def advance(self, state: Ints, ids: Ids) -> tuple[Doubles, Ints]:
         ids = self.vocabulary.checked(ids)
-        context, log_probs = state.copy(), np.empty(len(ids))
-        tables = self.trie.records, self.trie.layout, self.miss_rule
+        context, log_probs = self._checked(state).copy(), np.empty(len(ids))
+        tables = self.trie.records, self.trie.layout, self.miss_rule, END
         for part in slices(len(ids), _IDS_PER_CALL):
             queries.score_ids(*tables, context, ids[part], log_probs[part], _NO_LENGTHS)
         return log_probs, context
@@ -84,7 +94,7 @@ class NgramModel(LanguageModel):
 
     def next_probabilities(self, state: Ints) -> Floats:
         probabilities = np.empty_like(self._unigrams)
-        trie = self.trie
+        trie, state = self.trie, self._checked(state)
         queries.fill_probabilities(
             trie.records, trie.layout, self.miss_rule, state, self._unigrams, probabilities
         )
@@ -95,10 +105,21 @@ class NgramModel(LanguageModel):
         if top > _MAX_INSERTION_TOP or self.miss_rule != BACKS_OFF:
             return super().best_next(state, top, allow_unknown)
         ids, logs = np.empty(top, np.int64), np.full(top, -np.inf)
-        records, layout = self.trie.records, self.trie.layout
+        records, layout, state = self.trie.records, self.trie.layout, self._checked(state)
         queries.find_best(records, layout, state, self._ranked, bool(allow_unknown), ids, logs)
         found = np.count_nonzero(logs > -np.inf)
         return ids[:found], np.exp(logs[:found])
+
+    def states_before(self, state: Ints, ids: Ids) -> list[Ints]:
+        return super().states_before(self._checked(state), ids)
+
+    def _checked(self, state: Ints) -> Ints:
+        is_array = isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == np.int64
+        if not (is_array and queries.is_state_of(self.trie.layout, self.fingerprint, state)):
+            raise NextwordError(
+                "This state is another model's. Begin with this model's start_state()."
+            )
+        return state
 
     def log_prob(self, line: Text) -> float:
         if isinstance(line, str) and is_one_line(text := line.removesuffix("\n")):

@@ -1,7 +1,8 @@
 """The kernels that query a trie.
 
 A context holds, for each level, the node of the last words read, or `ABSENT` (always, at the top
-level). Its last item is its number of tokens, including `<s>`, up to `order - 1`.
+level). Next comes its number of tokens, including `<s>`, up to `order - 1`. A context that a caller
+holds, as a state, ends with the fingerprint of its model.
 
 The miss rule gives the score of a word that was not seen after a context:
 
@@ -31,10 +32,21 @@ from nextword.ngram.trie.packed import (
     size_of,
     value_at,
 )
-from nextword.text.vocabulary import END, START, UNKNOWN
+from nextword.text.vocabulary import START, UNKNOWN
 
 _STUPID_FACTOR = 0.4  # Brants et al. 2007
 _BUFFER_SIZE = LANES + 1  # One slot is for the previous batch's context.
+_LARGEST_LOG = 60.0  # With this limit, sums stay finite in float32 even if the weights are absurd.
+
+
+@kernel
+def is_state_of(layout: Ints, fingerprint: int, state: Ints) -> bool:
+    if len(state) != len(layout) + 2 or state[len(layout) + 1] != fingerprint:
+        return False
+    fits = 0 <= state[len(layout)] < len(layout)
+    for level in range(len(layout)):
+        fits &= ABSENT <= state[level] < size_of(layout, level)
+    return bool(fits)
 
 
 @kernel
@@ -42,6 +54,7 @@ def score_ids(
     records: Bytes,
     layout: Ints,
     miss_rule: int,
+    end: int,
     context: Ints,
     ids: Ids,
     log_probs: Doubles,
@@ -49,8 +62,9 @@ def score_ids(
 ) -> None:
     """Score a run of ids, one level at a time, and move the context past them.
 
-    Each level looks up only the positions that follow an n-gram found in the level below.
-    Unless it is empty, `lengths` gets the length of the n-gram that each id was found in.
+    A new sentence starts after each id that equals `end`. Each level looks up only the positions
+    that follow an n-gram found in the level below. Unless it is empty, `lengths` gets the length of
+    the n-gram that each id was found in.
     """
     following, histories = stack_array(_BUFFER_SIZE, np.int64), stack_array(_BUFFER_SIZE, np.int64)
     positions, reached = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
@@ -61,7 +75,7 @@ def score_ids(
         count, unigrams = len(words), column_of(layout, 0, PROB)
         for position in range(count):
             positions[position], reached[position] = position, 1
-            nodes[position] = choose(words[position] == END, START, words[position])
+            nodes[position] = choose(words[position] == end, START, words[position])
             scores[position] = log_at(records, unigrams, words[position])
 
         for level in range(1, len(layout)):
@@ -91,14 +105,14 @@ def score_ids(
                 backed_off = choose(is_flat, weight, scores[position] + weight)
                 scores[position] = choose(node != ABSENT, log_at(records, probs, node), backed_off)
                 reached[position] += node != ABSENT
-                nodes[lane] = choose(wanted[lane] == END, ABSENT, node)
+                nodes[lane] = choose(wanted[lane] == end, ABSENT, node)
 
         if miss_rule == IS_STUPID:
             order = len(layout)
             for position in range(len(words)):
                 misses = context[order] + 1 - reached[position]
                 scores[position] += misses * math.log(_STUPID_FACTOR)
-                context[order] = min(1 if words[position] == END else context[order] + 1, order - 1)
+                context[order] = min(1 if words[position] == end else context[order] + 1, order - 1)
         if len(lengths):
             for position in range(len(words)):
                 lengths[first + position] = reached[position]
@@ -114,7 +128,7 @@ def fill_probabilities(
     probabilities: Floats,
 ) -> None:
     """Compute the next-word distribution. Each longer context overrides the words it has seen."""
-    scale = np.float32(math.exp(_backoff_above(records, layout, miss_rule, context, 0)))
+    scale = np.float32(_finite_exp(_backoff_above(records, layout, miss_rule, context, 0)))
     for word in range(len(unigrams)):
         probabilities[word] = unigrams[word] * scale
     for level in range(1, len(layout)):
@@ -124,11 +138,12 @@ def fill_probabilities(
         backoff = _backoff_above(records, layout, miss_rule, context, level)
         weight = log_at(records, column_of(layout, level - 1, BACKOFF), context[level - 1])
         if miss_rule == IS_FLAT and weight != 0:
-            probabilities[:] = math.exp(weight)
+            probabilities[:] = _finite_exp(weight)
         start, stop = children_of(records, layout, level - 1, context[level - 1])
         for node in range(start, stop):
             word = min(value_at(records, words, node), len(unigrams) - 1)
-            probabilities[word] = math.exp(np.float32(log_at(records, probs, node) + backoff))
+            log_prob = min(log_at(records, probs, node) + backoff, _LARGEST_LOG)
+            probabilities[word] = math.exp(np.float32(log_prob))
 
 
 @kernel
@@ -153,7 +168,7 @@ def find_best(
         to_beat = best_logs[-1]
         for index in range(start, stop):
             node = index if level else ranked_unigrams[index]
-            score = log_at(records, probs, node) + backoff
+            score = min(log_at(records, probs, node) + backoff, _LARGEST_LOG)
             if score <= to_beat:
                 if level:
                     continue
@@ -168,6 +183,11 @@ def find_best(
                     rank -= 1
                 best_words[rank], best_logs[rank] = word, score
                 to_beat = best_logs[-1]
+
+
+@helper
+def _finite_exp(log: float) -> float:
+    return math.exp(min(log, _LARGEST_LOG))
 
 
 @helper

@@ -109,6 +109,14 @@ FORMATS = [  # A file has the first format that matches it.
         "is a fastText binary. Use the .vec file that comes with it.",
     ),
     Format(
+        "IRSTLM",
+        "an IRSTLM model",
+        sig.is_irstlm,
+        "is in one of IRSTLM's own formats (iARPA, qARPA or binary), whose values are not those of "
+        "an ARPA file. Convert it with IRSTLM: compile-lm --text=yes MODEL model.arpa. "
+        "For a quantised model, use the file that quantize-lm was given.",
+    ),
+    Format(
         "ARPA",
         "an ARPA model",
         sig.is_arpa,
@@ -118,6 +126,7 @@ FORMATS = [  # A file has the first format that matches it.
         "ngram",
         "ngram.formats.arpa.reader:read_arpa",
         "ngram.formats.arpa.writer:write_arpa",
+        sig.may_be_arpa,
     ),
     _vectors("word2vec", "word2vec text", ".vec", sig.is_word2vec, sig.may_be_word2vec),
     _vectors(

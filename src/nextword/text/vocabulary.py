@@ -8,12 +8,17 @@ from typing import Self
 import numpy as np
 
 from nextword.core.arrays import Array, Bytes, Ids, Ints
-from nextword.core.errors import UnwritableError
+from nextword.core.errors import NextwordError, UnwritableError
 from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokens import Tokens
 
 SPECIAL_TOKENS = ("<unk>", "<s>", "</s>")
 UNKNOWN, START, END = range(len(SPECIAL_TOKENS))
+
+
+def with_nuls_escaped(text: bytes) -> bytes:
+    """Write each NUL as `\\x00`. A token cannot hold one, but a word in another tool's file may."""
+    return text.replace(b"\0", rb"\x00") if b"\0" in text else text
 
 
 class Vocabulary:
@@ -30,6 +35,8 @@ class Vocabulary:
     def from_array(cls, array: Bytes) -> Self:
         packed = array.tobytes()
         packed.decode()  # Kernels rely on valid UTF-8, so this checks it.
+        if not packed.endswith(b"\0"):
+            raise ValueError("the vocabulary is cut short")
         return cls(packed)
 
     def to_array(self) -> Bytes:
@@ -54,6 +61,10 @@ class Vocabulary:
     def table(self) -> TokenTable:
         table = TokenTable(len(self))
         table.add(keys_of(self.tokens))
+        if table.size != len(self):
+            raise NextwordError(
+                "The model is damaged: its vocabulary repeats a token. Copy it or train it again."
+            )
         return table
 
     @cached_property
@@ -82,7 +93,7 @@ class Vocabulary:
 
     def refuse_white_space(self, file_format: str) -> None:
         """Raise an error if a token has white space, which separates the fields of this format."""
-        if space := re.search(rb"\s", self.tokens.data):
+        if space := re.search(rb"[ \t\r\n]", self.tokens.data):
             token = self[int(np.searchsorted(self.tokens.stops, space.start()))]
             raise UnwritableError(
                 f"{file_format} cannot hold the token {token!r}, because it has white space in it. "

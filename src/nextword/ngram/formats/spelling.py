@@ -1,9 +1,20 @@
-"""Names for the white space characters, which separate an ARPA file's fields."""
+"""White space in an ARPA file: what separates its fields, and how such a character is named."""
 
+from nextword.text.tokenizers import splitting
 from nextword.text.tokenizers.base import CharacterTokenizer, Tokenizer
+from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import Vocabulary
 
 _NAMES = {" ": "<space>", "\t": "<tab>", "\v": "<vertical-tab>", "\f": "<form-feed>"}
+_SEPARATORS_TO_NULS = bytes.maketrans(b" \t\r", bytes(3))
+
+
+def split_fields(lines: bytes) -> Tokens:
+    """Split as KenLM does: a vertical tab or a form feed is part of a word. Blank lines stay."""
+    if b"\v" in lines or b"\f" in lines:
+        fields = splitting.split(lines.translate(_SEPARATORS_TO_NULS), splitting.AT_NULS, True)
+        return Tokens(lines, fields.starts, fields.stops)
+    return splitting.split(lines, splitting.AT_SPACES, keep_blank=True)
 
 
 def with_spaces_named(vocabulary: Vocabulary, tokenizer: Tokenizer) -> Vocabulary:

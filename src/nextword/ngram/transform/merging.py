@@ -11,6 +11,7 @@ import numpy as np
 from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints, offsets_of
 from nextword.lm.mixture import Mixture
 from nextword.ngram.transform.normalising import renormalise
+from nextword.ngram.trie.checking import check_structure
 from nextword.ngram.trie.packed import (
     ABSENT,
     BACKOFF,
@@ -31,6 +32,7 @@ def merged(mixture: Mixture, tries: list[Trie], threads: int | None) -> tuple[Vo
     order = scattered_order(mixture.vocabulary)
     vocabulary, views = mixture.vocabulary.select(order), []
     for part, source in zip(mixture.parts, tries, strict=True):
+        check_structure(source, threads)
         new_ids = vocabulary.encode(part.model.vocabulary.tokens)
         views.append(_View(source, new_ids, part.ids[order], part.log_shares[order]))
     trie = _union(views, len(vocabulary))

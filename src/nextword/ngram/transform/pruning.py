@@ -13,6 +13,7 @@ from nextword.jit.kernels import kernel
 from nextword.ngram.options import PruneOptions
 from nextword.ngram.transform.frequencies import stationary
 from nextword.ngram.transform.normalising import leftovers, renormalise
+from nextword.ngram.trie.checking import check_structure
 from nextword.ngram.trie.packed import Trie
 from nextword.ngram.trie.subset import subset
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
@@ -25,6 +26,7 @@ def pruned(trie: Trie, options: PruneOptions) -> Trie:
             f"--size {options.size:,} would leave no n-gram but single words, of which there are "
             f"{words:,}, and which all stay. Give a larger size."
         )
+    check_structure(trie, options.threads)
     scores = _scores(trie, options.threads) if trie.order > 1 else []
     least = np.log1p(options.threshold or 0)
     if options.size is not None and (surplus := sum(trie.sizes) - options.size) > 0:
@@ -59,7 +61,8 @@ def _scores(trie: Trie, threads: int | None) -> list[Floats]:
         # Add the loss for the n-gram's word to that for the words that already back off.
         loss = frequencies * (left.log_probs - left.lower_log_probs - log_weight)
         loss += arrivals * upper * (np.log(np.maximum(upper / lower, 1e-300)) - log_weight)
-        scores[level][batch.nodes] = np.maximum(loss, 0)
+        # A NaN would drop a context and keep its n-grams. Only absurd weights give one.
+        scores[level][batch.nodes] = np.fmax(loss, 0)
 
     visit_ngrams(trie, weigh, "Scoring n-grams", threads)
     for level in range(trie.order - 1, 1, -1):

@@ -15,6 +15,7 @@ import numpy as np
 from nextword.core.arrays import Ids, Ints, offsets_of
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import track
+from nextword.ngram.trie.checking import DamagedTrieError
 from nextword.ngram.trie.count_codes import LARGEST_COUNT
 from nextword.ngram.trie.packed import ABSENT, BACKOFF, CHILD, NEVER, PROB, WORD, Trie
 from nextword.ngram.trie.sorting import rows_per_shard, sorted_order, split_into_shards
@@ -25,29 +26,26 @@ Result = TypeVar("Result")
 _TO_FILL_IN = NEVER - 1  # This is a placeholder cost.
 
 
-class ConflictError(Exception):
-    """One n-gram is given twice, with different values."""
-
-    def __init__(self, words: Ids) -> None:
-        self.words = words
-
-
 class _IrregularError(Exception):
-    """An n-gram is repeated, or lacks its prefix or suffix, or a size was wrong."""
+    """An n-gram is repeated, or lacks its prefix, or a size was wrong."""
 
 
 def build_trie(
-    read_levels: Callable[[], Iterable[Ids]], likely_sizes: list[int], threads: int | None
+    read_levels: Callable[[], Iterable[Ids]],
+    likely_sizes: list[int],
+    on_conflict: Callable[[Ids], None],
+    threads: int | None,
 ) -> Trie:
     """The unigrams must be complete and in id order.
 
     Usually the sizes are right and nothing is missing, and one level is held at a time. If not,
-    the levels are read again.
+    the levels are read again. Of an n-gram's rows, the first counts. If others have different
+    values, `on_conflict` gets the ids of some such n-grams.
     """
-    with contextlib.suppress(_IrregularError, MemoryError):
+    with contextlib.suppress(_IrregularError, DamagedTrieError, MemoryError):
         if max(likely_sizes) <= LARGEST_COUNT:
             return _build(iter(read_levels()), likely_sizes, threads)
-    levels = _regularised(list(read_levels()), threads)
+    levels = _regularised(list(read_levels()), on_conflict, threads)
     return _build(iter(levels), list(map(len, levels)), threads)
 
 
@@ -71,8 +69,6 @@ def _build(levels: Iterator[Ids], sizes: list[int], threads: int | None) -> Trie
         return parents[0], np.bincount(parents - parents[0])
 
     def fill_in(batch: Batch) -> None:
-        if batch.suffixes.min(initial=0) == ABSENT:
-            raise _IrregularError
         level, nodes = batch.level, batch.nodes
         costs = trie.read(level, PROB, nodes.start, nodes.stop)
         if (wanted := costs == _TO_FILL_IN).any():
@@ -124,9 +120,11 @@ def _map_sorted(
     return track(results, f"Sorting {width}-grams", len(shards))
 
 
-def _regularised(levels: list[Ids], threads: int | None) -> list[Ids]:
+def _regularised(
+    levels: list[Ids], on_conflict: Callable[[Ids], None], threads: int | None
+) -> list[Ids]:
     """Remove duplicates, and add a placeholder row for each missing prefix and suffix."""
-    levels = list(levels)
+    levels, without_repeats = list(levels), partial(_without_repeats, on_conflict)
     for level in range(len(levels) - 1, 0, -1):
         parts = [levels[level]]
         if level + 1 < len(levels):
@@ -134,17 +132,17 @@ def _regularised(levels: list[Ids], threads: int | None) -> list[Ids]:
                 needed = levels[level + 1][:, first_word : first_word + level + 3].copy()
                 needed[:, -2:] = _TO_FILL_IN, 0
                 parts.append(needed)
-        distinct = _map_sorted(_without_repeats, np.concatenate(parts), len(levels[0]), threads)
+        distinct = _map_sorted(without_repeats, np.concatenate(parts), len(levels[0]), threads)
         levels[level] = np.concatenate([parts[0][:0], *distinct])
     return levels
 
 
-def _without_repeats(_: int, rows: Ids) -> Ids:
+def _without_repeats(on_conflict: Callable[[Ids], None], _: int, rows: Ids) -> Ids:
     """The sort is stable, so a given row comes before any placeholder for it."""
     later, earlier = rows[1:], rows[:-1]
     repeats = (later[:, :-2] == earlier[:, :-2]).all(axis=1)
     differs = (later[:, -2:] != earlier[:, -2:]).any(axis=1)
     conflicts = repeats & (later[:, -2] != _TO_FILL_IN) & differs
     if conflicts.any():
-        raise ConflictError(later[conflicts.argmax(), :-2])
+        on_conflict(later[conflicts.argmax(), :-2].copy())
     return rows.compress(np.concatenate([[True], ~repeats]), axis=0)

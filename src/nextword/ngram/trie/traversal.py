@@ -11,7 +11,8 @@ from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import track
 from nextword.jit.intrinsics import choose, unsigned
 from nextword.jit.kernels import kernel
-from nextword.ngram.trie.packed import CHILD, WORD, Trie
+from nextword.ngram.trie.checking import DamagedTrieError
+from nextword.ngram.trie.packed import ABSENT, CHILD, WORD, Trie
 
 _CONTEXTS_PER_BATCH = 1 << 15
 
@@ -26,7 +27,7 @@ class Batch:
     parents: Ids
     """These are the n-grams' contexts, relative to `contexts.start`."""
     suffixes: Ints
-    """These are the nodes of the n-grams without their first words, or `ABSENT`."""
+    """These are the nodes of the n-grams without their first words."""
 
 
 def visit_ngrams(
@@ -42,6 +43,8 @@ def visit_ngrams(
             suffixes = words.astype(np.int64)
         else:  # An n-gram's suffix extends its context's suffix.
             suffixes = trie.find(level - 1, below[contexts].astype(np.int64).take(parents), words)
+            if suffixes.min(initial=0) == ABSENT:
+                raise DamagedTrieError(f"it lacks the suffix of a {level + 1}-gram")
         visit(Batch(level, contexts, nodes, parents, suffixes))
         if len(links):
             links[nodes] = suffixes

@@ -8,6 +8,7 @@ import pytest
 import nextword
 import reference
 from helpers import same_arrays
+from nextword.compat import kenlm
 
 SMALL = """\\data\\
 ngram 1=5
@@ -78,7 +79,16 @@ def test_layout_is_lmplzs(model, tmp_path):
         lambda text: text.replace("ngram 2=3", "ngram 2=1"),
         lambda text: text.replace("ngram 2=3", "ngram 2=4000000000"),
         lambda text: text.replace("ngram 2=3\n", ""),
-        lambda text: text.replace("\t0\n", "\n").replace("0\t<s>", "-99\t<s>"),
+        lambda text: text.replace("\t0\n", "\n"),
+        lambda text: "# A comment.\n" * 50_000 + text,
+        lambda text: "ARPA\n\n" + text,
+        lambda text: text.replace("ngram 2=3", "ngram +2=+3 # bigrams"),
+        lambda text: text.replace("\n\n", "\n\f\v\n").replace("-0.35", "\f-0.35"),
+        lambda text: text.replace("-0.25", "-0.25" + "0" * 400),
+        lambda text: text.replace("-0.7\t</s>\t0\n", "-0.7\t</s>\t0\n-0.1\t</s>\t-1\n"),
+        lambda text: text.replace("\n\n\\2", "\n-0.4\ta\n\n\\2"),
+        lambda text: text.replace("\n\n\\end", "\n-0.1\t<s> a\n\n\\end"),
+        lambda text: text.replace("-1.0\t<unk>", "-3\t<unk>\t-1\n-1.0\t<UNK>"),
         lambda text: text.replace("<unk>", "<UNK>"),
         lambda text: text.replace("-0.25", "-2.5E-01").replace("-0.35", "-.350000000001"),
         lambda text: text.replace("-0.25\t<s> a\n", "-0.25\t<s> a\n" * 2),
@@ -93,6 +103,7 @@ def test_dialects_read_alike(change, write):
     "change",
     [
         lambda text: text.replace("-1.0\t<unk>\t0\n", ""),
+        lambda text: text.replace("0\t<s>", "-99\t<s>"),
         lambda text: text.replace("-0.25", "0.001"),
         lambda text: text.replace("-0.25", "-inf"),
         lambda text: text.replace("=3\n", "=3\nngram 3=0\n").replace("\\end", "\\3-grams:\n\\end"),
@@ -102,10 +113,68 @@ def test_odd_values_follow_the_backoff_rule(change, write):
     assert_scores_follow_the_file(write("odd.arpa", change(SMALL)), LINES)
 
 
-def test_another_encoding(write):
+@pytest.mark.parametrize("word", ["\f", "\va", "a\f", "x\vy", "\xa0", "\\end\\", "-0.5", "a\0b"])
+def test_only_spaces_and_tabs_end_a_word(word, write, tmp_path):
+    path = write("odd.arpa", SMALL.replace("café", word))
+    nextword.load(path).save(tmp_path / "again.arpa")
+    for model in map(kenlm.Model, (path, tmp_path / "again.arpa")):
+        state = kenlm.State()
+        scores = [model.BaseScore(state, w, state) for w in ("a", word.replace("\0", r"\x00"))]
+        assert scores == pytest.approx([-0.5, -0.35])
+        assert model.score("a\fa\va") == model.score("a a a")  # KenLM splits text at both.
+
+
+def test_sentence_marks_as_words_follow_the_file(write):
+    text = SMALL.replace("0\t<s>", "-99\t<s>").replace("café </s>", "café </s>\t-0.4")
+    text = text.replace("\\end", "\\3-grams:\n-0.01\tcafé </s> <s>\n\\end")
+    model = kenlm.Model(write("marks.arpa", text))
+    assert model.score("<s> a", bos=False, eos=False) == pytest.approx(-99.25)
+    assert model.score("café </s> <s>", bos=False, eos=False) == pytest.approx(-1.06)
+    assert model.score("café </s> a", bos=False, eos=False) == pytest.approx(-1.95)
+
+
+def test_the_unknown_word_has_two_spellings(write):
+    model = kenlm.Model(write("unk.arpa", SMALL.replace("a café", "a <UNK>")))
+    assert model.score("a novel", eos=False) == pytest.approx(-0.6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_first_of_repeated_entries_counts(model, seed, tmp_path, write, caplog):
+    model.save(tmp_path / "whole.arpa")
+    rng = random.Random(seed)
+    header, *sections, end = (tmp_path / "whole.arpa").read_text().split("\n\n")
+    for order, section in enumerate(sections):
+        lines = [line for line in section.split("\n")[1:] if "<unk>" not in line]
+        sections[order] += "".join("\n-7\t" + line.split("\t")[1] for line in rng.sample(lines, 50))
+    assert same_arrays(model, nextword.load(write("a", "\n\n".join([header, *sections, end]))))
+    assert "this line is ignored" in caplog.text
+    assert "the first entry is used" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "iARPA\n\n" + SMALL,
+        "\ufeffiARPA\r\n" + SMALL,
+        "\n# Built today.\niARPA\n" + SMALL,
+        "qARPA 2 256 256\n\n" + SMALL,
+        b"blmt 2 5 3\n\0\xff",
+        b"QblmtI 2 5 3\n\0\xff",
+    ],
+)
+def test_irstlms_own_formats_are_refused(content, write):
+    with pytest.raises(nextword.NextwordError, match="compile-lm"):
+        nextword.load(write("model.arpa", content))
+
+
+def test_a_corpus_may_mention_irstlms_formats(write):
+    assert "iARPA" in nextword.train_ngram(write("text.txt", "iARPA\nblmt 2 5 3\n")).vocabulary
+
+
+def test_another_encoding(write, caplog):
     path = write("latin.arpa", SMALL.encode("latin-1"))
-    with pytest.raises(nextword.NextwordError, match=r"line 10: .*--encoding"):
-        nextword.load(path)
+    assert kenlm.Model(path).score("a café".encode("latin-1")) == pytest.approx(-1.05)
+    assert re.search(r"such as caf\\xe9.*--encoding", caplog.text)
     assert same_arrays(nextword.load(path, encoding="latin-1"), nextword.load(write("a", SMALL)))
 
 
@@ -138,8 +207,7 @@ def test_shuffled_and_pruned_files(model, sentences, seed, tmp_path, write, monk
         ("\\2-grams:", "\\3-grams:", "line 12: expected the heading"),
         ("\\end\\", "", "cut short"),
         ("-0.7\t</s>\t0\n", "", "lacks </s>"),
-        ("-0.5\ta\t-0.2\n", "-0.5\ta\t-0.2\n-0.4\ta\n", "line 9: 'a' is listed again"),
-        ("-0.35\ta café\n", "-0.35\ta café\n-0.3\ta café\n", "'a café' twice"),
+        ("-0.", "0.", "are positive"),
         ("ngram 2=3\n", "ngram 2=3\nngram 3=7\n", "announces 7 3-grams but lists none"),
     ],
 )

@@ -25,6 +25,8 @@ _LOG_OF_ZERO = int.from_bytes(b"-999", "little")  # KenLM rejects a backoff of -
 def write_arpa(model: NgramModel, path: Path, threads: int | None) -> None:
     require_backoff_rule(model.miss_rule, "written as ARPA")
     files.write(path, arpa_text(model, threads))
+    if b"\0<UNK>\0" in model.vocabulary.tokens.data:
+        log.warning("This model has the word <UNK>, which readers of ARPA files take for <unk>.")
     log.info(f"An ARPA file does not store its tokenizer. {import_advice(model.tokenizer)}")
 
 
