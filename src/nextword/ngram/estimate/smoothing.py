@@ -12,6 +12,8 @@ Witten-Bell has no D, but adds one to S(h) for each distinct w. The whole count 
 goes to the weight, as in KenLM.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,15 +22,28 @@ from nextword.core.arrays import Array, Doubles, Floats, Ids
 from nextword.jit.intrinsics import choose, clamp, unsigned
 from nextword.jit.kernels import helper, kernel
 from nextword.ngram.estimate.counting import CountTrie
-from nextword.ngram.estimate.discounts import by_count
+from nextword.ngram.estimate.discounts import DEFAULT_DISCOUNTS, by_count
 from nextword.ngram.options import NgramOptions
 from nextword.ngram.trie.count_codes import TALLIED, count_of, counts_of
 from nextword.ngram.trie.packed import BACKOFF, PROB, costs_of, probabilities_of
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
-from nextword.text.vocabulary import START
+from nextword.text.vocabulary import START, UNKNOWN, Vocabulary
 
 _LEAST_UNSEEN = 1e-4  # Katz cannot rescale less lower-order probability than this.
 _TOTAL, _RESERVED, _COVERED = range(3)
+
+
+@dataclass(frozen=True)
+class LmplzSettings:
+    """The choices that only `nextword lmplz` offers."""
+
+    allowed: Vocabulary | None = None
+    """N-grams with any other word are pruned."""
+    fallback: Sequence[float] = DEFAULT_DISCOUNTS
+    interpolates_unigrams: bool = True
+    """If not, `<unk>` gets all the probability that is discounted from the unigrams."""
+    least_words: int = 0
+    """The uniform distribution below the unigrams is over at least this many words."""
 
 
 class _Group(NamedTuple):
@@ -46,7 +61,14 @@ class _Group(NamedTuple):
 class Smoother:
     """Turns counts into costs, using only a context's n-grams and their suffixes."""
 
-    def __init__(self, options: NgramOptions, discounts: list[list[float]], is_word: Array) -> None:
+    def __init__(
+        self,
+        options: NgramOptions,
+        discounts: list[list[float]],
+        is_word: Array,
+        lmplz: LmplzSettings,
+    ) -> None:
+        self._interpolates, self._least_words = lmplz.interpolates_unigrams, lmplz.least_words
         self._smoothing, self._delta = options.smoothing, options.delta or 1
         self._discounts = list(map(by_count, discounts))
         self._words = int(is_word.sum()) - 1  # <s> is never predicted.
@@ -55,7 +77,10 @@ class Smoother:
         takes_share = is_word & (np.arange(len(is_word)) != START)
         if self._smoothing == "katz" and (is_unseen := takes_share & (counts == 0)).any():
             takes_share = is_unseen  # This avoids the rounding error of 1 - (V - 1) / V.
-        probs = (takes_share / np.count_nonzero(takes_share)).astype(np.float32)
+        if not self._interpolates:
+            takes_share = np.arange(len(is_word)) == UNKNOWN
+        shares = max(np.count_nonzero(takes_share), self._least_words)
+        probs = (takes_share / shares).astype(np.float32)
         parents = np.zeros(len(probs), np.int32)
         self._apply(0, _Group(counts, is_word, parents, probs, np.empty(1, np.float32)))
         probs[START] = 1

@@ -3,7 +3,6 @@
 It works in memory if that is sure to fit, and otherwise on disk. The model is the same.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -18,13 +17,13 @@ from nextword.core.parallel import Threads, thread_count
 from nextword.core.progress import log
 from nextword.keywords import NgramKeywords
 from nextword.ngram.estimate.counting import count_into_trie, in_trie_order
-from nextword.ngram.estimate.discounts import DEFAULT_DISCOUNTS, discounts_by_order
+from nextword.ngram.estimate.discounts import discounts_by_order
 from nextword.ngram.estimate.memory_budget import MemoryBudget
 from nextword.ngram.estimate.on_disk.counting import count_into_files
 from nextword.ngram.estimate.on_disk.runner import TaskRunner
 from nextword.ngram.estimate.on_disk.smoothing import smooth_files
 from nextword.ngram.estimate.rows import Pruning
-from nextword.ngram.estimate.smoothing import Smoother, smooth
+from nextword.ngram.estimate.smoothing import LmplzSettings, Smoother, smooth
 from nextword.ngram.model import NgramModel
 from nextword.ngram.options import NgramOptions
 from nextword.ngram.trie.count_codes import LARGEST_COUNT
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _PACKING_BYTES = 320  # This is per record, since several runs wait to be written.
+_USUAL = LmplzSettings()
 
 
 @takes(NgramOptions)
@@ -69,15 +69,14 @@ def estimate(
     source: Source,
     options: NgramOptions,
     tokenizer: Tokenizer | None = None,
-    allowed: Vocabulary | None = None,
-    fallback: Sequence[float] = DEFAULT_DISCOUNTS,
+    lmplz: LmplzSettings = _USUAL,
 ) -> NgramModel:
-    """Train on this machine. Words that are not `allowed` are pruned."""
+    """Train on this machine."""
     budget, wanted = MemoryBudget.of(options), thread_count(options.threads)
     options, limits = replace(options, threads=budget.threads(wanted)), _limits(options, budget)
     known = (tokenizer, Vocabulary.of([])) if tokenizer else None
     corpus = in_trie_order(encode_corpus(source, options, known, limits), options.threads)
-    job, words = _Estimator(corpus, options, allowed, fallback), len(corpus.vocabulary)
+    job, words = _Estimator(corpus, options, lmplz), len(corpus.vocabulary)
     del corpus  # The job frees it after counting.
     threads = budget.threads(wanted, words)
     if options.order == 1 or budget.holds(job.counts, options.order, threads):
@@ -90,7 +89,7 @@ def estimate(
 
 def estimate_encoded(corpus: Corpus, options: NgramOptions) -> NgramModel:
     """Train in memory. The corpus's ids may be overwritten."""
-    job = _Estimator(in_trie_order(corpus, options.threads), options, None, DEFAULT_DISCOUNTS)
+    job = _Estimator(in_trie_order(corpus, options.threads), options)
     return job.in_memory(options.threads)
 
 
@@ -110,7 +109,7 @@ def _estimate_on(scheduler: "str | Client", source: Source, options: NgramOption
         if options.order == 1:  # Unigrams need only the word counts.
             return estimate_encoded(corpus, options)
         corpus = in_trie_order(corpus, options.threads)
-        job = _Estimator(corpus, options, None, DEFAULT_DISCOUNTS)
+        job = _Estimator(corpus, options)
         cluster.tasks_per_worker = budget.threads(wanted, len(corpus.vocabulary))
         task_bytes = budget.task_bytes(cluster.tasks_per_worker, len(corpus.vocabulary))
         runner = TaskRunner(cluster, cluster.threads, scratch, task_bytes)
@@ -123,17 +122,13 @@ def _limits(options: NgramOptions, budget: MemoryBudget) -> CorpusLimits:
 
 class _Estimator:
     def __init__(
-        self,
-        corpus: Corpus,
-        options: NgramOptions,
-        allowed: Vocabulary | None,
-        fallback: Sequence[float],
+        self, corpus: Corpus, options: NgramOptions, lmplz: LmplzSettings = _USUAL
     ) -> None:
         if corpus.counts.sum() > LARGEST_COUNT:
             raise NextwordError(f"A corpus may have up to {LARGEST_COUNT:,} tokens. Use less text.")
-        self._corpus, self._options, self._fallback = corpus, options, fallback
+        self._corpus, self._options, self._lmplz = corpus, options, lmplz
         self.counts, self._is_adjusted = corpus.counts, options.smoothing == "kneser-ney"
-        self._pruning = _pruning(corpus, options, allowed)
+        self._pruning = _pruning(corpus, options, lmplz.allowed)
         self._is_word = self._pruning.is_word if self._pruning else np.ones(len(self.counts), bool)
         self._history: dict[str, Any] = {
             "smoothing": options.smoothing,
@@ -171,10 +166,10 @@ class _Estimator:
         self._corpus = replace(self._corpus, stream=np.empty(0, np.int32))
 
     def _smoother(self, tallies: Ints, sizes: list[int]) -> Smoother:
-        discounts = discounts_by_order(tallies, sizes, self._options, self._fallback)
+        discounts = discounts_by_order(tallies, sizes, self._options, self._lmplz.fallback)
         if any(map(any, discounts)):
             self._history["discounts"] = [[round(each, 6) for each in row] for row in discounts]
-        return Smoother(self._options, discounts, self._is_word)
+        return Smoother(self._options, discounts, self._is_word, self._lmplz)
 
     def _model(self, trie: Trie) -> NgramModel:
         vocabulary = self._corpus.vocabulary
