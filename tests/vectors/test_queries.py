@@ -1,5 +1,6 @@
 import json
 import pickle
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -51,6 +52,71 @@ def test_gensims_call_forms(royals):
     assert royals.get_mean_vector([royals["man"], "man", "absent"]).tolist() == [0, 1, 0]
     assert royals.n_similarity(["man", "woman"], ["man"]) == pytest.approx(5**-0.5)
     assert royals.get_index("absent", -1) == -1
+
+
+def test_gensims_keywords(royals):
+    assert royals.similarity(w1="king", w2="queen") == 1 - royals.distance(w1="king", w2="queen")
+    assert royals.n_similarity(ws1=["man", "absent"], ws2=["man"]) == 1
+    assert royals.similar_by_word(word="man", topn=1)[0][0] == "king"
+    assert royals.similar_by_vector(vector=np.array([0, 0, 3]), topn=1) == [("woman", 1)]
+    assert royals.most_similar([["man", -1]]) == royals.most_similar(negative="man")
+    assert royals.most_similar("man", None, 9, 1, 4) == [("queen", 0), ("woman", 0)]
+    assert royals.most_similar("man", restrict_vocab=0) == royals.most_similar("man")
+    assert royals.most_similar("man", topn=0) == []
+    mean = royals.get_mean_vector(keys=["man", "absent", "woman"], weights=[1, 9, -3])
+    assert mean.tolist() == [0, 0.25, -0.75]
+    with pytest.raises(KeyError):
+        royals.get_mean_vector(["man", "absent"], ignore_missing=False)
+    with pytest.raises(ZeroDivisionError):
+        royals.n_similarity([], ["man"])
+
+
+def test_without_topn_every_cosine_is_given(royals):
+    expected = [royals.similarity("king", word) for word in royals]
+    assert royals.most_similar("king", topn=None) == pytest.approx(expected)
+    assert royals.similar_by_word("king", None, 3) == pytest.approx(expected[:3])
+
+
+def test_the_odd_one_out_skips_unknown_words(royals, caplog):
+    assert royals.doesnt_match(["king", "absent", "apple", "man", "queen"]) == "apple"
+    assert "'absent'" in caplog.text
+    assert royals.doesnt_match(["absent", "king"]) == "king"
+    with pytest.raises(ValueError, match="No word"):
+        royals.doesnt_match(["absent"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(3))
+def test_lengths_change_no_cosine(seed):
+    rng = np.random.default_rng(seed)
+    matrix, words = rng.uniform(-1, 1, (40, 9)), [f"w{row}" for row in range(40)]
+    scales = rng.choice([1, 1e-37, 1e-30, 1e-20, 1e-12, 1e12, 1e19, 1e30, 3e38], (40, 1))
+    plain, scaled = (nextword.WordVectors(words, rows) for rows in (matrix, matrix * scales))
+
+    def answers(vectors, scale):
+        query = (matrix[0] * scale).astype(np.float32 if 1e-38 < scale < 1e38 else float)
+        lists = [
+            *vectors.most_similar_batch(words),
+            vectors.most_similar(query),
+            vectors.analogy(*words[:3]),
+        ]
+        found, cosines = zip(*chain(*lists), strict=True)
+        numbers = [
+            cosines,
+            vectors.most_similar(query, topn=None),
+            [vectors.similarity(word, "w0") for word in words],
+            [vectors.n_similarity([word, word], ["w1"]) for word in words],
+            vectors.get_mean_vector(words),
+            *vectors.get_normed_vectors(),
+            *vectors.word_map().values(),
+        ]
+        return (found, vectors.doesnt_match(words)), np.concatenate(numbers)
+
+    expected = answers(plain, 1)
+    for scale in (1e30, 1e-30, 1e300, 1e-300):
+        found = answers(scaled, scale)
+        assert found[0] == expected[0]
+        np.testing.assert_allclose(found[1], expected[1], atol=1e-4)
 
 
 @pytest.mark.parametrize(("words", "value"), [("ab", np.nan), ("aa", 1), (["a", ""], 1)])

@@ -17,5 +17,5 @@ class OpenOptions(DeviceOptions, TokenizerOptions):
 class LoadOptions(ThreadOptions, EncodingOptions, OpenOptions):
     """Options for opening a model, including the settings that other tools' formats lack."""
 
-    keep_first: bool = option(False, "If a vector file repeats a word, keep its first vector.")
+    keep_first: bool = option(False, "Do not warn if a vector file repeats a word.")
     escape_bytes: bool = option(False, "In a vector file, write undecodable bytes like \\xe9.")

@@ -21,7 +21,7 @@ from nextword.core.progress import log
 from nextword.display.terminal import Printable
 from nextword.records.source import Source
 from nextword.text.model import EmbeddingModel
-from nextword.vectors.neighbours import inverse_lengths, nearest, unit_rows
+from nextword.vectors.neighbours import Directions, nearest, unit_rows
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d\d?)?")
 _ID = re.compile(r"\D*\d+")
@@ -124,7 +124,7 @@ def _score_analogies(
     covered, correct = _covered(asked, 1, name), np.zeros(len(asked), bool)
     a, b, c = unit_rows(words.model.vectors[asked[covered, :3].T])
     searched = words.model.vectors[: words.count]
-    rows, _ = nearest(searched, inverse_lengths(searched), b + c - a, _CANDIDATES)
+    rows, _ = nearest(Directions.of(searched), b + c - a, _CANDIDATES)
     candidates = words.commonest_spelling[rows]
     is_new = (candidates[:, :, None] != asked[covered, None, :3]).all(2)
     answers = candidates[np.arange(len(candidates)), is_new.argmax(1)]

@@ -1,16 +1,17 @@
-"""Word vectors and their queries. The method names follow gensim's."""
+"""Word vectors and their queries. Names and arguments follow gensim's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from numbers import Real
-from typing import Any, Self, Unpack
+from numbers import Integral, Real
+from typing import Any, Self, Unpack, overload
 
 import numpy as np
 
 from nextword.core.arrays import Array, Floats, Ints, read_only
 from nextword.core.errors import NextwordError, did_you_mean, excerpt
 from nextword.core.options import require_count, takes
+from nextword.core.progress import log
 from nextword.keywords import QuestionKeywords
 from nextword.records.options import ReadOptions
 from nextword.records.source import Files, Source
@@ -20,7 +21,7 @@ from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.registry import stored_tokenizer
 from nextword.text.vocabulary import Vocabulary
 from nextword.vectors.evaluation import AnalogyResult, SimilarityResult, evaluate_vectors
-from nextword.vectors.neighbours import cosine, inverse_lengths, nearest, unit_rows
+from nextword.vectors.neighbours import Directions, cosine, nearest, unit_rows
 from nextword.vectors.options import MAPPED_WORDS, MOST_MAPPED_WORDS, QuestionOptions
 from nextword.vectors.projection import principal_plane
 
@@ -33,11 +34,16 @@ Neighbours = list[tuple[str, float]]
 
 _KEY_TYPES = (str, int, np.integer)
 _WORDS_TO_SUGGEST_FROM = 100_000
+_LARGEST_COUNT = 1 << 48
 
 
 class UnknownWordError(NextwordError, KeyError):
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put quotes around it.
+
+
+class EmptyListError(NextwordError, ZeroDivisionError):
+    """Programs written for gensim catch this as a `ZeroDivisionError`."""
 
 
 class WordVectors(EmbeddingModel):
@@ -58,9 +64,13 @@ class WordVectors(EmbeddingModel):
         vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.of(words)
         super().__init__(tokenizer or Tokenizer(), vocabulary)
         self.vectors = read_only(np.ascontiguousarray(vectors, np.float32))
-        if self.vectors.ndim != 2 or len(self.vectors) != len(self.vocabulary):
+        if (
+            self.vectors.ndim != 2
+            or len(self.vectors) != len(self.vocabulary)
+            or not self.vector_size
+        ):
             raise NextwordError(
-                f"{len(self.vocabulary)} words need a matrix with as many rows, "
+                f"{len(self.vocabulary)} words need a matrix with as many rows, and with columns, "
                 f"not one of shape {self.vectors.shape}."
             )
         if not isinstance(words, Vocabulary):  # Training and the readers do their own checks.
@@ -124,65 +134,118 @@ class WordVectors(EmbeddingModel):
 
     def get_mean_vector(
         self,
-        text: str | Iterable[Term],
-        *,
+        keys: str | Iterable[Term],
+        weights: Iterable[float] | None = None,
         pre_normalize: bool = True,
         post_normalize: bool = False,
+        ignore_missing: bool = True,
     ) -> Floats:
         """The mean over the known words of a text or a list; zeros if there are none."""
-        terms = self.tokenizer.tokenize(text) if isinstance(text, str) else text
-        rows, vectors = [], []
-        for term in terms:
+        terms = self.tokenizer.tokenize(keys) if isinstance(keys, str) else list(keys)
+        given = [1.0] * len(terms) if weights is None else list(map(float, weights))
+        if len(given) != len(terms):
+            raise NextwordError(f"There are {len(terms)} keys but {len(given)} weights.")
+        rows, row_weights, vectors = [], [], []
+        for term, weight in zip(terms, given, strict=True):
             if (row := self._find(term)) is not None:
                 rows.append(row)
-            elif not isinstance(term, str):
-                vectors.append(self._vector_of(term, norm=False))
-        weights = self._inverses.take(rows) if pre_normalize else np.ones(len(rows), np.float32)
-        total: Floats = sum(vectors, weights.dot(self.vectors.take(rows, axis=0)))
-        count = np.float32(max(len(rows) + len(vectors), 1))
-        return unit_rows(total) if post_normalize else total / count
+                row_weights.append(weight)
+            elif not (ignore_missing and isinstance(term, _KEY_TYPES)):
+                vectors.append((self._vector_of(term), weight))
+        total = sum(map(abs, row_weights)) + sum(abs(weight) for _, weight in vectors) or 1
+        shares, matrix = np.array(row_weights, np.float32), self.vectors
+        shares /= total  # Dividing before summing prevents overflow.
+        if pre_normalize:
+            matrix, inverses = self._directions
+            shares *= inverses.take(rows)
+        mean: Floats = shares.dot(matrix.take(rows, axis=0))
+        for vector, weight in vectors:
+            mean += vector * (weight / total)
+        return unit_rows(mean) if post_normalize else mean
 
-    def similarity(self, first: Key, second: Key) -> float:
-        return cosine(self.get_vector(first), self.get_vector(second))
+    def similarity(self, w1: Key, w2: Key) -> float:
+        return cosine(self.vectors[self.get_index(w1)], self.vectors[self.get_index(w2)])
 
-    def distance(self, first: Key, second: Key) -> float:
-        return 1 - self.similarity(first, second)
+    def distance(self, w1: Key, w2: Key) -> float:
+        return 1 - self.similarity(w1, w2)
 
-    def n_similarity(self, first: str | Iterable[Term], second: str | Iterable[Term]) -> float:
+    def n_similarity(self, ws1: str | Iterable[Term], ws2: str | Iterable[Term]) -> float:
         """The cosine between the means of two texts or lists."""
-        means = [self.get_mean_vector(words, pre_normalize=False) for words in (first, second)]
-        return cosine(*means)
+        sides = [words if isinstance(words, str) else list(words) for words in (ws1, ws2)]
+        if not all(sides):
+            raise EmptyListError("One of the two lists is empty. Give words on both sides.")
+        return cosine(*(self.get_mean_vector(words, pre_normalize=False) for words in sides))
 
     def doesnt_match(self, words: Iterable[str]) -> str:
-        """The odd one out: the word farthest from the mean of all."""
-        listed = [] if isinstance(words, str) else list(words)
-        if len(listed) < 2:
-            raise NextwordError(f"Expected a list of two or more words, not {excerpt(words)}.")
-        rows = unit_rows(self[listed])
-        return listed[int((rows @ rows.mean(0)).argmin())]
+        """The odd one out: the word farthest from the mean of all. Unknown words are skipped."""
+        if isinstance(words, str):
+            raise NextwordError(f"Expected a list of words, not {excerpt(words)}.")
+        listed = list(words)
+        found = list(map(self._find, listed))
+        if None in found:
+            unknown = [word for word in listed if word not in self]
+            log.warning(f"These words have no vector, and are skipped: {excerpt(unknown)}")
+        known = [word for word, row in zip(listed, found, strict=True) if row is not None]
+        if not known:
+            raise NextwordError(f"No word in {excerpt(listed)} has a vector. Give some that do.")
+        rows = unit_rows(self.vectors.take([row for row in found if row is not None], axis=0))
+        return min(zip((rows @ rows.sum(0)).tolist(), known, strict=True))[1]
 
     def analogy(self, a: str, b: str, c: str, topn: int = 10) -> Neighbours:
         """`a` is to `b` as `c` is to what?"""
         return self.most_similar([b, c], [a], topn)
 
+    @overload
     def most_similar(
         self,
-        positive: Terms = (),
-        negative: Terms = (),
+        positive: Terms = None,
+        negative: Terms = None,
         topn: int = 10,
-        *,
+        clip_start: int = 0,
+        clip_end: int | None = None,
         restrict_vocab: int | None = None,
-    ) -> Neighbours:
-        """The words nearest to the sum of `positive` minus `negative`, except those given."""
-        (found,) = self.most_similar_batch([positive], [negative], topn, restrict_vocab)
-        return found
+    ) -> Neighbours: ...
+    @overload
+    def most_similar(
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: None = ...,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+    ) -> Floats: ...
+    def most_similar(
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+    ) -> Neighbours | Floats:
+        """The words nearest to the sum of `positive` minus `negative`, except those given.
+
+        Only the rows from `clip_start` to `clip_end` are searched, or the first `restrict_vocab`.
+        With `topn=None`, the result is an array with the cosine of each of those rows.
+        """
+        searched = _searched_rows(restrict_vocab, clip_start, clip_end)
+        if topn is not None:
+            return self._neighbours([positive], [negative], topn, searched)[0]
+        query = np.zeros(self.vector_size)
+        self._compose(positive, negative, query)
+        rows, inverses = self._directions.select(searched)
+        return rows.dot(unit_rows(query)) * inverses  # type: ignore[no-any-return]
 
     def similar_by_word(
-        self, term: Term, topn: int = 10, restrict_vocab: int | None = None
-    ) -> Neighbours:
-        return self.most_similar([term], None, topn, restrict_vocab=restrict_vocab)
+        self, word: Term, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        return self.most_similar([word], None, topn, restrict_vocab=restrict_vocab)
 
-    similar_by_vector = similar_by_word
+    def similar_by_vector(
+        self, vector: Term, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        return self.similar_by_word(vector, topn, restrict_vocab)
 
     def most_similar_batch(
         self,
@@ -192,7 +255,6 @@ class WordVectors(EmbeddingModel):
         restrict_vocab: int | None = None,
     ) -> list[Neighbours]:
         """`most_similar` for each of many queries. This is much faster than a loop."""
-        require_count("top", topn)
         if isinstance(positives, str):
             raise NextwordError("Expected a list of queries, but got one string. Use most_similar.")
         positives = list(positives)
@@ -201,10 +263,20 @@ class WordVectors(EmbeddingModel):
             raise NextwordError(
                 f"There are {len(positives)} positives but {len(negatives)} negatives."
             )
-        queries = np.zeros((len(positives), self.vector_size), np.float32)
+        return self._neighbours(positives, negatives, topn, _searched_rows(restrict_vocab))
+
+    def _neighbours(
+        self, positives: Sequence[Terms], negatives: Sequence[Terms], topn: int, searched: slice
+    ) -> list[Neighbours]:
+        if not isinstance(topn, Integral):
+            raise NextwordError(f"topn must be a whole number, not {excerpt(topn)}.")
+        if topn < 1:
+            return [[] for _ in positives]
+        queries = np.zeros((len(positives), self.vector_size))
         given = list(map(self._compose, positives, negatives, queries))
         spare = max(map(len, given), default=0)  # A query's words may be among its nearest.
-        rows, cosines = self.nearest(queries, topn + spare, restrict_vocab)
+        rows, cosines = nearest(self._directions.select(searched), queries, topn + spare)
+        rows += searched.indices(len(self))[0]
         answers = []
         for skip, near, near_cosines in zip(given, rows.tolist(), cosines.tolist(), strict=True):
             pairs = zip(near, near_cosines, strict=True)
@@ -232,10 +304,7 @@ class WordVectors(EmbeddingModel):
         self, queries: Floats, count: int, restrict_vocab: int | None
     ) -> tuple[Ints, Floats]:
         """Each query's nearest rows and their cosines, among the first `restrict_vocab` words."""
-        if restrict_vocab is not None:
-            require_count("restrict_vocab", restrict_vocab)
-        vectors, inverses = self.vectors[:restrict_vocab], self._inverses[:restrict_vocab]
-        return nearest(vectors, inverses, queries, count)
+        return nearest(self._directions.select(_searched_rows(restrict_vocab)), queries, count)
 
     @takes(QuestionOptions)
     def evaluate(
@@ -251,8 +320,12 @@ class WordVectors(EmbeddingModel):
         return evaluate_vectors(self, source, settings.restrict_vocab)
 
     @cached_property
-    def _inverses(self) -> Floats:
-        return inverse_lengths(self.vectors)
+    def _directions(self) -> Directions:
+        with np.errstate(invalid="ignore"):
+            directions = Directions.of(self.vectors)
+        if np.isnan(directions.inverses).any():  # Opening a `.nw` file does not check the numbers.
+            self._check_content()
+        return directions
 
     def _check_content(self) -> None:
         for row, word in enumerate(self):
@@ -268,29 +341,32 @@ class WordVectors(EmbeddingModel):
         index = self.key_to_index.get(key)
         return self.key_to_index.get(self.tokenizer.normalise(key)) if index is None else index
 
-    def _vector_of(self, term: Any, norm: bool) -> Floats:
+    def _vector_of(self, term: Any) -> Array:
+        """A word's unit vector, or a given vector as it is."""
         if isinstance(term, _KEY_TYPES):
-            row = self.get_index(term)
-            return np.asarray(self.vectors[row] * (self._inverses[row] if norm else 1))
+            row, (rows, inverses) = self.get_index(term), self._directions
+            return np.asarray(rows[row] * inverses[row])
         if _is_vector(term) and len(term) == self.vector_size and np.isfinite(term).all():
-            return np.asarray(term, np.float32)
+            return np.asarray(term, np.float64)
         raise NextwordError(
             f"Expected a word or {self.vector_size} finite floats, not {excerpt(term)}."
         )
 
-    def _compose(self, positive: Any, negative: Any, query: Floats) -> set[int]:
+    def _compose(self, positive: Any, negative: Any, query: Array) -> set[int]:
         """Add the terms into `query`, and return the rows of the words among them."""
         rows = set()
         for terms, sign in ((positive, 1), (negative, -1)):
             is_single = isinstance(terms, _KEY_TYPES) or _is_vector(terms)
             for item in [terms] if is_single else () if terms is None else terms:
-                is_weighted = isinstance(item, tuple) and isinstance(item[-1], Real)
-                term, weight = item if is_weighted else (item, sign)
-                query += self._vector_of(term, norm=True) * weight
+                is_pair = isinstance(item, tuple | list) and len(item) == 2
+                term, weight = item if is_pair and isinstance(item[1], Real) else (item, sign)
+                query += self._vector_of(term) * np.float64(weight)
                 if isinstance(term, _KEY_TYPES):
                     rows.add(self.get_index(term))
         if not query.any():
             raise NextwordError("These terms add up to nothing. Give a word to find neighbours of.")
+        if not np.isfinite(query).all():
+            raise NextwordError("The sum of these terms is not finite. Check their weights.")
         return rows
 
     def info(self) -> dict[str, Any]:
@@ -303,15 +379,38 @@ class WordVectors(EmbeddingModel):
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
+        vectors, counts = stored.arrays["vectors"], stored.arrays.get("counts")
+        contexts = stored.arrays.get("context_vectors")
+        if vectors.dtype != np.float32 or not vectors.size:
+            raise ValueError("it has no vectors")
+        if contexts is not None and contexts.shape != vectors.shape:
+            raise ValueError("the context vectors do not fit the vectors")
+        if counts is not None and not (
+            counts.shape == vectors.shape[:1]
+            and counts.dtype == np.int64
+            and 0 <= counts.min() <= counts.max() <= _LARGEST_COUNT
+        ):
+            raise ValueError("the counts do not fit the words")
+        history = stored.settings["history"]
+        if (type(history.get("options", {})), type(history.get("losses", []))) != (dict, list):
+            raise ValueError("its history cannot be read")
         return cls(
             Vocabulary.from_array(stored.arrays["vocabulary"]),
-            stored.arrays["vectors"],
+            vectors,
             stored_tokenizer(stored),
-            counts=stored.arrays.get("counts"),
-            context_vectors=stored.arrays.get("context_vectors"),
-            history=stored.settings["history"],
+            counts=counts,
+            context_vectors=contexts,
+            history=history,
         )
 
 
+def _searched_rows(restrict_vocab: int | None, start: int = 0, stop: int | None = None) -> slice:
+    """As in gensim, a limit of zero is no limit."""
+    if not restrict_vocab:
+        return slice(start, stop or None)
+    require_count("restrict_vocab", restrict_vocab)
+    return slice(restrict_vocab)
+
+
 def _is_vector(term: object) -> bool:
-    return isinstance(term, np.ndarray) and term.ndim == 1 and term.dtype.kind == "f"
+    return isinstance(term, np.ndarray) and term.ndim == 1 and term.dtype.kind in "fiu"

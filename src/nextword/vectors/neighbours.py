@@ -1,10 +1,11 @@
 """Finding the rows of a matrix that are nearest, by cosine, to each of many queries."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nextword.core.arrays import Floats, Ints, aligned_zeros
+from nextword.core.arrays import Array, Floats, Ints, aligned_zeros, read_only
 from nextword.core.parallel import for_each, slices
 from nextword.jit.kernels import helper, kernel
 from nextword.jit.simd import TWO_REGISTERS as TILE
@@ -13,26 +14,58 @@ from nextword.jit.simd import load_like, splat, store
 _QUERIES_PER_TASK = 4 * TILE
 _FEWEST_FOR_TILES = 8
 _SCORES_PER_BLOCK = 1 << 16  # A block stays in the cache between the product and the selection.
+_LEAST_SQUARE, _MOST_SQUARE = 1e-24, 1e24  # Within these, float32 neither overflows nor underflows.
 
 
-def inverse_lengths(matrix: Floats) -> Floats:
-    """One over each row's length. A row of zeros gets zero, and so is near nothing."""
-    lengths = np.sqrt(np.einsum("...i,...i", matrix, matrix))
-    inverses: Floats = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
-    return inverses
+class Directions(NamedTuple):
+    """Rows, and one over each row's length. A row of zeros gets zero, and so is near nothing."""
+
+    rows: Floats
+    inverses: Floats
+
+    @classmethod
+    def of(cls, matrix: Floats) -> Self:
+        """The matrix is copied only if a row is so long or so short that it must be rescaled."""
+        squares = np.einsum("ij,ij->i", matrix, matrix)
+        is_extreme = (squares < _LEAST_SQUARE) | (squares > _MOST_SQUARE)
+        if not np.count_nonzero(is_extreme):
+            return cls(matrix, 1 / np.sqrt(squares))
+        rescaled = _rescaled(matrix[is_extreme])
+        if rescaled.any():
+            matrix = matrix.copy()
+            matrix[is_extreme] = rescaled
+        rescaled_squares = np.einsum("ij,ij->i", rescaled, rescaled)
+        squares[is_extreme] = np.where(rescaled_squares == 0, np.inf, rescaled_squares)
+        return cls(read_only(matrix), 1 / np.sqrt(squares))
+
+    def select(self, part: slice) -> "Directions":
+        return Directions(self.rows[part], self.inverses[part])
 
 
-def unit_rows(matrix: Floats) -> Floats:
-    return matrix * inverse_lengths(matrix)[..., None]
+def _rescaled(matrix: Array) -> Array:
+    """Divide each row by its largest magnitude, unless that is zero."""
+    largest = np.abs(matrix).max(-1, keepdims=True)
+    rescaled: Array = matrix / np.where(largest == 0, 1, largest)
+    return rescaled
 
 
-def cosine(first: Floats, second: Floats) -> float:
-    lengths = math.sqrt(float(first.dot(first)) * float(second.dot(second)))
-    return float(first.dot(second)) / lengths if 0 < lengths < math.inf else 0.0
+def unit_rows(vectors: Array) -> Floats:
+    """Scale the vectors along the last axis to length one."""
+    rows, inverses = Directions.of(vectors.reshape(-1, vectors.shape[-1]))
+    return (rows * inverses[:, None]).astype(np.float32, copy=False).reshape(vectors.shape)
 
 
-def nearest(matrix: Floats, inverses: Floats, queries: Floats, count: int) -> tuple[Ints, Floats]:
+def cosine(first: Array, second: Array) -> float:
+    # Unlike `dot`, `vdot` does not warn of overflow.
+    squares = float(np.vdot(first, first)), float(np.vdot(second, second))
+    if _LEAST_SQUARE < squares[0] < _MOST_SQUARE and _LEAST_SQUARE < squares[1] < _MOST_SQUARE:
+        return float(first.dot(second)) / math.sqrt(squares[0] * squares[1])
+    return float(unit_rows(first).dot(unit_rows(second)))
+
+
+def nearest(searched: Directions, queries: Array, count: int) -> tuple[Ints, Floats]:
     """For each query, the `count` nearest rows and their cosines, nearest first."""
+    matrix, inverses = searched
     queries, count = unit_rows(queries), min(count, len(matrix))
     rows = np.zeros((len(queries), count), np.int64)
     cosines = np.full((len(queries), count), -np.inf, np.float32)

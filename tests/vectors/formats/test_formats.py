@@ -1,4 +1,5 @@
 import random
+import re
 import tracemalloc
 
 import numpy as np
@@ -52,6 +53,76 @@ def test_what_is_written_is_the_standard_layout(tmp_path):
     assert (tmp_path / "v.bin").read_bytes() == b"1 2\na " + vectors.vectors.tobytes() + b"\n"
 
 
+def file_of(words, rows, kind, count=None):
+    """The bytes that gensim writes."""
+    header = b"" if kind == "glove" else b"%d %d\n" % (count or len(rows), rows.shape[1])
+    spell = (
+        np.ndarray.tobytes if kind == "bin" else lambda row: f"{' '.join(map(str, row))}\n".encode()
+    )
+    return header + b"".join(w.encode() + b" " + spell(r) for w, r in zip(words, rows, strict=True))
+
+
+@pytest.mark.parametrize("kind", ["text", "bin", "glove"])
+def test_only_a_space_ends_a_word(kind, write):
+    odd = ["\t", "a\tb", "a\r", "\r", "\f", "a\vb", "\x85", "\x01", "a\0b", "0.5", "nan"]
+    for seed, word in enumerate(odd):
+        rng, words = np.random.default_rng(seed), ["x", "y"]
+        words.insert(rng.integers(3), word)
+        rows = rng.normal(size=(3, rng.integers(2, 12))).astype(np.float32)
+        loaded = nextword.load(write("vectors", file_of(words, rows, kind)))
+        assert list(loaded) == [each.replace("\0", r"\x00") for each in words]
+        assert np.array_equal(loaded.vectors, rows)
+
+
+@pytest.mark.parametrize("kind", ["text", "bin", "glove"])
+@pytest.mark.parametrize(
+    ("word", "value", "warning"),
+    [
+        ("", 1, "has no word"),
+        ("a", 1, "repeats an earlier word"),
+        ("b", np.nan, "not finite"),
+        ("b", -np.inf, "not finite"),
+    ],
+)
+def test_unusable_rows_are_skipped(kind, word, value, warning, write, caplog):
+    rows = np.array([[0.1, 0.2], [value, 0.4], [0.5, 0.6]], np.float32)
+    loaded = nextword.load(write("vectors", file_of(["a", word, "</s>"], rows, kind)))
+    assert (list(loaded), loaded.vectors.tolist()) == (["a", "</s>"], rows[::2].tolist())
+    assert re.search(f"line {2 if kind == 'glove' else 3}: .*{warning}", caplog.text)
+
+
+def test_a_space_and_an_empty_word_are_told_apart(write):
+    rows = np.random.default_rng(0).normal(size=(3, 10)).astype(np.float32)
+    rows.view(np.uint8)[1, 0] = ord(" ")
+    for word, kept in [(" ", ["a", " ", "b"]), ("", ["a", "b"])]:
+        loaded = nextword.load(write("v.bin", file_of(["a", word, "b"], rows, "bin")))
+        assert (list(loaded), loaded["b"].tolist()) == (kept, rows[2].tolist())
+
+
+@pytest.mark.parametrize("kind", ["text", "bin"])
+@pytest.mark.parametrize("count", [1, 25, 59, 60])
+def test_what_follows_the_announced_rows_is_ignored(kind, count, write, caplog, monkeypatch):
+    monkeypatch.setattr("nextword.storage.files.BLOCK_BYTES", 200)
+    rows = np.random.default_rng(0).normal(size=(60, 4)).astype(np.float32)
+    content = file_of([f"w{n}" for n in range(60)], rows, kind, count) + b"the end\n"
+    assert np.array_equal(nextword.load(write("vectors", content)).vectors, rows[:count])
+    assert "the rest is ignored" in caplog.text
+
+
+def test_binary_rows_of_another_size_are_never_misread(write):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(rng.integers(2, 30), 20)).astype(np.float32)
+        content = file_of([f"w{n}" for n in range(len(rows))], rows, "bin")
+        wrong = b" %d\n" % rng.choice([10, 19, 21, 40])
+        with pytest.raises(nextword.NextwordError):
+            nextword.load(write("v.bin", content.replace(b" 20\n", wrong, 1)))
+
+
+def test_glove_may_start_with_whole_numbers(write):
+    assert list(nextword.load(write("g.txt", "<pad> 0 0\na 0.3 0.4\n"))) == ["<pad>", "a"]
+
+
 def test_glove_words_with_spaces(write):
     assert list(nextword.load(write("g.txt", "a 0.1 0.2\n. . . 0.3 0.4\n"))) == ["a", ". . ."]
 
@@ -73,14 +144,11 @@ def test_a_token_that_cannot_be_written_is_named(tmp_path):
         (TEXT.replace("1e-05 2", "1 2 3"), "line 3: expected"),
         (TEXT.replace("1e-05 2", "1x 2y 3 4").replace("1x", "1"), "line 3: expected"),
         (TEXT.replace("3 2", "two 3"), "on line 1"),
-        (TEXT.replace("1e-05", "nan"), "line 3: expected"),
+        (TEXT.replace("1e-05", "n/a"), "line 3: expected"),
+        ("1 2\na nan 1\n", "no row has"),
         (TEXT.replace("3 2", "3 5"), "line 2: .* as the header says"),
-        (TEXT.replace("3 2", "2 2"), "line 1: the header announces 2 words, but the file holds 3"),
+        (TEXT.replace("3 2", "4 2"), "line 1: the header announces 4 words, but the file holds 3"),
         (TEXT.replace("3 2", "0 0"), "line 1: the header"),
-        (
-            TEXT.replace("1984", "the"),
-            "line 4: 'the' already has a vector, on line 2.*--keep-first",
-        ),
         (TEXT.encode("latin-1"), "line 3: the byte 0xe9.*--encoding"),
         (BINARY[:-3], "line 4: the file ends"),
         (TEXT.replace("3 2", "9999999999 2"), "announces 9,999,999,999"),

@@ -23,9 +23,11 @@ def write_vectors(model: WordVectors, path: Path, threads: int | None) -> None:
     vocabulary, vectors = model.vocabulary, model.vectors
     suffix, dim = files.format_suffix(path), vectors.shape[1]
     vocabulary.refuse_white_space(f"A {suffix} file")
-    if not -LARGEST_WRITTEN < vectors.min(initial=0) <= vectors.max(initial=0) < LARGEST_WRITTEN:
+    limit = np.inf if suffix == ".bin" else LARGEST_WRITTEN
+    if not -limit < vectors.min(initial=0) <= vectors.max(initial=0) < limit:
         raise NextwordError(
-            f"Cannot write {path}: these vectors hold NaN or absurdly large numbers."
+            f"Cannot write {path}: these vectors hold NaN, or numbers too large for this format. "
+            "Save them as .nw."
         )
 
     def lines(part: slice) -> memoryview:
