@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
+from nextword.core.options import require_count
 from nextword.display.terminal import as_typed, visible
 from nextword.loading.options import LoadOptions
 
@@ -26,6 +27,7 @@ def similar(
     json: Json = False,
 ) -> None:
     """List the nearest words, or solve an analogy: king --minus man --plus woman."""
+    require_count("top", top)
     vectors = open_model(nextword.WordVectors, model, loading)
     added, subtracted = _terms(words)
     positive, negative = added + (plus or []), subtracted + (minus or [])
