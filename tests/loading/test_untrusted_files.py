@@ -124,10 +124,10 @@ def test_changed_files_work_or_are_refused(name, tmp_path):
 @pytest.mark.parametrize(
     ("level", "field", "node", "value", "problem"),
     [
-        (0, WORD, 4, 5, "1-grams are out of order"),
-        (1, WORD, 0, 31, "2-grams are out of order"),
+        (0, WORD, 4, 31, "1-grams have words outside"),
+        (1, WORD, 0, 31, "2-grams have words outside"),
         (1, CHILD, 9, 0, "3-grams are out of order"),
-        (2, CHILD, 0, 1, "4-grams are out of order"),
+        (2, CHILD, 0, 1, "4-grams have no context"),
     ],
 )
 def test_a_broken_trie_is_not_transformed(level, field, node, value, problem):
@@ -135,7 +135,7 @@ def test_a_broken_trie_is_not_transformed(level, field, node, value, problem):
     trie = Trie(healthy.trie.sizes, healthy.trie.records.copy())
     trie.write(level, field, node, np.array([value]))
     broken = nextword.NgramModel(healthy.tokenizer, healthy.vocabulary, trie, {})
-    with pytest.raises(nextword.NextwordError, match=f"damaged: its {problem}"):
+    with pytest.raises(nextword.NextwordError, match=f"damaged: .*{problem}"):
         broken.prune(size=100)
-    with pytest.raises(nextword.NextwordError, match=f"damaged: its {problem}"):
+    with pytest.raises(nextword.NextwordError, match=f"damaged: .*{problem}"):
         nextword.mix([healthy, broken], [0.5, 0.5], merge=True)

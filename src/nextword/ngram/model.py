@@ -33,6 +33,7 @@ _MAX_INSERTION_TOP = 256  # Insertion into a sorted list takes quadratic time.
 _IDS_PER_CALL = 1 << 20
 _FINGERPRINTED_BYTES = 1 << 12
 _NO_LENGTHS = np.empty(0, np.int64)
+_STATE_TYPE = np.dtype(np.int64)
 
 
 class NgramModel(LanguageModel):
@@ -114,7 +115,7 @@ class NgramModel(LanguageModel):
         return super().states_before(self._checked(state), ids)
 
     def _checked(self, state: Ints) -> Ints:
-        is_array = isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == np.int64
+        is_array = isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == _STATE_TYPE
         if not (is_array and queries.is_state_of(self.trie.layout, self.fingerprint, state)):
             raise NextwordError(
                 "This state is another model's. Begin with this model's start_state()."

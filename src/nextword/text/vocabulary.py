@@ -76,7 +76,8 @@ class Vocabulary:
 
     def checked(self, ids: Array) -> Ids:
         """Convert ids to the array type that kernels take, and check that they are in range."""
-        ids = np.require(ids, np.int32, ["C", "W"])
+        ids = np.ascontiguousarray(ids, np.int32)
+        ids = ids if ids.flags.writeable else ids.copy()
         if len(ids) and ids.view(np.uint32).max() >= len(self):
             raise IndexError(f"ids must be from 0 to {len(self) - 1}")
         return ids

@@ -126,8 +126,8 @@ class WordVectors(EmbeddingModel):
         )
 
     def get_vector(self, key: Key | np.integer, norm: bool = False) -> Floats:
-        vector = self.vectors[self.get_index(key)]
-        return unit_rows(vector) if norm else vector
+        row = self.get_index(key)
+        return self._vector_of(row) if norm else self.vectors[row]
 
     def get_normed_vectors(self) -> Floats:
         return unit_rows(self.vectors)
@@ -142,26 +142,35 @@ class WordVectors(EmbeddingModel):
     ) -> Floats:
         """The mean over the known words of a text or a list; zeros if there are none."""
         terms = self.tokenizer.tokenize(keys) if isinstance(keys, str) else list(keys)
-        given = [1.0] * len(terms) if weights is None else list(map(float, weights))
-        if len(given) != len(terms):
-            raise NextwordError(f"There are {len(terms)} keys but {len(given)} weights.")
-        rows, row_weights, vectors = [], [], []
-        for term, weight in zip(terms, given, strict=True):
+        rows, vectors = [], []
+        for term in terms:
             if (row := self._find(term)) is not None:
                 rows.append(row)
-                row_weights.append(weight)
             elif not (ignore_missing and isinstance(term, _KEY_TYPES)):
-                vectors.append((self._vector_of(term), weight))
-        total = sum(map(abs, row_weights)) + sum(abs(weight) for _, weight in vectors) or 1
-        shares, matrix = np.array(row_weights, np.float32), self.vectors
-        shares /= total  # Dividing before summing prevents overflow.
+                vectors.append(self._vector_of(term))
+        # Dividing the weights by their total, and not the sum, prevents overflow.
+        if weights is None:
+            shares = np.empty(len(rows) + len(vectors), np.float32)
+            shares.fill(1 / max(len(shares), 1))
+        else:
+            shares = self._shares_of(terms, list(weights))
+        matrix, factors = self.vectors, shares[: len(rows)]
         if pre_normalize:
             matrix, inverses = self._directions
-            shares *= inverses.take(rows)
-        mean: Floats = shares.dot(matrix.take(rows, axis=0))
-        for vector, weight in vectors:
-            mean += vector * (weight / total)
+            factors = factors * inverses.take(rows)
+        mean: Floats = factors.dot(matrix.take(rows, axis=0))
+        if vectors:
+            mean += shares[len(rows) :].dot(vectors)
         return unit_rows(mean) if post_normalize else mean
+
+    def _shares_of(self, terms: Sequence[Term], weights: list[float]) -> Floats:
+        """The weights of the known words and then of the vectors, divided by their total size."""
+        if len(weights) != len(terms):
+            raise NextwordError(f"There are {len(terms)} keys but {len(weights)} weights.")
+        pairs = list(zip(terms, weights, strict=True))
+        used = [weight for term, weight in pairs if term in self]
+        used += [weight for term, weight in pairs if not isinstance(term, _KEY_TYPES)]
+        return np.array(used, np.float32) / np.float32(sum(map(abs, used)) or 1)
 
     def similarity(self, w1: Key, w2: Key) -> float:
         return cosine(self.vectors[self.get_index(w1)], self.vectors[self.get_index(w2)])
@@ -171,10 +180,14 @@ class WordVectors(EmbeddingModel):
 
     def n_similarity(self, ws1: str | Iterable[Term], ws2: str | Iterable[Term]) -> float:
         """The cosine between the means of two texts or lists."""
-        sides = [words if isinstance(words, str) else list(words) for words in (ws1, ws2)]
-        if not all(sides):
+        first = ws1 if isinstance(ws1, str) else list(ws1)
+        second = ws2 if isinstance(ws2, str) else list(ws2)
+        if not (first and second):
             raise EmptyListError("One of the two lists is empty. Give words on both sides.")
-        return cosine(*(self.get_mean_vector(words, pre_normalize=False) for words in sides))
+        return cosine(
+            self.get_mean_vector(first, pre_normalize=False),
+            self.get_mean_vector(second, pre_normalize=False),
+        )
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The odd one out: the word farthest from the mean of all. Unknown words are skipped."""

@@ -55,12 +55,17 @@ def unit_rows(vectors: Array) -> Floats:
     return (rows * inverses[:, None]).astype(np.float32, copy=False).reshape(vectors.shape)
 
 
-def cosine(first: Array, second: Array) -> float:
-    # Unlike `dot`, `vdot` does not warn of overflow.
-    squares = float(np.vdot(first, first)), float(np.vdot(second, second))
-    if _LEAST_SQUARE < squares[0] < _MOST_SQUARE and _LEAST_SQUARE < squares[1] < _MOST_SQUARE:
-        return float(first.dot(second)) / math.sqrt(squares[0] * squares[1])
-    return float(unit_rows(first).dot(unit_rows(second)))
+@kernel
+def cosine(first: Floats, second: Floats) -> float:
+    """The sums are in float64, so that no float32 vector is too long or too short."""
+    product = first_square = second_square = 0.0
+    for index in range(len(first)):
+        a, b = np.float64(first[index]), np.float64(second[index])
+        product += a * b
+        first_square += a * a
+        second_square += b * b
+    lengths = math.sqrt(first_square * second_square)
+    return product / lengths if 0 < lengths < math.inf else 0.0
 
 
 def nearest(searched: Directions, queries: Array, count: int) -> tuple[Ints, Floats]:

@@ -34,6 +34,7 @@ from nextword.text.vocabulary import Vocabulary, with_nuls_escaped
 from nextword.vectors.model import WordVectors
 
 _OR_HEADER = "; or else the dimensions in the header, on line 1, are wrong"
+_OVERFLOWS = 2.0**128 - 2.0**103  # From here up, a number rounds to infinity in float32.
 _LONGEST_BINARY_WORD = 1 << 16
 _SPACE, _LINE_FEED, _PLUS, _MINUS, _N, _A = b" \n+-na"
 _TO_LOWER = 0x20
@@ -47,16 +48,16 @@ class _Rows(NamedTuple):
     is_finite: Array
 
     @classmethod
-    def of(cls, words: Tokens, vectors: Floats, lines: Ints) -> "_Rows":
+    def of(cls, words: Tokens, vectors: Floats, lines: Ints, is_finite: Array) -> "_Rows":
         packed = words.pack()
         if packed.count(0) > len(words):
             spans = map(slice, words.starts, words.stops)
             packed = b"".join(with_nuls_escaped(words.data[span]) + b"\0" for span in spans)
-        return cls(packed, vectors, lines, np.asarray(np.isfinite(vectors).all(axis=1)))
+        return cls(packed, vectors, lines, is_finite)
 
     def first(self, count: int) -> "_Rows":
         words = Tokens.unpack(self.words).select(slice(count))
-        return _Rows.of(words, self.vectors[:count], self.lines[:count])
+        return _Rows.of(words, self.vectors[:count], self.lines[:count], self.is_finite[:count])
 
 
 def read_vectors(path: Path, file_format: Format, options: LoadOptions) -> WordVectors:
@@ -165,10 +166,17 @@ def _text_rows(path: Path, count: int | None, dim: int, threads: int | None) -> 
         fields = splitting.split(block, splitting.AT_SPACES, keep_blank=True)
         capacity = len(fields) // (dim + 1)
         vectors = np.empty((capacity, dim if capacity else 0), np.float32)
-        lines = np.empty(capacity, np.int64)
-        size, read, is_valid = _take_rows(block, fields.starts, fields.stops, dim, vectors, lines)
+        lines, is_finite = np.empty(capacity, np.int64), np.ones(capacity, bool)
+        size, read, is_valid = _take_rows(
+            block, fields.starts, fields.stops, dim, vectors, lines, is_finite
+        )
         words = fields.select(slice(size))
-        return block, _Rows.of(words, vectors[:size], lines[:size]), read, is_valid
+        return (
+            block,
+            _Rows.of(words, vectors[:size], lines[:size], is_finite[:size]),
+            read,
+            is_valid,
+        )
 
     wanted = math.inf if count is None else count
     for block, rows, read, is_valid in ordered_map(parse, chain([head], blocks), threads):
@@ -197,7 +205,7 @@ def _lines(path: Path) -> Iterator[bytes]:
 
 @kernel
 def _take_rows(
-    data: bytes, starts: Ints, stops: Ints, dim: int, vectors: Floats, lines: Ints
+    data: bytes, starts: Ints, stops: Ints, dim: int, vectors: Floats, lines: Ints, is_finite: Array
 ) -> tuple[int, int, bool]:
     """Parse the numbers into `vectors`, and move the words to the front of `starts` and `stops`.
 
@@ -225,8 +233,10 @@ def _take_rows(
             for column in range(dim):
                 field = numbers + column
                 value = parse_number(data, starts[field], stops[field])
-                if math.isnan(value) and not _is_number(data, starts[field], stops[field]):
-                    return row, line, False
+                if not abs(value) < _OVERFLOWS:
+                    if not _is_number(data, starts[field], stops[field]):
+                        return row, line, False
+                    is_finite[row] = False
                 vectors[row, column] = value
             starts[row], stops[row], lines[row] = start, stop, line
             row += 1
@@ -264,7 +274,8 @@ def _binary_rows(path: Path, header_size: int, count: int, dim: int) -> Iterator
             size, used = _take_binary_rows(data, starts, stops, vectors.view(np.uint8))
             del held[:used]
             words = Tokens(data, starts[:size], stops[:size])
-            yield _Rows.of(words, vectors[:size], 2 + done + np.arange(size))
+            is_finite = np.asarray(np.isfinite(vectors[:size]).all(axis=1))
+            yield _Rows.of(words, vectors[:size], 2 + done + np.arange(size), is_finite)
             done += size
         if done == count and held.strip():
             if not _starts_as_a_row(held):
