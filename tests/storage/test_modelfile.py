@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 import nextword
 from helpers import same_arrays
-from nextword.storage import files, modelfile
+from nextword.storage import modelfile, outputs
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_failed_write_leaves_the_old_file(failure, saved):
 
     before = saved.read_bytes()
     with pytest.raises(type(failure)):
-        files.write(saved, pieces())
+        outputs.write(saved, pieces())
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 

@@ -15,7 +15,7 @@ from cyclopts import Parameter
 from nextword.core.errors import NextwordError, UnwritableError
 from nextword.core.options import flag
 from nextword.core.progress import log
-from nextword.storage import files
+from nextword.storage import outputs
 from nextword.text.options import TokenizerOptions
 
 if TYPE_CHECKING:
@@ -110,4 +110,4 @@ TextOutput = Annotated[
 
 
 def write_texts(output: Path | None, texts: Iterator[str], encoding: str = "utf-8") -> None:
-    files.write_to(output or sys.stdout.buffer, codecs.iterencode(texts, encoding, "replace"))
+    outputs.write_to(output or sys.stdout.buffer, codecs.iterencode(texts, encoding, "replace"))

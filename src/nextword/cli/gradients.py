@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, Json, to_json
-from nextword.cli.plots import ModelsAndText, Steps, check_picture, models_and_text
+from nextword.cli.plots import ModelsAndText, Steps, models_and_text
 from nextword.core.extras import import_name
 from nextword.display.terminal import visible
 from nextword.records.options import ReadOptions
@@ -27,7 +27,7 @@ def gradients(
     """Show how the gradient of a step's loss vanishes going back through the hidden states."""
     models, text = models_and_text(paths)
     if output:
-        check_picture(output, paths)
+        import_name("plots.canvas:check_picture_path")(output)
     loaded: dict[str, Any] = {str(path): nextword.load(path, device="cpu") for path in models}
     norms = {
         name: nextword.gradient_flow(model, text, steps=steps, **reading.keywords())

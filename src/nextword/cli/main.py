@@ -1,17 +1,16 @@
 """The entry point: the list of commands, and how a run ends."""
 
+import errno
 import gc
 import os
-import re
 import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn, get_args
+from typing import NoReturn
 
 from cyclopts import (
     App,
-    ArgumentCollection,
     CycloptsError,
     Group,
     MissingArgumentError,
@@ -32,6 +31,7 @@ from nextword.cli import (
     translate,
     vectors,
 )
+from nextword.cli.checks import check_paths, refuse_fractions
 from nextword.cli.tasks import classify, compare, correct, rescore
 from nextword.cli.tasks.filter import filter_corpus
 from nextword.core.errors import NextwordError
@@ -42,25 +42,15 @@ from nextword.storage.registry import KINDS
 _TRAIN, _USE, _TASKS, _FILES = map(
     Group.create_ordered, ["Train", "Use a model", "Put a model to work", "Model files"]
 )
-_WITH_NO_FORMS = Parameter(negative_bool="no-")  # Flags that are on by default need a --no- form.
-
-
-def _refuse_fractions(app: App, commands: Sequence[str], arguments: ArgumentCollection) -> None:
-    """Refuse fractions for integer flags. Cyclopts would round `--epochs 1.5` to 2."""
-    for argument in arguments:
-        if int in (argument.hint, *get_args(argument.hint)):
-            for token in argument.tokens:
-                if re.fullmatch(r"[-+]?\d*\.\d*[1-9]\d*", token.value):
-                    raise NextwordError(f"{argument.name} takes a whole number, not {token.value}.")
 
 
 app = App(
     name="nextword",
-    config=_refuse_fractions,
+    config=[refuse_fractions, check_paths],
     help="Train language models on your own text. New here? Run: nextword demo",
     version=__version__,
     help_format="plaintext",
-    default_parameter=Parameter(negative_bool=(), negative_iterable=()),
+    default_parameter=Parameter(negative_bool="no-", negative_iterable=()),
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
@@ -69,10 +59,9 @@ _train = app.command(App(name="train", help="Train a model on text.", group=_TRA
 _train.command(train.ngram, default_parameter=Parameter(consume_multiple=True))
 for _name, _kind in KINDS.items():
     if _training := _kind.training:
-        _forms = _WITH_NO_FORMS if _training.uses_torch else None
-        _train.command(train.corpus_command(_kind, _training), name=_name, default_parameter=_forms)
-_train.command(train.seq2seq, default_parameter=_WITH_NO_FORMS)
-_train.command(classify.train_classifier, name="classifier", default_parameter=_WITH_NO_FORMS)
+        _train.command(train.corpus_command(_kind, _training), name=_name)
+_train.command(train.seq2seq)
+_train.command(classify.train_classifier, name="classifier")
 app.command(ngrams.count, group=_TRAIN)
 app.command(ngrams.lmplz, group=_TRAIN, help_flags=(), version_flags=())
 app.command(evaluate.evaluate, name="eval", group=_USE)
@@ -89,7 +78,7 @@ for _picture in (plots.training, plots.vectors, plots.attention, plots.gradients
 app.command(filter_corpus, name="filter", group=_TASKS)
 app.command(rescore.rescore, group=_TASKS)
 app.command(classify.classify, group=_TASKS)
-app.command(correct.correct, group=_TASKS, default_parameter=_WITH_NO_FORMS)
+app.command(correct.correct, group=_TASKS)
 app.command(compare.compare, group=_TASKS)
 app.command(models.info, group=_FILES)
 app.command(models.convert, group=_FILES)
@@ -110,7 +99,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return 0
     except (NextwordError, OSError) as error:
-        return _fail(str(error), 1)
+        return _fail(_explained(error), 1)
     except MemoryError:
         return _fail("There is not enough memory. Use less text, or a smaller model.", 1)
     except KeyboardInterrupt:
@@ -121,6 +110,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     streams = sys.stdout, sys.stderr
     sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in streams)  # noqa: SIM115
+    # With PYTHONUNBUFFERED, a short write on a full disk would go unnoticed. A buffer retries it.
+    sys.stdout = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     for stop in set(stop_signals()) - {signal.SIGINT}:  # Remove temporary files on these too.
@@ -140,6 +131,13 @@ def _hint(error: CycloptsError, arguments: Sequence[str]) -> str:
     if isinstance(error, MissingArgumentError) and lists:
         return f" Name the files before {lists[0]}, which may take all that follows it."
     return ""
+
+
+def _explained(error: Exception) -> str:
+    """Errors in files that nextword opens are already explained, so a full disk is a stream's."""
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+        return f"The output is cut short: {error.args[1]}. Free some space, and run it again."
+    return str(error)
 
 
 def _fail(message: str, status: int) -> int:

@@ -40,7 +40,6 @@ def convert(
 
     Add .gz to compress it.
     """
-    files.check_output(output, [model])
     if quantize is None:
         loaded = nextword.load(model, **loading.keywords())
     elif files.format_suffix(output) == ".arpa":

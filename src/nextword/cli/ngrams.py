@@ -14,6 +14,7 @@ from nextword.cli.common import (
     Json,
     ModelPath,
     Output,
+    TextOutput,
     open_model,
     save_model,
     to_json,
@@ -31,9 +32,7 @@ def count(
     corpus: CorpusPaths,
     /,
     *,
-    output: Annotated[
-        Path | None, Parameter(name=["--output", "-o"], help="Write the counts to this file.")
-    ] = None,
+    text_output: TextOutput = None,
     top: Annotated[
         int | None, Parameter(help="List only this many of the commonest highest-order n-grams.")
     ] = None,
@@ -41,17 +40,14 @@ def count(
     json: Json = False,
 ) -> None:
     """List the n-grams of a text with their raw counts, in SRILM's format."""
-    from nextword.records.source import Source
 
     if top is not None:
         require_count("top", top)
-    if output:
-        if top or json:
-            raise NextwordError("-o writes all the counts as text. Leave out --top and --json.")
-        files.check_output(output, Source(corpus, None, options).paths)
+    if text_output and (top or json):
+        raise NextwordError("-o writes all the counts as text. Leave out --top and --json.")
     counts = nextword.count_ngrams(corpus, **options.keywords())
-    if output:
-        counts.save(output, threads=options.threads)
+    if text_output:
+        counts.save(text_output, threads=options.threads)
     elif top or json:
         for ngram, times in counts.most_common(top) if top else counts:
             plain = f"{' '.join(map(visible, ngram))}\t{times}"
@@ -72,7 +68,6 @@ def prune(
     """Make an n-gram model smaller, by dropping the n-grams that change it least."""
     options = options or PruneOptions()
     nextword.NgramModel.check_suffix(output)
-    files.check_output(output, [model])
     whole = open_model(nextword.NgramModel, model, opening, options.threads)
     save_model(whole.prune(**options.keywords()), output, options.threads, json)
 
@@ -92,7 +87,6 @@ def mix(
 ) -> None:
     """Interpolate language models. For an ARPA output, n-gram models are merged into one."""
     nextword.NgramModel.check_suffix(output)
-    files.check_output(output, [*models, *filter(None, [valid])])
     if files.format_suffix(output) == ".arpa":
         options = replace(options, merge=True)
     mixed = nextword.mix(models, weights, valid=valid, **options.keywords())

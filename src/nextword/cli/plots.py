@@ -36,7 +36,7 @@ def training(
     output: PicturePath,
 ) -> None:
     """Draw the loss curves of training."""
-    _draw(lambda: nextword.plot_training(models), output, models)
+    _draw(lambda: nextword.plot_training(models), output)
 
 
 def vectors(
@@ -59,7 +59,7 @@ def vectors(
         opened = open_model(nextword.WordVectors, model, loading)
         return nextword.plot_vectors(opened, map(as_typed, words or ()), count)
 
-    _draw(picture, output, [model])
+    _draw(picture, output)
 
 
 def attention(
@@ -71,7 +71,7 @@ def attention(
     search: Flags[BeamOptions] = BeamOptions(),
 ) -> None:
     """Draw the attention weights of a translation."""
-    _draw(lambda: nextword.plot_attention(model, as_typed(text), **search.given()), output, [model])
+    _draw(lambda: nextword.plot_attention(model, as_typed(text), **search.given()), output)
 
 
 def gradients(
@@ -84,11 +84,7 @@ def gradients(
 ) -> None:
     """Draw how the gradient vanishes as it flows back through the hidden states."""
     models, text = models_and_text(paths)
-    _draw(
-        lambda: nextword.plot_gradients(models, text, steps=steps, **reading.keywords()),
-        output,
-        paths,
-    )
+    _draw(lambda: nextword.plot_gradients(models, text, steps=steps, **reading.keywords()), output)
 
 
 def models_and_text(paths: list[Path]) -> tuple[list[Path], Path]:
@@ -98,12 +94,7 @@ def models_and_text(paths: list[Path]) -> tuple[list[Path], Path]:
     return models, text
 
 
-def check_picture(output: Path, inputs: list[Path]) -> None:
+def _draw(picture: Callable[[], "Picture"], output: Path) -> None:
     import_name("plots.canvas:check_picture_path")(output)
-    files.check_output(output, inputs)
-
-
-def _draw(picture: Callable[[], "Picture"], output: Path, inputs: list[Path]) -> None:
-    check_picture(output, inputs)
     picture().save(output)
     log.info(f"Wrote {output}")

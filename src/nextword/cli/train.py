@@ -53,7 +53,7 @@ def ngram(
             "Choose one: --tokenizer whitespace takes the text as it is; --tokenizer words sets "
             "punctuation apart and segments Chinese."
         )
-    _check_output(nextword.NgramModel, corpus, output, options)
+    nextword.NgramModel.check_suffix(output)
     options = replace(options, scratch=scratch_for(output, options.scratch, scheduler))
     started = time.perf_counter()
     model = nextword.train_ngram(corpus, scheduler=scheduler, **options.keywords())
@@ -117,14 +117,14 @@ def seq2seq(
 
 def demo(
     *,
-    output: Annotated[
+    output_folder: Annotated[
         Path, Parameter(name=["--output", "-o"], help="The folder for its corpus and models.")
     ] = Path("nextword-demo"),
 ) -> None:
     """Train on Python's own documentation and show what the models can do."""
     from nextword.demo.tour import run_demo
 
-    run_demo(output)
+    run_demo(output_folder)
 
 
 def _train_resumably(
@@ -146,7 +146,7 @@ def _train_resumably(
         log.setLevel(logging.ERROR)
         trainer(corpus, **keywords)
         return
-    _check_output(kind or Model, corpus, output, options)
+    (kind or Model).check_suffix(output)
     started = time.perf_counter()
     save_model(trainer(corpus, **keywords), output, options.threads, json, started)
     path.unlink(missing_ok=True)
@@ -155,13 +155,3 @@ def _train_resumably(
 def _refuse_torchrun() -> None:
     if current_rank().total > 1:
         raise NextwordError("Only neural models train under torchrun. Run this command by itself.")
-
-
-def _check_output(
-    kind: type["Model"], corpus: list[Path], output: Path, options: CorpusOptions
-) -> None:
-    from nextword.records.source import Source
-
-    kind.check_suffix(output)
-    other_inputs = [value for value in options.keywords().values() if isinstance(value, Path)]
-    files.check_output(output, [*Source(corpus, None, options).paths, *other_inputs])

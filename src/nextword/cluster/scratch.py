@@ -19,6 +19,9 @@ import numpy as np
 
 from nextword.core.arrays import Array, Ints, offsets_of
 from nextword.storage import files
+from nextword.storage.locks import claimed, remove_if_abandoned
+
+_PREFIX, _LOCK = ".nextword-", "in-use"
 
 
 @dataclass(frozen=True)
@@ -121,11 +124,18 @@ def partition_order(targets: Array) -> Ints:
 @contextlib.contextmanager
 def scratch_in(parent: Path | None) -> Iterator[ScratchFolder]:
     """Create a scratch folder, and delete it afterwards, even after an error."""
-    with files.using_scratch(parent):
-        folder = Path(tempfile.mkdtemp(prefix=".nextword-", dir=parent)).resolve()
-    try:
+    with contextlib.ExitStack() as stack:
+        with files.using_scratch(parent):
+            for lock in Path(parent or tempfile.gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
+                if remove_if_abandoned(lock):  # The run that made this folder was killed.
+                    shutil.rmtree(lock.parent, ignore_errors=True)
+            folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)).resolve()
+            stack.callback(_remove, folder)
+            stack.enter_context(claimed(folder / _LOCK))
         yield ScratchFolder(folder)
-    finally:
-        with contextlib.suppress(OSError):  # Renaming stops running tasks from adding files.
-            folder = folder.rename(f"{folder}-done")
-        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # After the rename, running tasks cannot add more files.
+        folder = folder.rename(f"{folder}-done")
+    shutil.rmtree(folder, ignore_errors=True)

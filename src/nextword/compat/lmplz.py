@@ -21,7 +21,7 @@ from nextword.ngram.options import NgramOptions
 from nextword.records.decoding import read_text
 from nextword.records.options import Unit
 from nextword.records.source import Block, Source
-from nextword.storage import files
+from nextword.storage import files, outputs
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import Vocabulary
 
@@ -43,7 +43,7 @@ def run(arguments: Sequence[str]) -> None:
     is_standard = str(given.arpa) in ("-", "/dev/stdout")
     is_stream = is_standard or files.is_streamed(given.arpa)
     if not is_stream:
-        files.check_output(given.arpa, [given.text, *listed])
+        outputs.check_output(given.arpa, [given.text, *listed])
     allowed = _word_list(listed[0], given.encoding) if listed else None
     source = _Lines(given.text, given.skip_symbols, options)
     model = estimate(source, options, _BlankLineKeeper(), allowed, fallback)
@@ -52,7 +52,7 @@ def run(arguments: Sequence[str]) -> None:
         with nullcontext(sys.stdout.buffer) if is_standard else given.arpa.open("wb") as stream:
             stream.writelines(text)
     else:
-        files.write(given.arpa, text)
+        outputs.write(given.arpa, text)
 
 
 class _ArgumentParser(argparse.ArgumentParser):

@@ -14,7 +14,7 @@ from nextword.neural.lm.api import train_rnn
 from nextword.neural.seq2seq.api import train_seq2seq
 from nextword.ngram.estimate.train import train_ngram
 from nextword.ngram.model import NgramModel
-from nextword.storage import files
+from nextword.storage import outputs
 from nextword.storage.model import Model
 from nextword.vectors.model import WordVectors
 from nextword.vectors.train.run import train_vectors
@@ -62,7 +62,7 @@ def _write_corpus(folder: Path) -> tuple[Path, Path]:
     del sentences[::_HOLD_OUT_EVERY]
     paths = folder / "python-docs.train.txt", folder / "python-docs.test.txt"
     for path, lines in zip(paths, (sentences, held_out), strict=True):
-        files.write(path, ["".join(line + "\n" for line in lines).encode()])
+        outputs.write(path, ["".join(line + "\n" for line in lines).encode()])
     print(
         f"The corpus is the documentation inside this Python: {len(sentences):,} sentences "
         f"to learn from,\nand {len(held_out):,} held out.",
@@ -76,7 +76,7 @@ def _write_dates(folder: Path) -> tuple[Pairs, Pairs]:
     parts = {"train": pairs[_HELD_OUT_DATES:], "test": pairs[:_HELD_OUT_DATES]}
     for name, part in parts.items():
         lines = (f"{written}\t{iso}\n" for written, iso in part)
-        files.write(folder / f"dates.{name}.tsv", ["".join(lines).encode()])
+        outputs.write(folder / f"dates.{name}.tsv", ["".join(lines).encode()])
     return parts["train"], parts["test"]
 
 

@@ -1,7 +1,6 @@
 """Raw n-gram counts, to look up, list and export."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -21,7 +20,7 @@ from nextword.ngram.options import CountOptions
 from nextword.ngram.trie.count_codes import counts_of
 from nextword.ngram.trie.packed import ABSENT, PROB, Trie
 from nextword.records.source import Files, Lines, Source
-from nextword.storage import files
+from nextword.storage import files, outputs
 from nextword.text.corpus.encoded import encode_corpus
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokens import Tokens
@@ -83,7 +82,7 @@ class NgramCounts:
 
     def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
         """Write SRILM's format: each line has an n-gram, a tab and its count."""
-        files.write(Path(path), self.text(threads))
+        outputs.write_to(path, self.text(threads))
 
     def text(self, threads: int | None = None) -> Iterator[memoryview]:
         """Yield the text that `save` writes, in chunks."""

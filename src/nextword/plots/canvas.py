@@ -13,7 +13,7 @@ from matplotlib.text import Text
 
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
-from nextword.storage import files
+from nextword.storage import files, outputs
 from nextword.text.tokenizers.chinese import is_wide
 
 _FORMATS = (".png", ".svg", ".pdf")
@@ -27,8 +27,8 @@ class Picture(Figure):
 
     def save(self, path: files.PathLike) -> None:
         """Save as PNG, SVG or PDF, by suffix. An existing file is replaced only on success."""
-        check_picture_path(path := Path(path))
-        files.write(path, [self._rendered(path.suffix[1:].lower(), _DOTS_PER_INCH)])
+        check_picture_path(Path(path))
+        outputs.write(path, [self._rendered(Path(path).suffix[1:].lower(), _DOTS_PER_INCH)])
 
     def _repr_png_(self) -> bytes:
         return self._rendered("png", 100)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice, repeat
@@ -60,7 +59,7 @@ class Source:
         self._options = options
         self._lines = lines
         self._given = [] if corpus is None else _as_paths(corpus)
-        self.paths = [file for path in self._given for file in _files_under(path)]
+        self.paths = [file for path in self._given for file in files.files_under(path)]
         self.parts = list(map(FileRange, self.paths))
 
     @classmethod
@@ -197,19 +196,3 @@ def _as_paths(corpus: Files) -> list[Path]:
     if not paths:
         raise NextwordError("The list of files is empty. Name at least one file or folder.")
     return paths
-
-
-def _files_under(path: Path) -> list[Path]:
-    """List a folder's files recursively, in name order, skipping hidden ones."""
-    try:
-        if path == files.STANDARD_INPUT or not stat.S_ISDIR(path.stat().st_mode):
-            return [path]
-        entries = sorted(entry for entry in path.iterdir() if not _is_hidden(entry.name))
-    except OSError as error:
-        raise files.unreadable(path, error) from None
-    return [file for entry in entries for file in _files_under(entry)]
-
-
-def _is_hidden(name: str) -> bool:
-    """Checkpoints count as hidden, so a run that writes into its corpus folder can resume."""
-    return name.startswith(".") or name.endswith(files.CHECKPOINT_SUFFIX)

@@ -13,7 +13,7 @@ from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.options import flag
 from nextword.core.progress import log
 from nextword.core.signals import stop_signals
-from nextword.storage import files, modelfile
+from nextword.storage import files, modelfile, outputs
 from nextword.storage.modelfile import StoredModel
 
 SECONDS_BETWEEN = 60.0
@@ -39,7 +39,7 @@ class Checkpoints:
             return
         if not is_writer:
             return
-        files.check_output(self.path)
+        outputs.check_output(self.path)
         if resume and not self.path.exists():  # The run may have been killed before it saved.
             log.warning(f"There is no checkpoint {self.path}, so training starts anew.")
             self._resume = False

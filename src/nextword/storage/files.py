@@ -1,15 +1,14 @@
-"""Opening inputs and replacing outputs, with compression and with errors that name the file."""
+"""Finding and reading input files, with decompression and with errors that name the file."""
 
 import contextlib
 import os
-import shutil
 import stat
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, AnyStr, cast
+from typing import AnyStr, cast
 
 from nextword.core.errors import FileAccessError, NextwordError
 
@@ -47,7 +46,7 @@ def is_compressed(path: Path) -> bool:
 def is_streamed(path: Path) -> bool:
     """Whether this is a pipe or a terminal, whose next line may depend on the last answer."""
     with contextlib.suppress(OSError):
-        return stat.S_IFMT(_status(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
+        return stat.S_IFMT(status_of(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
     return False
 
 
@@ -72,7 +71,8 @@ def read_chunks(
             if not file.peek(1):  # A second read would make a terminal wait for another Ctrl-D.
                 return
             stream = cast(BufferedReader, stack.enter_context(xopen(file, "rb", threads=0)))
-            read = stream.read if file.seekable() else stream.read1
+            # The file's type decides, because a pipe on Windows claims to be seekable.
+            read = stream.read1 if is_streamed(path) else stream.read
             position = stream.seek(start) if start else 0
             while chunk := read(BLOCK_BYTES if stop is None else min(BLOCK_BYTES, stop - position)):
                 position += len(chunk)
@@ -120,101 +120,38 @@ def cut_at(
         yield empty.join(pending)
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an output that could not be written, before any time is spent on its content."""
-    if path == STANDARD_INPUT:
-        raise NextwordError("An output must be a file, so that it can appear only when whole.")
-    with _writing(path):
-        if path.exists():
-            if not path.is_file():
-                raise FileAccessError(f"Cannot write {path}: it is not a file. Name a file.")
-            if not os.access(path, os.W_OK):
-                raise FileAccessError(f"Cannot write {path}: it is read-only. Name another file.")
-            if any(_is_same_file(path, source) for source in inputs):
-                raise NextwordError(
-                    f"The output {path} is also an input. Choose another name or folder for it."
-                )
-        probe = _temporary_beside(Path(os.path.realpath(path)))
-        probe.touch(exist_ok=False)
-        probe.unlink()
-
-
-def write(path: Path, pieces: Iterable[bytes | memoryview], *, keep_cached: bool = False) -> None:
-    """Write a file, compressed if its suffix says so.
-
-    It replaces an existing file only when it is complete and on the disk. Unless `keep_cached` is
-    set, its pages leave the page cache as it grows, which saves memory.
-    """
-    from xopen import xopen
-
-    check_output(path)
-    target = Path(os.path.realpath(path))
-    temporary = _temporary_beside(target)
-    try:
-        with _writing(path):
-            with temporary.open("xb") as file, contextlib.ExitStack() as stack:
-                if target.exists():
-                    shutil.copymode(target, temporary)
-                stream: IO[bytes] = file
-                if is_compressed(path):
-                    stream = stack.enter_context(
-                        xopen(file, "wb", threads=0, format=path.suffix[1:])
-                    )
-                for index, piece in enumerate(pieces, 1):
-                    stream.write(piece)
-                    if index % 16 == 0 and not keep_cached and hasattr(os, "posix_fadvise"):
-                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-                stack.close()
-                file.flush()
-                os.fsync(file.fileno())
-            temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def write_to(output: PathLike | IO[bytes], pieces: Iterable[bytes | memoryview]) -> None:
-    """Write to a path as `write` does, or to a stream, flushing after each piece."""
-    if isinstance(output, str | os.PathLike):
-        write(Path(output), pieces)
-        return
-    for piece in pieces:
-        output.write(piece)
-        output.flush()
-
-
 def using_scratch(place: PathLike | None) -> contextlib.AbstractContextManager[None]:
-    return _explaining_failure(
+    return explaining_failure(
         f"Cannot keep scratch files in {place or tempfile.gettempdir()}",
         "Name a folder that exists and has room, with TMPDIR, or --scratch where there is one.",
     )
 
 
-def _is_same_file(path: Path, source: Path) -> bool:
-    with contextlib.suppress(OSError):  # A missing input is reported when it is read.
-        return os.path.samestat(path.stat(), _status(source))
-    return False
-
-
-def _status(path: Path) -> os.stat_result:
+def status_of(path: Path) -> os.stat_result:
     return os.fstat(0) if path == STANDARD_INPUT else path.stat()
 
 
-def _temporary_beside(path: Path) -> Path:
-    return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.tmp")
-
-
-def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
-    return _explaining_failure(
-        f"Cannot write {path}",
-        "Nothing was replaced. Choose a folder that exists, is writable and has room.",
-    )
-
-
 @contextlib.contextmanager
-def _explaining_failure(what: str, advice: str) -> Iterator[None]:
+def explaining_failure(what: str, advice: str) -> Iterator[None]:
     try:
         yield
     except NextwordError:
         raise
     except OSError as error:
         raise FileAccessError(f"{what}: {error.strerror or error}. {advice}") from error
+
+
+def files_under(path: Path) -> list[Path]:
+    """List a folder's files recursively, in name order, skipping hidden ones."""
+    try:
+        if path == STANDARD_INPUT or not stat.S_ISDIR(path.stat().st_mode):
+            return [path]
+        entries = sorted(entry for entry in path.iterdir() if not _is_hidden(entry.name))
+    except OSError as error:
+        raise unreadable(path, error) from None
+    return [file for entry in entries for file in files_under(entry)]
+
+
+def _is_hidden(name: str) -> bool:
+    """Checkpoints count as hidden, so a run that writes into its corpus folder can resume."""
+    return name.startswith(".") or name.endswith(CHECKPOINT_SUFFIX)

@@ -12,7 +12,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.extras import import_name
 from nextword.display.facts import facts_of
 from nextword.display.html import fact_table
-from nextword.storage import files, modelfile
+from nextword.storage import files, modelfile, outputs
 from nextword.storage.modelfile import StoredModel
 from nextword.storage.registry import writers_for
 
@@ -63,8 +63,8 @@ class Model(ABC):
 
     def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
         """Write the format that the suffix names. An existing file is replaced only on success."""
-        path = Path(path)
-        self.check_suffix(path)
+        outputs.check_output(path)
+        self.check_suffix(path := Path(path))
         if writer := writers_for(self.kind).get(files.format_suffix(path)):
             import_name(writer)(self, path, threads)
         else:

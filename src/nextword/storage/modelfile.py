@@ -21,7 +21,7 @@ from nextword.core import memory
 from nextword.core.arrays import Array, Bytes
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import ordered_map, slices
-from nextword.storage import files
+from nextword.storage import files, outputs
 from nextword.storage.growing import release_pages
 from nextword.storage.signatures import is_nextword
 
@@ -87,7 +87,7 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     header += b" " * (-(8 + len(header)) % _ALIGNMENT)
     body = (piece.data for array in arrays.values() for piece in _pieces(array))
     pieces: Iterator[bytes | memoryview] = chain([len(header).to_bytes(8, "little") + header], body)
-    files.write(path, pieces, keep_cached=position <= _MAX_CACHED_BYTES)
+    outputs.write(path, pieces, keep_cached=position <= _MAX_CACHED_BYTES)
 
 
 def read(path: Path, threads: int | None = None) -> tuple[StoredModel, str]:

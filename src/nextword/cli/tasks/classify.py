@@ -20,7 +20,6 @@ from nextword.cli.common import (
 from nextword.display.terminal import visible
 from nextword.loading.options import OpenOptions
 from nextword.records.options import ReadOptions
-from nextword.storage import files
 from nextword.storage.files import STANDARD_INPUT
 from nextword.tasks.classify.options import ClassifierOptions
 
@@ -37,10 +36,8 @@ def train_classifier(
     json: Json = False,
 ) -> None:
     """Train a classifier: a language model for each label."""
-    from nextword.records.source import Source
 
     nextword.Classifier.check_suffix(output)
-    files.check_output(output, Source(data, None, ReadOptions()).paths)
     save_model(nextword.train_classifier(data, **options.keywords()), output, options.threads, json)
 
 

@@ -24,7 +24,7 @@ def correct(
     ] = STANDARD_INPUT,
     /,
     *,
-    output: TextOutput = None,
+    text_output: TextOutput = None,
     options: Flags[CorrectOptions] = CorrectOptions(),
     reading: Flags[EncodingOptions] = EncodingOptions(),
     opening: Flags[OpenOptions] = OpenOptions(),
@@ -35,8 +35,6 @@ def correct(
     from nextword.records.decoding import verbatim_lines
     from nextword.tasks.correct.corrector import with_changes
 
-    if output:
-        files.check_output(output, [model, file])
     language_model = open_model(nextword.LanguageModel, model, opening)
     corrector = nextword.Corrector(language_model, **options.keywords())
 
@@ -59,4 +57,4 @@ def correct(
         corrector.warn_if_mostly_unknown()
         log.info(f"Words changed: {count:,}")
 
-    write_texts(output, corrected(), "utf-8" if json else reading.encoding)
+    write_texts(text_output, corrected(), "utf-8" if json else reading.encoding)

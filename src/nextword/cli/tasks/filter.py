@@ -19,7 +19,7 @@ from nextword.cli.common import (
 )
 from nextword.core.errors import NextwordError
 from nextword.loading.options import OpenOptions
-from nextword.storage import files
+from nextword.storage import outputs
 from nextword.storage.files import STANDARD_INPUT
 from nextword.tasks.filter.options import FilterOptions
 
@@ -29,7 +29,7 @@ def filter_corpus(
     corpus: CorpusPaths = [STANDARD_INPUT],  # noqa: B006
     /,
     *,
-    output: TextOutput = None,
+    text_output: TextOutput = None,
     against: Annotated[
         Path | None, Parameter(help="A general model. Keep records that MODEL scores higher.")
     ] = None,
@@ -41,11 +41,9 @@ def filter_corpus(
     """Keep or annotate the lines or JSON records that a model finds likely."""
     from nextword.loading.load import load_as
 
-    if json and not output:
+    if json and not text_output:
         raise NextwordError("--json prints the report, so the records need a file: add -o.")
     paths = [model, *filter(None, [against])]
-    if output:
-        files.check_output(output, paths)
     first, *general = (
         load_as(
             nextword.LanguageModel,
@@ -56,9 +54,13 @@ def filter_corpus(
         )
         for path in paths
     )
-    if output or scheduler is not None:
-        options = replace(options, scratch=scratch_for(output, options.scratch, scheduler))
-    stream = output or sys.stdout.buffer
+    is_file = text_output and outputs.descriptor_of(text_output) is None
+    if is_file or scheduler is not None:
+        options = replace(
+            options,
+            scratch=scratch_for(text_output if is_file else None, options.scratch, scheduler),
+        )
+    stream = text_output or sys.stdout.buffer
     report = nextword.filter_corpus(
         first,
         corpus,

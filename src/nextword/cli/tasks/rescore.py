@@ -8,7 +8,6 @@ from cyclopts import Parameter
 import nextword
 from nextword.cli.common import Flags, Json, ModelPath, TextOutput, open_model, to_json, write_texts
 from nextword.loading.options import OpenOptions
-from nextword.storage import files
 from nextword.storage.files import STANDARD_INPUT
 from nextword.tasks.options import RescoreOptions
 
@@ -31,18 +30,16 @@ def rescore(
         tuple[Path, Path] | None,
         Parameter(help="Lists and their references, to fit the weights on."),
     ] = None,
-    output: TextOutput = None,
+    text_output: TextOutput = None,
     options: Flags[RescoreOptions] = RescoreOptions(),
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
     """Re-rank n-best lists, and print each id with its best text."""
-    if output:
-        files.check_output(output, [model, lists, *filter(None, [references]), *(dev or ())])
     language_model = open_model(nextword.LanguageModel, model, opening, options.threads)
     result = nextword.rescore(language_model, lists, references, dev=dev, **options.keywords())
-    if output or not json:
+    if text_output or not json:
         lines = (f"{key}\t{' '.join(text.splitlines())}\n" for key, text in result.best.items())
-        write_texts(output, lines)
+        write_texts(text_output, lines)
     if json:
         print(to_json(result.to_dict()))

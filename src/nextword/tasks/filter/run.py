@@ -30,7 +30,7 @@ from nextword.loading.load import ModelOrPath, load_as
 from nextword.records.columns import is_table
 from nextword.records.shards import Shard, split_files, with_line_numbers
 from nextword.records.source import Files, Source
-from nextword.storage import files
+from nextword.storage import files, outputs
 from nextword.storage.growing import GrowingArray
 from nextword.tasks.filter.options import FilterOptions
 from nextword.tasks.filter.record_filter import Limit, RecordFilter, Tally
@@ -86,7 +86,8 @@ def filter_corpus(
     record_filter = RecordFilter(models, settings, selects)
     _check(record_filter, source.paths)
     if isinstance(output, str | os.PathLike):
-        files.check_output(Path(output), source.paths)
+        mapped = [each.origin.path for each in models if each.origin]
+        outputs.check_output(output, [*source.paths, *mapped], may_stream=True)
     tally, folder = Tally(), settings.scratch_folder()
     with contextlib.ExitStack() as stack:
         if scheduler is None:
@@ -98,7 +99,7 @@ def filter_corpus(
             cluster = stack.enter_context(connected(scheduler, inputs, scratch.folder))
             shards = split_files(source.paths, settings.encoding, "line", cluster.threads)
             limit, texts = _filter_on_cluster(cluster, scratch, record_filter, shards, limit, tally)
-        files.write_to(output, codecs.iterencode(_whole_lines(texts), settings.encoding))
+        outputs.write_to(output, codecs.iterencode(_whole_lines(texts), settings.encoding))
     models[0].warn_if_mostly_unknown(tally.unknown, tally.words)
     report = FilterReport(tally.records, tally.kept, tally.skipped, limit.threshold)
     log.info(report)

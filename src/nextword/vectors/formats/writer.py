@@ -11,7 +11,7 @@ from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import log
 from nextword.jit.decimals import LARGEST_WRITTEN, LONGEST_FLOAT, put_float
 from nextword.jit.kernels import kernel
-from nextword.storage import files
+from nextword.storage import files, outputs
 from nextword.text.tokenizers.registry import import_advice
 from nextword.vectors.model import WordVectors
 
@@ -38,7 +38,7 @@ def write_vectors(model: WordVectors, path: Path, threads: int | None) -> None:
 
     header = b"" if suffix == ".glove" else b"%d %d\n" % vectors.shape
     parts = slices(len(vectors), _NUMBERS_PER_PIECE // dim + 1)
-    files.write(path, chain([header], ordered_map(lines, parts, threads)), keep_cached=True)
+    outputs.write(path, chain([header], ordered_map(lines, parts, threads)), keep_cached=True)
     log.info(f"This format does not store the tokenizer. {import_advice(model.tokenizer)}")
 
 

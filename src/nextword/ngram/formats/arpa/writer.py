@@ -14,7 +14,7 @@ from nextword.ngram.formats.listing import Spellings, put_words, runs_of, words_
 from nextword.ngram.model import NgramModel
 from nextword.ngram.options import require_backoff_rule
 from nextword.ngram.trie.packed import BACKOFF, NEVER, PROB
-from nextword.storage import files
+from nextword.storage import outputs
 from nextword.text.tokenizers.registry import import_advice
 
 _BYTES_FOR_NUMBERS = 32
@@ -24,7 +24,7 @@ _LOG_OF_ZERO = int.from_bytes(b"-999", "little")  # KenLM rejects a backoff of -
 
 def write_arpa(model: NgramModel, path: Path, threads: int | None) -> None:
     require_backoff_rule(model.miss_rule, "written as ARPA")
-    files.write(path, arpa_text(model, threads))
+    outputs.write(path, arpa_text(model, threads))
     log.info(f"An ARPA file does not store its tokenizer. {import_advice(model.tokenizer)}")
 
 
