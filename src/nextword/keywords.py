@@ -31,38 +31,40 @@ class PruneKeywords(TypedDict, total=False):
     threshold: float | None
     size: int | None
 
-class QuestionKeywords(TypedDict, total=False):
-    encoding: str
-    restrict_vocab: int
-
 class SamplingKeywords(DrawKeywords, total=False):
     max_tokens: int
     allow_unknown: bool
 
-class LabelledKeywords(TypedDict, total=False):
+class TableKeywords(TypedDict, total=False):
     encoding: str
-    threads: int | None
-    columns: Sequence[str | int] | None
+    format: Literal["text", "csv", "tsv", "jsonl", "json", "parquet"] | None
+    delimiter: str | None
+    header: bool | None
+    skip_errors: bool
 
 class OpenKeywords(TypedDict, total=False):
     tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
     lowercase: bool
     device: str | None
 
-class ReadKeywords(TypedDict, total=False):
-    encoding: str
-    threads: int | None
-    field: str | None
-
-class RescoreKeywords(TypedDict, total=False):
-    encoding: str
-    threads: int | None
-    weight: float | None
-    length_bonus: float | None
-    spelling_weight: float | None
+class QuestionKeywords(TableKeywords, total=False):
+    restrict_vocab: int
 
 class SearchKeywords(DrawKeywords, BeamKeywords, total=False):
     sample: bool
+
+class LabelledKeywords(TableKeywords, total=False):
+    threads: int | None
+    columns: Sequence[str | int] | None
+
+class ReadKeywords(TableKeywords, total=False):
+    threads: int | None
+    field: str | None
+
+class ServeKeywords(OpenKeywords, total=False):
+    port: int
+    host: str
+    token: str | None
 
 class ClassifierKeywords(LabelledKeywords, total=False):
     tokenizer: Literal["words", "whitespace", "chars", "subword"]
@@ -72,10 +74,12 @@ class ClassifierKeywords(LabelledKeywords, total=False):
 class PairKeywords(ReadKeywords, total=False):
     columns: Sequence[str | int] | None
 
-class ServeKeywords(OpenKeywords, total=False):
-    port: int
-    host: str
-    token: str | None
+class RescoreKeywords(TableKeywords, total=False):
+    acoustic_scale: float
+    threads: int | None
+    weight: float | None
+    length_bonus: float | None
+    spelling_weight: float | None
 
 class CorpusKeywords(ReadKeywords, total=False):
     tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
@@ -93,16 +97,15 @@ class FilterKeywords(ReadKeywords, total=False):
     max_difference: float | None
     percentile: float | None
     annotate: bool
-    skip_errors: bool
-
-class CountKeywords(CorpusKeywords, total=False):
-    order: int
 
 class LoadKeywords(OpenKeywords, total=False):
     encoding: str
     threads: int | None
     keep_first: bool
     escape_bytes: bool
+
+class CountKeywords(CorpusKeywords, total=False):
+    order: int
 
 class VectorKeywords(CorpusKeywords, total=False):
     method: Literal["skipgram", "cbow"] | None
@@ -115,10 +118,10 @@ class VectorKeywords(CorpusKeywords, total=False):
     rate: float | None
     init: Model | PathLike | None
 
-class CompareKeywords(OpenKeywords, ReadKeywords, total=False):
+class CompareKeywords(ReadKeywords, OpenKeywords, total=False):
     pass
 
-class MixKeywords(OpenKeywords, ReadKeywords, total=False):
+class MixKeywords(ReadKeywords, OpenKeywords, total=False):
     merge: bool
 
 class TrainerKeywords(CorpusKeywords, total=False):

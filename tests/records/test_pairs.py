@@ -107,7 +107,7 @@ def test_quotation_marks_beside_tabs_are_text_unless_every_cell_has_them(write):
 def test_a_spreadsheets_cell_of_several_lines_is_not_cut_apart(write, pair):
     quoted = "\t".join(f'"{text}"' if "\n" in text else text for text in pair)
     content = f"source\ttarget\n{quoted}\n" + "Bye\tCiao\n" * 3
-    with pytest.raises(NextwordError, match=r"line 2: a quoted cell.*\.csv"):
+    with pytest.raises(NextwordError, match=r"line 2: a quoted cell.*--format csv"):
         read(write("a.tsv", content))
     assert read(write("a.csv", content))[0] == pair
 
@@ -135,8 +135,7 @@ def test_a_missing_side_is_blank_and_shifts_nothing(write):
         ("a.tsv", "1\ta\tb\n2\tc\td\n", None, "has 3 columns.*--columns"),
         ("a.tsv", "id\tin\tout\nutt_7\ta\tb\n", None, "has 3 columns"),
         ("a.tsv", "train\tHund\tdog\n", None, "has 3 columns"),
-        ("a.jsonl", '{"a": "x"}\n{"a": "x", "b": "y"}\n', None, "line 1: the field 'b' is missing"),
-        ("a.json", '[\n{"a": "x", "b": "y"}\n]\n', None, "line 1: this opens a JSON array"),
+        ("a.jsonl", '{"a": "x"}\n{"a": "x", "b": "y"}\n', None, "line 1: there is no field 'b'"),
         ("a.txt", "just text\n", ("text", "label"), "the two columns 'text' and 'label'"),
         ("a.csv", "cat,Katze\ndog,Hund\n", None, "names of its columns"),
         ("a.jsonl", '{"a": "x", "b": ["y"]}\n', None, "line 1: .* is not text"),

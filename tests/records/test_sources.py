@@ -9,7 +9,8 @@ from xopen import xopen
 
 import nextword
 from helpers import same_arrays
-from nextword.records.columns import column_values
+from nextword.records.options import ReadOptions
+from nextword.records.source import Source, record_batches
 
 LINES = ["The café is open.", "Déjà vu, again", "it is open"]
 TEXT = "\n".join(LINES) + "\n"
@@ -100,7 +101,7 @@ def test_json_lines(write):
     ],
 )
 def test_a_column_of_a_table(write, monkeypatch, name, header, row, field):
-    monkeypatch.setattr("nextword.records.columns._SAMPLE_ROWS", 2)
+    monkeypatch.setattr("nextword.records.tables.table.SAMPLE_ROWS", 2)
     assert_same_as_clean(write(name, header + "".join(map(row.format, LINES))), field=field)
 
 
@@ -109,7 +110,9 @@ def test_a_column_of_a_table(write, monkeypatch, name, header, row, field):
 def test_blank_cells_beside_the_text_cost_no_row(write, suffix, noted):
     texts = [f"text {row}" for row in range(80)]
     rows = (f"{text}\t\t{'note' * (row == noted)}\n" for row, text in enumerate(texts))
-    batches = column_values(write(f"a.{suffix}", "".join(rows)), "utf-8", "1")
+    batches = record_batches(
+        Source(write(f"a.{suffix}", "".join(rows)), None, ReadOptions(field="1"))
+    )
     assert [text for batch in batches for text in batch] == texts
 
 
@@ -160,7 +163,7 @@ def test_characters_keep_blank_lines():
         (gzip.compress(TEXT.encode())[:-9], {}, "damaged or cut short"),
         (RECORDS + "{broken\n", {"field": "text"}, "line 4: this is not a JSON object"),
         (RECORDS, {"field": "body"}, "line 1: there is no field 'body'"),
-        (RECORDS, {"field": "id"}, "line 1: the field 'id' holds 1"),
+        ('{"id": [1]}', {"field": "id"}, "line 1: 'id' holds [1]"),
     ],
 )
 def test_bad_files_are_named(content, options, message, write):

@@ -70,14 +70,14 @@ def test_every_layout(model, write, name, head, spell):
 @pytest.mark.parametrize(
     ("lists", "references", "message"),
     [
-        ("a\t1\t-1\tw0\nb w1\n", "a w0", "line 2: expected"),
+        ("a\t1\t-1\tw0\nb w1\n", "a w0", "line 2: the score is ''"),
         ("a\t1\t-1\tw0\na\t2\tnan\tw1\n", "a w0", "line 2: the score"),
         ("a\t1\t-1\t-2\tw0\n", "a w0", "line 1: expected"),
         ("".join(f"a\t{n}\tw0\n" for n in range(20)), "a w0", "as costs do"),
         (
             '{"id": 1, "score": 0, "text": ""}\n{"id": 1, "score": 0}',
             "1 w0",
-            "line 2: the field 'text'",
+            "line 2: there is no field 'text'",
         ),
         ("\n", "a w0", "no hypotheses"),
         ("a\t-1\tw0\n", "w0 w1", "No list has a reference"),

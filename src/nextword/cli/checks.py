@@ -12,7 +12,7 @@ from cyclopts import App, ArgumentCollection
 
 from nextword.core.errors import NextwordError
 from nextword.core.ranks import current_rank
-from nextword.storage import outputs
+from nextword.storage import files, outputs
 from nextword.storage.files import STANDARD_INPUT
 
 _FOLDERS = "output_folder", "scratch"
@@ -45,6 +45,8 @@ def check_paths(app: App, commands: Sequence[str], arguments: ArgumentCollection
     for name, path in given:
         if name in _OUTPUTS and current_rank().is_leader:
             outputs.check_output(path, inputs, may_stream=name == "text_output")
+            if files.format_suffix(Path(path)) == ".parquet" and commands[0] != "filter":
+                raise NextwordError(f"Only filter writes Parquet. Choose another name than {path}.")
     with contextlib.suppress(OSError):  # Standard output may not be a file of the system.
         outputs.refuse_input_as_output(os.fstat(sys.stdout.fileno()), "Standard output", inputs)
 

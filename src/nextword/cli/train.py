@@ -84,21 +84,17 @@ def corpus_command(kind: Kind, training: Training) -> Callable[..., None]:
 
 
 def seq2seq(
-    source: Annotated[
-        Path,
-        Parameter(
-            help="The sources, one on each line; or pairs, as TSV, CSV or JSON Lines.",
-            allow_leading_hyphen=True,
-        ),
+    corpus: Annotated[
+        list[Path],
+        Parameter(help="A file of sources and a file of targets; or one or more tables of pairs."),
     ],
-    target: Annotated[Path | None, Parameter(help="The targets, line for line.")] = None,
     /,
     *,
     output: Output,
     valid: Annotated[
         list[Path] | None,
         Parameter(
-            help="One or two files of pairs to choose the best weights by. Default: hold some out.",
+            help="Pairs, given in the same way, to validate on. Default: hold some out.",
             consume_multiple=True,
         ),
     ] = None,
@@ -108,11 +104,12 @@ def seq2seq(
 ) -> None:
     """Train a sequence-to-sequence model, such as a translator."""
 
-    def trainer(_: list[Path], **keywords: Any) -> "Model":
-        return nextword.train_seq2seq(source, target, valid=valid, **keywords)
+    from nextword.records.pairs import pair_files
 
-    inputs = [source, *filter(None, [target]), *(valid or [])]
-    _train_resumably(None, trainer, inputs, output, options, resume, json)
+    def trainer(paths: list[Path], **keywords: Any) -> "Model":
+        return nextword.train_seq2seq(*pair_files(paths), valid=valid, **keywords)
+
+    _train_resumably(None, trainer, corpus, output, options, resume, json)
 
 
 def demo(

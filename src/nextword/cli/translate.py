@@ -6,10 +6,9 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, InputPath, Json, ModelPath, open_model, to_json
-from nextword.core.progress import log
 from nextword.loading.options import OpenOptions
 from nextword.neural.seq2seq.options import TranslateOptions
-from nextword.storage.files import STANDARD_INPUT, format_suffix
+from nextword.storage.files import STANDARD_INPUT
 
 if TYPE_CHECKING:
     from nextword.neural.seq2seq.decoding import Translation
@@ -33,8 +32,6 @@ def translate(
 ) -> None:
     """Translate each line with a seq2seq model."""
     translator = open_model(nextword.Translator, model, opening, options.threads)
-    if format_suffix(file) == ".tsv" and not options.field:
-        log.warning(f"Each whole line of {file} is taken as a source. --field picks a column.")
     escapes = _ESCAPES if translator.layout.multiline_targets else {}
 
     def shown(line: int, translations: list["Translation"]) -> str:

@@ -80,6 +80,11 @@ class Options:
         ours = {name: value for name, value in keywords.items() if name in known}
         return ours, {name: value for name, value in keywords.items() if name not in known}
 
+    @classmethod
+    def taken_from(cls, other: "Options", **changes: Any) -> Self:
+        """The options of this class, with the values that another set of options has for them."""
+        return cls(**cls.separate(other.keywords())[0] | changes)
+
     def keywords(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 

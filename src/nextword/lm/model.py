@@ -28,9 +28,10 @@ class LanguageModel(NextTokenModel):
         """Return the log-probability of one sentence, including its end."""
         return float(self.log_probs([line])[0])
 
-    def log_probs(self, lines: Lines, *, threads: int | None = None) -> Doubles:
+    @takes(ReadOptions)
+    def log_probs(self, lines: Lines, **options: Unpack[ReadKeywords]) -> Doubles:
         """Return `log_prob` of each line, computed in batches on all cores."""
-        blocks = self.score(lines=lines, threads=threads)
+        blocks = self.score(lines=lines, **options)
         return np.concatenate([np.empty(0), *map(Scores.log_probs, blocks)])
 
     def token_log_probs(self, line: Text) -> list[TokenScore]:

@@ -5,31 +5,44 @@ import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from nextword.core.errors import NextwordError
 from nextword.storage import files
 from nextword.storage.files import FileRange
 from nextword.storage.registry import identify
 
+_MARK_WITH_NUL = "nextword.mark_with_nul"
+codecs.register_error(_MARK_WITH_NUL, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
+
 
 def read_text(file: Path | FileRange, encoding: str, *, is_verbatim: bool = False) -> Iterator[str]:
     """Yield blocks of whole lines. With `is_verbatim`, no line end is converted or added."""
     part = file if isinstance(file, FileRange) else FileRange(file)
     chunks = files.read_chunks(part.path, part.start, part.stop)
+    return files.cut_at(decoded(chunks, part, encoding, is_verbatim), "\n", not is_verbatim)
+
+
+def decoded(
+    chunks: Iterator[bytes],
+    part: FileRange,
+    encoding: str,
+    is_verbatim: bool,
+    lenient: bool = False,
+) -> Iterator[str]:
+    """The text of a file's chunks. If `lenient`, a byte that does not decode becomes a NUL."""
     head = next(chunks, b"")
     if not part.start and (model_format := identify(head)):
         raise NextwordError(
             f"{files.name_of(part.path)} is {model_format.description}, but text is needed here. "
             "Check the order of the arguments, and that no folder given holds a model."
         )
-    texts = _decode(chain([head], chunks), part, encoding, not is_verbatim)
-    return files.cut_at(texts, "\n", closes_last=not is_verbatim)
+    return _decode(chain([head], chunks), part, encoding, not is_verbatim, lenient)
 
 
-def verbatim_lines(file: Path | FileRange, encoding: str) -> Iterator[list[str]]:
-    """Yield batches of lines with their original line ends."""
-    for text in read_text(file, encoding, is_verbatim=True):
-        yield io.StringIO(text, newline="").readlines()
+def split_lines(text: str) -> list[str]:
+    """The lines with their ends. Unlike `str.splitlines`, only LF, CRLF and CR end a line."""
+    return io.StringIO(text, newline="").readlines()
 
 
 def byte_lines(path: Path) -> Iterator[bytes]:
@@ -63,11 +76,12 @@ def _bad_byte(name: str, line: int, error: UnicodeDecodeError, encoding: str) ->
 
 
 def _decode(
-    chunks: Iterable[bytes], part: FileRange, encoding: str, translate: bool
+    chunks: Iterable[bytes], part: FileRange, encoding: str, translate: bool, lenient: bool
 ) -> Iterator[str]:
     is_utf8 = codecs.lookup(encoding).name == "utf-8"
     codec = "utf-8-sig" if is_utf8 and not part.start else encoding
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate)
+    inner = codecs.getincrementaldecoder(codec)(_MARK_WITH_NUL if lenient else "strict")
+    decoder = io.IncrementalNewlineDecoder(inner, translate)
     name, line = files.name_of(part.path), part.first_line
     for chunk in chain(chunks, [b""]):
         try:
@@ -83,7 +97,7 @@ def _decode(
             ) from None
         except UnicodeError as error:
             raise NextwordError(f"{name} is not {encoding} ({error}). Check --encoding.") from None
-        if (position := text.find("\0")) >= 0:
+        if not lenient and (position := text.find("\0")) >= 0:
             raise _binary(name, line + text.count("\n", 0, position))
         line += text.count("\n")
         yield text

@@ -11,10 +11,11 @@ import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
-from nextword.records.columns import column_values, is_table
 from nextword.records.options import LabelledOptions, PairOptions, ReadOptions
-from nextword.records.pairs import PairLines, Pairs, read_pairs
-from nextword.records.source import Source, record_batches
+from nextword.records.pairs import PairLines, Pairs, pairs_in, read_pairs
+from nextword.records.source import Lines, Source, record_batches
+from nextword.records.tables.opening import open_table, table_or_items
+from nextword.records.tables.table import SkipCount, Table
 from nextword.storage import files
 
 LabelledLines = PairLines | Mapping[str, Iterable[str]]
@@ -29,17 +30,22 @@ def read_labelled(
     if (path is None) == (lines is None):
         raise NextwordError("Give either a folder or a file, or lines=[(text, label), ...].")
     pairs: Iterable[tuple[str, str]]
+    skipped = SkipCount()
     if isinstance(lines, Mapping):
         pairs = ((text, str(label)) for label, texts in lines.items() for text in _listed(texts))
     elif path is not None and Path(path).is_dir():
-        pairs = _from_folder(Path(path), options)
-    elif path is not None:
-        reading = PairOptions(
-            columns=options.columns or _DEFAULT_COLUMNS, encoding=options.encoding
-        )
-        pairs = _from_table(read_pairs(path, None, None, reading))
+        pairs = _from_folder(Path(path), ReadOptions.taken_from(options))
     else:
-        pairs = _from_table(read_pairs(None, None, map(_label_as_text, lines or ()), PairOptions()))
+        given = (
+            table_or_items(lines, options, skipped)
+            if path is None
+            else open_table(Path(path), options, skipped, has_columns=True)
+        )
+        if isinstance(given, Table):
+            pairs = _from_table(pairs_in(given, options.columns or _DEFAULT_COLUMNS))
+        else:
+            pairs = _from_table(read_pairs(None, None, map(_label_as_text, given), PairOptions()))
+        skipped.report()
     by_label, blank = defaultdict(list), 0
     for text, label in pairs:
         if text.strip():
@@ -82,9 +88,8 @@ def _listed(texts: Iterable[str]) -> Iterator[str]:
         yield from batch
 
 
-def _from_folder(folder: Path, options: LabelledOptions) -> Iterator[tuple[str, str]]:
+def _from_folder(folder: Path, reading: ReadOptions) -> Iterator[tuple[str, str]]:
     """Label each file by its subfolder or, with no subfolders, each line by its file's name."""
-    reading = ReadOptions(encoding=options.encoding)
     paths = Source(folder, None, reading).paths
     if inner := [path for path in paths if path.parent != folder]:
         if len(inner) < len(paths):
@@ -99,7 +104,7 @@ def _from_folder(folder: Path, options: LabelledOptions) -> Iterator[tuple[str, 
 
 
 def _read_file(path: Path, options: ReadOptions) -> str:
-    return "\n".join(chain.from_iterable(record_batches(Source(path, None, options))))
+    return "\n".join(chain.from_iterable(record_batches(texts_in(path, None, options))))
 
 
 def texts_to_classify(paths: list[Path], options: ReadOptions, whole: bool) -> Iterator[list[str]]:
@@ -107,7 +112,10 @@ def texts_to_classify(paths: list[Path], options: ReadOptions, whole: bool) -> I
     for path in paths:
         if whole:
             yield [_read_file(path, options)]
-        elif is_table(path):
-            yield from column_values(path, options.encoding, options.field or _DEFAULT_COLUMNS[0])
         else:
-            yield from record_batches(Source(path, None, options))
+            yield from record_batches(texts_in(path, None, options))
+
+
+def texts_in(path: Path | None, lines: Lines | None, options: ReadOptions) -> Source:
+    """The texts to classify. In a table, they are by default in the column that training used."""
+    return Source(path, lines, options, default_field=_DEFAULT_COLUMNS[0])

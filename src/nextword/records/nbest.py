@@ -1,7 +1,7 @@
 """N-best lists, and their references."""
 
 import math
-from collections import Counter
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +10,22 @@ import numpy as np
 
 from nextword.core.arrays import Doubles, Ints, offsets_of
 from nextword.core.errors import NextwordError, excerpt
-from nextword.records import jsonlines
-from nextword.records.columns import read_sheet
-from nextword.records.decoding import read_text
+from nextword.records import recognisers
+from nextword.records.options import NbestOptions
+from nextword.records.recognisers import NbestRow
+from nextword.records.source import Frame
+from nextword.records.tables.delimited import DelimitedTable
+from nextword.records.tables.dialects import MOSES_DELIMITER
+from nextword.records.tables.objects import ObjectTable
+from nextword.records.tables.opening import open_table, table_or_items
+from nextword.records.tables.table import SkipCount, Table
 from nextword.storage import files
 
-NBest = files.PathLike | Mapping[str, Sequence[tuple[str, float]]]
-"""A file, or a mapping from each id to its (text, score) hypotheses."""
+NBest = files.PathLike | Frame | Mapping[str, Sequence[tuple[str, float]]]
+"""A file or folder, a frame, or a mapping from each id to its (text, score) hypotheses."""
 References = files.PathLike | Mapping[str, str]
 
 _NAMES = "id", "score", "text"
-_Row = tuple[int, str, object, str]
 
 
 @dataclass(frozen=True)
@@ -38,21 +43,26 @@ class Lists:
         return np.lexsort((-values, list_ids))[self.offsets[:-1]]
 
 
-def read_lists(given: NBest, encoding: str) -> Lists:
+def read_lists(given: NBest, options: NbestOptions) -> Lists:
+    skipped = SkipCount()
+    rows: Iterable[NbestRow]
     if isinstance(given, Mapping):
         name = "the lists given"
         listed = ((str(key), *each) for key, hypotheses in given.items() for each in hypotheses)
-        rows: Iterable[_Row] = (
-            (number, key, score, text) for number, (key, text, score) in enumerate(listed, 1)
-        )
+        rows = ((number, key, score, text) for number, (key, text, score) in enumerate(listed, 1))
+    elif isinstance(given, str | os.PathLike):
+        name, rows = files.name_of(Path(given)), _file_rows(Path(given), options, skipped)
+    elif isinstance(table := table_or_items(given, options, skipped), Table):
+        name, rows = table.name, _table_rows(table)
     else:
-        name, rows = files.name_of(Path(given)), _rows(Path(given), encoding)
+        raise NextwordError("Give the lists as a file, a frame, or {id: [(text, score), ...]}.")
     by_id: dict[str, list[tuple[str, float]]] = {}
     for number, key, score, text in rows:
         if not key.strip():
             raise NextwordError(f"{name}, line {number}: the id is missing. Fix the line.")
         value = _score(score, name, number)
         by_id.setdefault(key.strip(), []).append((str(text).strip(), value))
+    skipped.report()
     if not by_id:
         raise NextwordError(f"There are no hypotheses in {name}.")
     texts, scores = zip(*(each for group in by_id.values() for each in group), strict=True)
@@ -66,32 +76,34 @@ def read_lists(given: NBest, encoding: str) -> Lists:
     return Lists(list(by_id), offsets, list(texts), np.array(scores))
 
 
-def _rows(path: Path, encoding: str) -> Iterator[_Row]:
-    text = "".join(read_text(path, encoding))
-    first, name = text.lstrip().partition("\n")[0], files.name_of(path)
-    has_names = {*_NAMES} <= {*first.casefold().split("\t")} or jsonlines.first_record(text)
-    if has_names or files.format_suffix(path) == ".csv":
-        sheet = read_sheet(path, encoding, text).without_blank_rows().without_title()
-        positions = [sheet.required(column, "Name them id, score and text.") for column in _NAMES]
-        sheet = sheet.without_header()
-        yield from zip(sheet.lines, *map(sheet.texts, positions), strict=True)
-        return
-    is_moses = " ||| " in first
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    rows = [(number, line.split("|||" if is_moses else "\t")) for number, line in lines]
-    widths = Counter(len(cells) for _, cells in rows)
-    width = 4 if is_moses or widths[4] >= widths[3] else 3
-    for number, cells in rows:
-        # An empty text may have lost its tab, and Moses may add alignments.
-        if not (len(cells) >= width if is_moses else width - 1 <= len(cells) <= width):
-            raise NextwordError(
-                f"{name}, line {number}: expected an id, a rank, a score and a text, with tabs "
-                "between them. The rank may be left out, of every line."
-            )
-        if is_moses:
-            yield number, cells[0], cells[3], cells[1]
+def _file_rows(path: Path, options: NbestOptions, skipped: SkipCount) -> Iterable[NbestRow]:
+    if path.is_dir() or recognisers.has_costs_beside(path):
+        return recognisers.folder_rows(path if path.is_dir() else path.parent, options)
+    table = open_table(path, options, skipped, has_columns=True)
+    if isinstance(table, ObjectTable) and table.has("utts"):
+        return recognisers.espnet_json_rows(table)
+    if isinstance(table, DelimitedTable) and recognisers.is_kaldi_text(table):
+        return recognisers.unscored_kaldi_rows(table)
+    return _table_rows(table)
+
+
+def _table_rows(table: Table) -> Iterator[NbestRow]:
+    columns: Sequence[str] = _NAMES
+    if isinstance(table, DelimitedTable) and table.sample and not all(map(table.has, _NAMES)):
+        layouts = {3: ("1", "2", "3"), 4: ("1", "3", "4")}
+        if table.dialect.delimiter == MOSES_DELIMITER:  # Moses may add alignments at the end.
+            columns = "1", "4", "2"
+        elif len(table.names) in layouts:
+            columns = layouts[len(table.names)]
         else:
-            yield number, cells[0], cells[width - 2], "".join(cells[width - 1 :])
+            raise NextwordError(
+                f"{table.name}, line {table.sample[0][0]}: expected an id, a rank, a score and a "
+                "text, with tabs between them. The rank may be left out of every line. Other "
+                "layouts need a header with id, score and text."
+            )
+    for batch in table.read(columns):
+        rows = zip(batch.lines, *batch.columns, strict=True)
+        yield from (row for position, row in enumerate(rows) if position not in batch.broken)
 
 
 def _score(value: object, name: str, number: int) -> float:
@@ -108,17 +120,6 @@ def _score(value: object, name: str, number: int) -> float:
 
 
 def read_references(given: References, encoding: str) -> dict[str, str]:
-    """Read Kaldi's format: each line has an id, white space and the text."""
     if isinstance(given, Mapping):
         return {str(key): text for key, text in given.items()}
-    references: dict[str, str] = {}
-    for number, line in enumerate("".join(read_text(Path(given), encoding)).split("\n"), 1):
-        if line.strip():
-            key, *text = line.split(maxsplit=1)
-            if key in references:
-                raise NextwordError(
-                    f"{given}, line {number}: the id {key!r} is there twice. Each line must have "
-                    "an id of its own, then a space and the text."
-                )
-            references[key] = "".join(text)
-    return references
+    return recognisers.read_keyed_lines(Path(given), encoding)

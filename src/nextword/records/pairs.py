@@ -1,36 +1,30 @@
-"""Pairs of texts, from two aligned files, from one file with columns, or from Python."""
+"""Pairs of texts, from two aligned files, from tables, or from Python."""
 
-import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from numbers import Number
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
-from nextword.records.columns import Sheet, read_sheet
 from nextword.records.options import PairOptions
-from nextword.records.source import Files, Source, record_batches
+from nextword.records.source import Files, Frame, Source, record_batches
+from nextword.records.tables.delimited import DelimitedTable
+from nextword.records.tables.headers import role_columns
+from nextword.records.tables.opening import open_table, table_or_items
+from nextword.records.tables.table import SkipCount, Table
+from nextword.storage import files
+from nextword.storage.files import PathLike
 
-PairLines = Iterable[Sequence[str]]
+PairLines = Iterable[Sequence[str] | Mapping[str, Any]] | Frame
 
 _ID = re.compile(r"\S*\d\S*")
 _CREDIT = re.compile(r"CC.?(BY|0)|Attribution", re.IGNORECASE)
-_ROLES = {  # These source and target column names give the direction, in either order.
-    "source|src|input|原文": "target|tgt|trg|output|译文|譯文",
-    "question|prompt|问题|問題": "answer|response|completion|答案|回答",
-    "text|sentence|article": "translation|summary|headline",
-}
-_LANGUAGES = (
-    "english|chinese|german|french|spanish|deutsch|englisch|中文|汉语|漢語|英文|英语|英語"
-    "|en|eng|zh|cmn|de|deu|fr|fra|es|spa|ru|rus|ja|jpn|ko|kor|pt|nl|ar|vi"
-)
-# The first row is a header only if it has these names. Other words may be a pair.
-_USUAL_NAMES = "|".join([*_ROLES, *_ROLES.values(), _LANGUAGES])
 _MOST_TITLE_ROWS = 10
 
 
@@ -41,10 +35,10 @@ class Columns(NamedTuple):
     target: str
     total: int
 
-    def fit(self, sheet: Sheet) -> bool:
+    def fit(self, table: Table) -> bool:
         if self.source.isdecimal() or self.target.isdecimal():
-            return len(sheet.header) == self.total
-        return None not in map(sheet.position, (self.source, self.target))
+            return len(table.names) == self.total
+        return table.has(self.source) and table.has(self.target)
 
 
 @dataclass(frozen=True)
@@ -100,36 +94,95 @@ def read_pairs(
     options: PairOptions,
     usual_columns: Columns | None = None,
 ) -> Pairs:
-    """Read pairs. Without --columns, use `usual_columns` if the file has them."""
+    """Read pairs. Without --columns, use `usual_columns` if a table has them.
+
+    Two files are the sources and the targets, unless both hold pairs.
+    """
     if (source is None) == (lines is None) or (source is None and target is not None):
         raise NextwordError(
-            "Give either files (source and target, or one file of pairs), "
+            "Give either files (source and target, or files of pairs), "
             "or text, as lines=[(source, target), ...]."
         )
-    if options.columns and (source is None or target is not None):
-        raise NextwordError("--columns is for one file of pairs. Leave it out.")
+    skipped = SkipCount()
+    tables: Iterable[Table]
     if source is None:
-        return _from_lines(lines)
-    if target is not None:
-        return _aligned(Source(source, None, options), Source(target, None, options))
+        is_collection = not isinstance(lines, str | bytes | Number)
+        given = table_or_items(lines if is_collection else [lines], options, skipped)
+        if not isinstance(given, Table):
+            return _from_lines(given)
+        tables = [given]
+    else:
+        sides = [Source(each, None, options) for each in (source, target) if each is not None]
+        if len(sides) == 2 and not _both_hold_pairs(sides, options):
+            return _aligned(*sides)
+        parts = chain.from_iterable(side.parts for side in sides)
+        tables = (open_table(part, options, skipped, has_columns=True) for part in parts)
     if options.field is not None:
         raise NextwordError(
-            "A file of pairs has two fields. Name them with --columns, not --field."
+            "A table of pairs has two fields. Name them with --columns, not --field."
         )
-    if not isinstance(source, str | os.PathLike):
+    corpora: list[Pairs] = []
+    for table in tables:
+        fits = usual_columns is not None and usual_columns.fit(table)
+        chosen = options.columns or (usual_columns[:2] if usual_columns and fits else None)
+        corpora.append(pairs_in(table, chosen))
+        usual_columns = usual_columns or corpora[0].columns
+    skipped.report()
+    return _joined(corpora)
+
+
+def pair_files(paths: Sequence[PathLike]) -> tuple[Files | None, Files | None]:
+    """Some paths as the first two arguments of `read_pairs`. Only two can be the two sides."""
+    if len(paths) == 2:
+        return paths[0], paths[1]
+    return list(map(Path, paths)) or None, None
+
+
+def _both_hold_pairs(sides: list[Source], options: PairOptions) -> bool:
+    """Two tables with several columns each cannot be the two sides of one corpus."""
+    paths = [side.paths[0] for side in sides if side.paths]
+    if options.field is not None or len(paths) < 2:
+        return False
+    if not all(map(files.can_be_reread, paths)):  # A pipe cannot be looked into first.
+        return bool(options.columns or options.format == "tsv")
+
+    def have_columns(is_tabbed: bool) -> bool:
+        tables = (open_table(path, options, SkipCount(), has_columns=is_tabbed) for path in paths)
+        return all(len(table.names) > 1 for table in tables)
+
+    if have_columns(is_tabbed=bool(options.columns)):
+        return True
+    if have_columns(is_tabbed=True):
         raise NextwordError(
-            "Give one file of pairs, or the source and the target as two arguments. "
-            "For text, pass lines=[(source, target), ...]."
+            f"{sides[0]} and {sides[1]} both have columns. Give --format tsv if each holds pairs, "
+            "or --format text if they are the sources and the targets."
         )
-    sheet = read_sheet(Path(source), options.encoding)
-    if not options.columns and usual_columns and usual_columns.fit(sheet.without_title()):
-        return _from_sheet(sheet, usual_columns[:2])
-    return _from_sheet(sheet, options.columns)
+    return False
 
 
-def _from_lines(lines: PairLines | None) -> Pairs:
+def refuse_unused_columns(options: PairOptions, *inputs: Pairs | None) -> None:
+    if options.columns and not any(pairs and pairs.is_table for pairs in inputs):
+        raise NextwordError("--columns is for a table of pairs, and there is none. Leave it out.")
+
+
+def _joined(corpora: list[Pairs]) -> Pairs:
+    if not corpora:
+        raise NextwordError("There is no file of pairs in that folder. Name another.")
+    first, *others = corpora
+    for pairs in others:  # The caller shows the first pair of all.
+        pairs.show_first()
+    return replace(
+        first,
+        name=", ".join(pairs.name for pairs in corpora),
+        sources=[text for pairs in corpora for text in pairs.sources],
+        targets=[text for pairs in corpora for text in pairs.targets],
+        lines=[line for pairs in corpora for line in pairs.lines],
+    )
+
+
+def _from_lines(lines: Iterable[Any]) -> Pairs:
     sources, targets = [], []
-    for pair in [lines] if isinstance(lines, str) or not isinstance(lines, Iterable) else lines:
+    for pair in lines:
         match pair.tolist() if isinstance(pair, np.ndarray) else pair:
             case [str(source), str(target)]:
                 sources.append(source)
@@ -159,67 +212,66 @@ def _without_blank_end(lines: list[str]) -> list[str]:
     return lines[: max((at for at, line in enumerate(lines, 1) if line.strip()), default=0)]
 
 
-def _named(names: str, row: Sequence[str]) -> list[str]:
-    pattern = rf"({names})([_ ](text|sentence))?"
-    return [cell for cell in map(str.strip, row) if re.fullmatch(pattern, cell, re.IGNORECASE)]
+def pairs_in(table: Table, given: tuple[str, str] | None) -> Pairs:
+    if len(table.names) < (1 if given else 2):
+        problem = "has only one column" if table.names else "has no pairs"
+        raise NextwordError(
+            f"{table.name} {problem}. Give the source file and the target file, or a file of "
+            "pairs: with a tab between the two texts, or in the --format that you name."
+        )
+    source, target = given or _infer_columns(table)
+    if not (table.has(source) and table.has(target)) or source.casefold() == target.casefold():
+        raise _choose_columns(table, f"does not have the two columns {source!r} and {target!r}")
+    if isinstance(table, DelimitedTable):  # `score` then answers each line of a tab-separated file.
+        table.keeps_blank_rows = table.dialect.quoting != "csv"
+    sources, targets, lines = list[str](), list[str](), list[int]()
+    for batch in table.read([source, target]):
+        sources += batch.columns[0]
+        targets += batch.columns[1]
+        lines += batch.lines
+    is_chosen = given or not (source.isdecimal() and target.isdecimal())
+    columns = Columns(source, target, len(table.names)) if is_chosen else None
+    return Pairs(table.name, sources, targets, lines, columns, is_table=True)
 
 
-def _by_roles(row: Sequence[str]) -> tuple[str, str] | None:
-    for role in _ROLES.items():
-        match [_named(names, row) for names in role]:
-            case [[source], [target]]:
-                return source, target
+def _infer_columns(table: Table) -> tuple[str, str]:
+    """Infer the columns from role names, a header of two names, or one of Tatoeba's layouts."""
+    names, header = table.names, table.options.header
+    if header is not False and (found := role_columns(names)):
+        return found
+    has_names = table.starts_with_names()
+    if len(names) == 2 and has_names:
+        return names[0], names[1]
+    if isinstance(table, DelimitedTable) and not (has_names and header is None):
+        if has_names is None or (header is None and table.format == "csv"):
+            if len(names) == 2:
+                raise table.unclear_header()
+        elif found := _columns_by_content(table):
+            return found
+    raise _choose_columns(table, f"has {len(names)} columns")
+
+
+def _columns_by_content(table: DelimitedTable) -> tuple[str, str] | None:
+    for line, cells in table.sample[:_MOST_TITLE_ROWS] if table.options.header is None else ():
+        if role_columns(cells):
+            raise NextwordError(
+                f"{table.name}, line {line}: this may be the names of the columns, or a pair. "
+                "Delete the lines above the names; or if it is a pair, give --no-header."
+            )
+    width = len(table.names)
+    rows = [(cells + [""] * width)[:width] for _, cells in table.sample]
+    match [all(map(_ID.fullmatch, column)) for column in zip(*rows[1:] or rows, strict=True)]:
+        case [_, _]:
+            return "1", "2"
+        case [False, _, _] if any(_CREDIT.search(row[2]) for row in rows):
+            return "1", "2"
+        case [True, _, True, _]:  # The layout is id, text, id, text.
+            return "2", "4"
     return None
 
 
-def _from_sheet(whole: Sheet, given: tuple[str, str] | None) -> Pairs:
-    sheet = whole.without_title()
-    if len(sheet.header) < (1 if given else 2):
-        problem = "has no pairs" if not sheet.header else "has only one column"
-        raise NextwordError(
-            f"{sheet.name} {problem}. Give the source file and the target file, or one file of "
-            "pairs: with a tab between the two texts, or named .csv or .jsonl."
-        )
-    source, target = given or _infer_columns(sheet)
-    first, second = sheet.position(source), sheet.position(target)
-    if first is None or second is None or first == second:
-        raise _choose_columns(sheet, f"does not have the two columns {source!r} and {target!r}")
-    has_header = sheet.format == "jsonl" or not (source.isdecimal() and target.isdecimal())
-    columns = Columns(source, target, len(sheet.header)) if given or has_header else None
-    sheet = sheet.without_header() if has_header else whole  # A title needs a header.
-    return Pairs(sheet.name, sheet.texts(first), sheet.texts(second), sheet.lines, columns, True)
-
-
-def _infer_columns(sheet: Sheet) -> tuple[str, str]:
-    """Infer the columns from role names, a header of two names, or one of Tatoeba's layouts."""
-    names = sheet.header
-    if found := _by_roles(names):
-        return found
-    if len(names) == 2 and (sheet.format == "jsonl" or _named(_USUAL_NAMES, names) == names):
-        return names[0], names[1]
-    if sheet.format == "tsv":
-        for line, row in zip(sheet.lines[:_MOST_TITLE_ROWS], sheet.rows, strict=False):
-            if _by_roles(row):
-                raise NextwordError(
-                    f"{sheet.name}, line {line}: this may be the names of the columns, or a pair. "
-                    "Delete the lines above the names; or if it is a pair, give --columns 1 2."
-                )
-        rows = list(filter(any, sheet.rows))
-        columns = zip(*rows[1:][-20:] or rows, strict=True)
-        match [all(map(_ID.fullmatch, column)) for column in columns]:
-            case [_, _]:
-                return "1", "2"
-            case [False, _, _] if any(_CREDIT.search(row[2]) for row in rows[-20:]):
-                return "1", "2"
-            case [True, _, True, _]:  # The layout is id, text, id, text.
-                return "2", "4"
-    if len(names) == 2:
-        raise _choose_columns(sheet, "may or may not start with the names of its columns")
-    raise _choose_columns(sheet, f"has {len(names)} columns")
-
-
-def _choose_columns(sheet: Sheet, problem: str) -> NextwordError:
+def _choose_columns(table: Table, problem: str) -> NextwordError:
     return NextwordError(
-        f"{sheet.name} {problem}. It starts with: {', '.join(map(excerpt, sheet.header[:12]))}. "
+        f"{table.name} {problem}. It starts with: {table.shown_names()}. "
         "Give --columns and two of those names, or numbers from 1 if it has no names."
     )

@@ -8,34 +8,36 @@ from pathlib import Path
 from typing import TypeVar
 
 from nextword.core.errors import FileAccessError, NextwordError
-from nextword.records.columns import is_table
-from nextword.records.options import Unit
+from nextword.records.options import ReadOptions, Unit
+from nextword.records.tables.opening import open_table
+from nextword.records.tables.table import SkipCount
 from nextword.storage import files
 from nextword.storage.files import FileRange
 
 Result = TypeVar("Result")
 Shard = list[FileRange]
 
+LINE_FORMATS = "text", "jsonl"
 SHARD_BYTES = 1 << 20, 1 << 28
 _SHARDS_PER_THREAD = 4
 _ENDS = {"line": re.compile(rb"\n"), "paragraph": re.compile(rb"\n[ \t\r]*\n")}
 _SEARCHED_BYTES = 1 << 18
 
 
-def split_files(paths: list[Path], encoding: str, unit: Unit, threads: int) -> list[Shard]:
+def split_files(paths: list[Path], options: ReadOptions, unit: Unit, threads: int) -> list[Shard]:
     """Group small files and split large ones, unless they must be read from the start."""
     sizes = {path: path.stat().st_size for path in paths}
     least, most = SHARD_BYTES
-    share_size = min(max(sum(sizes.values()) // (_SHARDS_PER_THREAD * threads), least), most)
+    shard_size = min(max(sum(sizes.values()) // (_SHARDS_PER_THREAD * threads), least), most)
     shards: list[Shard] = []
     bytes_left = 0
     for path in paths:
-        is_split = sizes[path] > share_size and _can_split(path, encoding)
-        starts = [0, *(_split_points(path, sizes[path], share_size, unit) if is_split else ())]
+        is_split = sizes[path] > shard_size and _can_split(path, options)
+        starts = [0, *(_split_points(path, sizes[path], shard_size, unit) if is_split else ())]
         for start, stop in zip(starts, [*starts[1:], None], strict=True):
             if bytes_left <= 0:
                 shards.append([])
-                bytes_left = share_size
+                bytes_left = shard_size
             shards[-1].append(FileRange(path.resolve(), start, stop))
             bytes_left -= (stop or sizes[path]) - start
     return shards
@@ -56,13 +58,14 @@ def _lines_before(part: FileRange) -> int:
     return sum(len(chunk.splitlines()) for chunk in chunks)
 
 
-def _can_split(path: Path, encoding: str) -> bool:
-    """Only uncompressed UTF-8 can be split. A table cannot, since its rows need the header."""
-    if is_table(path):
+def _can_split(path: Path, options: ReadOptions) -> bool:
+    """Only uncompressed UTF-8 with one record on each line can be read from the middle."""
+    table = open_table(path, options, SkipCount(), has_columns=bool(options.field))
+    if table.format not in LINE_FORMATS:
         return False
     head = files.head_of(path)
     with path.open("rb") as file:
-        return codecs.lookup(encoding).name == "utf-8" and file.read(len(head)) == head
+        return codecs.lookup(options.encoding).name == "utf-8" and file.read(len(head)) == head
 
 
 def _split_points(path: Path, size: int, step: int, unit: Unit) -> Iterator[int]:

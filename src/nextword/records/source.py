@@ -2,23 +2,31 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
-from nextword.records import columns, jsonlines
-from nextword.records.decoding import read_text
 from nextword.records.options import ReadOptions, Unit
+from nextword.records.tables.lines import PlainText, TextFile
+from nextword.records.tables.opening import open_table, table_or_items
+from nextword.records.tables.table import SkipCount, Table
 from nextword.storage import files
 from nextword.storage.files import FileRange
 
+
+class Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
 Files = files.PathLike | Iterable[os.PathLike[str]]
-Lines = Iterable[str | Sequence[str]]
+Lines = Iterable[str | Sequence[str] | Mapping[str, Any]] | Frame
+"""Strings, token lists, dictionaries, or a table from pandas, Polars, Arrow or Hugging Face."""
 
 _LINE_TYPES = (str, list, tuple, np.ndarray)
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -46,26 +54,30 @@ class Block:
 class Source:
     """A corpus or an input, to be read once, in blocks."""
 
-    def __init__(self, corpus: Files | None, lines: Lines | None, options: ReadOptions) -> None:
+    def __init__(
+        self,
+        corpus: Files | None,
+        lines: Lines | None,
+        options: ReadOptions,
+        default_field: str | None = None,
+    ) -> None:
+        """`default_field` is the column to read, if a table has it and the options name none."""
         if (corpus is None) == (lines is None):
             raise NextwordError(
                 "Give either files, as the first argument, or text, as lines=[...]."
             )
-        if isinstance(lines, str | bytes) or not isinstance(lines, Iterable | None):
-            raise NextwordError(
-                f"Expected lines of text, but got one {type(lines).__name__}. "
-                "Put a single line in a list: [text]. For a file's lines, pass the open file."
-            )
-        self._options = options
-        self._lines = lines
-        self._given = [] if corpus is None else _as_paths(corpus)
+        self._options, self._default_field = options, default_field
+        self.skipped = SkipCount()
+        self._lines = () if lines is None else table_or_items(lines, options, self.skipped)
+        self._is_whole = True
+        self._given = [] if corpus is None else as_paths(corpus)
         self.paths = [file for path in self._given for file in files.files_under(path)]
         self.parts = list(map(FileRange, self.paths))
 
     @classmethod
     def of_parts(cls, parts: list[FileRange], options: ReadOptions) -> "Source":
         source = cls([part.path for part in parts], None, options)
-        source.parts = parts
+        source.parts, source._is_whole = parts, False
         return source
 
     def __str__(self) -> str:
@@ -82,32 +94,47 @@ class Source:
         """Yield blocks in which each line, JSON record or item of an iterable is one record."""
         return self._blocks(unit, keep_blank, by_record=True)
 
+    def tables(self, is_verbatim: bool = False) -> Iterator[Table]:
+        """Open each file in turn. Strings from Python count as one file of plain text."""
+        options, has_field = self._options, bool(self._options.field)
+        if isinstance(self._lines, Table):
+            yield self._lines
+        elif not self._given:
+            texts = (record_block(batch, "line", True).text for batch in _batches(self._lines))
+            yield PlainText(
+                TextFile(FileRange(Path(str(self))), texts, False), "text", options, self.skipped
+            )
+        for part in self.parts:
+            yield open_table(
+                part, options, self.skipped, has_columns=has_field, is_verbatim=is_verbatim
+            )
+
     def _blocks(self, unit: Unit, keep_blank: bool, by_record: bool) -> Iterator[Block]:
         join_lines = unit == "paragraph" and not by_record
-        batches = () if self._lines is None else _batches(self._lines)
-        for is_text, group in groupby(batches, lambda batch: isinstance(batch[0], str)):
-            if not is_text:
-                yield from map(token_list_block, group)
-            elif join_lines:
-                yield from _paragraph_blocks(record_block(b, "line", True).text for b in group)
-            else:
-                yield from (record_block(batch, unit, keep_blank) for batch in group)
-        field = self._options.field
-        for part in self.parts:
-            texts, name = read_text(part, self._options.encoding), files.name_of(part.path)
-            if field:
-                values = (
-                    columns.column_values(part.path, self._options.encoding, field)
-                    if columns.is_table(part.path)
-                    else jsonlines.field_values(texts, field, name, part.first_line)
-                )
-                yield from (record_block(batch, unit, keep_blank) for batch in values)
-            elif head := next(texts, ""):
-                if field is None and not part.start:
-                    jsonlines.refuse_records(head, name)
-                    columns.refuse_table(head, part.path)
-                texts = chain([head], texts)
+        if not self._given and not isinstance(self._lines, Table):
+            for is_text, group in groupby(_batches(self._lines), lambda b: isinstance(b[0], str)):
+                if not is_text:
+                    yield from map(token_list_block, group)
+                elif join_lines:
+                    yield from _paragraph_blocks(record_block(b, "line", True).text for b in group)
+                else:
+                    yield from (record_block(batch, unit, keep_blank) for batch in group)
+            return
+        for table in self.tables():
+            if isinstance(table, PlainText) and not self._options.field:
+                texts = table.blocks()
                 yield from _paragraph_blocks(texts) if join_lines else map(Block, texts)
+            else:
+                yield from self._column_blocks(table, unit, keep_blank)
+        if self._is_whole:  # Otherwise the caller reports for all the parts together.
+            self.skipped.report()
+
+    def _column_blocks(self, table: Table, unit: Unit, keep_blank: bool) -> Iterator[Block]:
+        field = self._options.field
+        if not field and self._default_field and table.has(self._default_field):
+            field = self._default_field
+        for batch in table.read([field or table.only_column()]):
+            yield record_block(batch.columns[0], unit, keep_blank)
 
 
 def record_batches(source: Source) -> Iterator[list[str]]:
@@ -161,7 +188,7 @@ def token_list_block(token_lists: list[Sequence[str]]) -> Block:
     return Block(text, is_token_lists=True)
 
 
-def _batches(lines: Lines) -> Iterator[list[Any]]:
+def _batches(lines: Iterable[Any]) -> Iterator[list[Any]]:
     """Yield batches of about a block's size, each of only strings or only token lists."""
     remaining: Iterator[Any] = iter(lines)
     count = 16
@@ -180,7 +207,7 @@ def _batches(lines: Lines) -> Iterator[list[Any]]:
             yield from (list(run) for _, run in groupby(batch, type))
 
 
-def _as_paths(corpus: Files) -> list[Path]:
+def as_paths(corpus: Files) -> list[Path]:
     if isinstance(corpus, str) and (not corpus or "\n" in corpus or "\0" in corpus):
         raise NextwordError(f"{excerpt(corpus)} is not a file's name. Give text as lines=[text].")
     if isinstance(corpus, str | os.PathLike):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -13,6 +13,7 @@ from nextword.core.progress import log
 from nextword.keywords import CompareKeywords
 from nextword.lm.model import LanguageModel
 from nextword.loading.load import load_as
+from nextword.records.options import ReadOptions
 from nextword.records.source import Files, Lines, Source
 from nextword.storage import files
 from nextword.tasks.options import CompareOptions
@@ -49,11 +50,10 @@ def compare(
     settings = CompareOptions.from_keywords(options)
     if isinstance(models, str) or not isinstance(models, Sequence) or not models:
         raise NextwordError("Give the models to compare in a list, and then the text.")
-    source = Source(corpus, lines, settings)
-    if not all(map(files.can_be_reread, source.paths)):
+    lines = list(lines) if isinstance(lines, Iterator) else lines  # Each model reads them.
+    if not all(map(files.can_be_reread, Source(corpus, lines, settings).paths)):
         raise NextwordError("Each model reads the text anew, so name its file.")
-    lines = None if lines is None else list(lines)
-    reading = {name: getattr(settings, name) for name in ("encoding", "field", "threads")}
+    reading = ReadOptions.taken_from(settings).keywords()
     standings, setups, cases = [], set(), set()
     for given in models:
         model = load_as(LanguageModel, given, settings, only_if_imported=True)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from nextword.core.options import option
 from nextword.core.resources import ThreadOptions
 from nextword.loading.options import OpenOptions
-from nextword.records.options import EncodingOptions, ReadOptions
+from nextword.records.options import NbestOptions, ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class RescoreOptions(ThreadOptions, EncodingOptions):
+class RescoreOptions(ThreadOptions, NbestOptions):
     """The rescoring weights, unless they are fitted on a development set."""
 
     weight: float | None = option(None, "The weight of the model's log-probability.", least=0)

@@ -74,14 +74,14 @@ def rescore(
     `RescoreOptions`. A higher score is better, as with log-probabilities.
     """
     settings = RescoreOptions.from_keywords(options)
-    given = settings.given().keys() - {"threads", "encoding"}
+    given = settings.given().keys() & {"weight", "length_bonus", "spelling_weight"}
     if (dev is None and settings.weight is None) or (dev is not None and given):
         raise NextwordError(
             "Give either --dev LISTS REFERENCES, to fit the weights on, or the weights: "
             "--weight, and if you like --length-bonus and --spelling-weight."
         )
     model = load_as(LanguageModel, model, threads=settings.threads)
-    lists = read_lists(nbest, settings.encoding)
+    lists = read_lists(nbest, settings)
     scorer = None if references is None else _WordErrors(lists, references, settings.encoding)
     dev_wer = None
     if dev is None:
@@ -89,7 +89,7 @@ def rescore(
         bonus = settings.length_bonus or 0.0
         weights = RescoreWeights(weight, bonus, weight if spelling is None else spelling)
     else:
-        dev_lists = read_lists(dev[0], settings.encoding)
+        dev_lists = read_lists(dev[0], settings)
         dev_scorer = _WordErrors(dev_lists, dev[1], settings.encoding)
         features = _features(model, dev_lists, settings.threads)
         weights = _fit(dev_lists, features, dev_scorer.errors)

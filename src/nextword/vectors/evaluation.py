@@ -4,10 +4,7 @@ Case is ignored, with the commonest spelling standing for a word. A question wit
 the commonest `restrict_vocab` is skipped, and counted against the coverage.
 """
 
-import csv
 import math
-import re
-import statistics
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -16,21 +13,14 @@ from typing import Any
 import numpy as np
 
 from nextword.core.arrays import Array, Ints
-from nextword.core.errors import NextwordError, excerpt
-from nextword.core.progress import log
+from nextword.core.errors import NextwordError
 from nextword.display.terminal import Printable
+from nextword.records.questions import Analogies, read_questions
 from nextword.records.source import Source
 from nextword.text.model import EmbeddingModel
 from nextword.vectors.neighbours import inverse_lengths, nearest, unit_rows
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d\d?)?")
-_ID = re.compile(r"\D*\d+")
-_COMMENT = re.compile('"?#')
 _CANDIDATES = 8  # This allows for the three given words, and for their variants in other cases.
-_EXPECTED = (
-    "Give analogies (four words a line, under headings such as ': capitals') "
-    "or similarities (two words and a score a line)."
-)
 
 
 @dataclass(frozen=True)
@@ -76,15 +66,10 @@ class SimilarityResult(Printable):
 def evaluate_vectors(
     model: EmbeddingModel, source: Source, restrict_vocab: int
 ) -> AnalogyResult | SimilarityResult:
-    text = "".join(block.text for block in source.records("line", keep_blank=True))
-    numbered = enumerate(map(str.rstrip, text.split("\n")), 1)
-    lines = [(n, line) for n, line in numbered if line.strip(" \t,;") and not _COMMENT.match(line)]
-    if not lines:
-        raise NextwordError(f"There is nothing to evaluate in {source}. {_EXPECTED}")
-    words = _CaselessWords(model, restrict_vocab)
-    if 2 * sum(_score_column(_cells(line)) > 0 for _, line in lines) >= len(lines):
-        return _score_pairs(words, _read_pairs(lines, str(source)), str(source))
-    return _score_analogies(words, *_read_analogies(lines, str(source)), str(source))
+    questions, words = read_questions(source), _CaselessWords(model, restrict_vocab)
+    if isinstance(questions, Analogies):
+        return _score_analogies(words, *questions, str(source))
+    return _score_pairs(words, questions, str(source))
 
 
 class _CaselessWords:
@@ -148,61 +133,3 @@ def _covered(asked: Ints, fewest: int, name: str) -> Array:
             f"{name}, too few to score. Check the language, or train on more text."
         )
     return covered
-
-
-def _cells(line: str) -> list[str]:
-    delimiter = next((mark for mark in "\t;," if line.count(mark) >= 2), None)
-    cells = next(csv.reader([line[:10_000]], delimiter=delimiter)) if delimiter else line.split()
-    return [cell.strip() for cell in cells]
-
-
-def _score_column(cells: list[str]) -> int:
-    """The index of the first number after two words, or 0 if there is none."""
-    return next((n for n, cell in enumerate(cells[2:], 2) if _NUMBER.fullmatch(cell)), 0)
-
-
-def _read_pairs(lines: list[tuple[int, str]], name: str) -> list[tuple[str, str, float]]:
-    rows = _without_ids([_cells(line) for _, line in lines])
-    column = statistics.mode(filter(None, map(_score_column, rows)))
-    pairs = []
-    for (number, line), cells in zip(lines, rows, strict=True):
-        if _score_column(cells) == column:
-            pairs.append((cells[0], cells[1], float(cells[column].replace(",", "."))))
-        elif not pairs:
-            log.warning(f"{name}, line {number}: taking {excerpt(line)} as a heading.")
-        else:
-            raise NextwordError(
-                f"{name}, line {number}: expected two words and a score, but found "
-                f"{excerpt(line)}. Fix the line, or start it with #."
-            )
-    log.info(f"The first pair in {name}: {' '.join(map(excerpt, pairs[0]))}")
-    return pairs
-
-
-def _without_ids(rows: list[list[str]]) -> list[list[str]]:
-    """Remove a column of row ids, which would be mistaken for a word or for the score."""
-    scored = list(filter(_score_column, rows))
-    for place, column in enumerate(zip(*scored, strict=False)):
-        is_first_ids = place == 0 and all(map(_ID.fullmatch, column)) and len(set(column)) > 1
-        if is_first_ids or column == tuple(map(str, range(1, len(column) + 1))):
-            rest = [row[:place] + row[place + 1 :] for row in rows]
-            if sum(map(bool, map(_score_column, rest))) == len(scored):
-                return rest
-    return rows
-
-
-def _read_analogies(
-    lines: list[tuple[int, str]], name: str
-) -> tuple[list[list[str]], dict[str, list[int]]]:
-    questions: list[list[str]] = []
-    sections: dict[str, list[int]] = {}
-    title = ""
-    for number, line in lines:
-        if line.lstrip().startswith(":"):
-            title = line.lstrip()[1:].strip()
-        elif len(words := line.split()) == 4:
-            sections.setdefault(title, []).append(len(questions))
-            questions.append(words)
-        else:
-            raise NextwordError(f"{name}, line {number}: cannot use {excerpt(line)}. {_EXPECTED}")
-    return questions, sections

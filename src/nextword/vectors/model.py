@@ -13,7 +13,7 @@ from nextword.core.errors import NextwordError, did_you_mean, excerpt
 from nextword.core.options import require_count, takes
 from nextword.keywords import QuestionKeywords
 from nextword.records.options import ReadOptions
-from nextword.records.source import Files, Source
+from nextword.records.source import Files, Lines, Source
 from nextword.storage.modelfile import StoredModel
 from nextword.text.model import EmbeddingModel
 from nextword.text.tokenizers.base import Tokenizer
@@ -242,12 +242,12 @@ class WordVectors(EmbeddingModel):
         self,
         questions: Files | None = None,
         *,
-        lines: Iterable[str] | None = None,
+        lines: Lines | None = None,
         **options: Unpack[QuestionKeywords],
     ) -> AnalogyResult | SimilarityResult:
         """Score on analogies or on word pairs, using the commonest words and ignoring case."""
         settings = QuestionOptions.from_keywords(options)
-        source = Source(questions, lines, ReadOptions(encoding=settings.encoding, field=""))
+        source = Source(questions, lines, ReadOptions.taken_from(settings))
         return evaluate_vectors(self, source, settings.restrict_vocab)
 
     @cached_property

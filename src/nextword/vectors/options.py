@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from nextword.core.options import option
-from nextword.records.options import EncodingOptions
+from nextword.records.options import TableOptions
 from nextword.text.options import CorpusOptions
 
 Method = Literal["skipgram", "cbow"]
@@ -16,7 +16,7 @@ MAPPED_WORDS, MOST_MAPPED_WORDS = 80, 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class QuestionOptions(EncodingOptions):
+class QuestionOptions(TableOptions):
     """How to evaluate word vectors on a file of questions."""
 
     restrict_vocab: int = option(

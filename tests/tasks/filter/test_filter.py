@@ -69,7 +69,7 @@ def test_gibberish_is_not_taken_for_the_domain(model, sentences, write):
 def test_json_records(model, write, tmp_path):
     good = '{"id":1,  "text": "w0 w1\\nw2"} '
     path = write(
-        "in.jsonl", "\n".join([good, "", '{"text": 3}', "{", '{"text": "zz", "perplexity": 1}\n'])
+        "in.jsonl", "\n".join([good, "", '{"text": [3]}', "{", '{"text": "zz", "perplexity": 1}\n'])
     )
     output = write("out.jsonl", "before")
     with pytest.raises(NextwordError, match=r"line 3: .*--skip-errors"):
@@ -109,9 +109,3 @@ def test_the_difference_picks_out_the_domain(data, write):
 def test_mistakes_are_refused(model, write, options, message):
     with pytest.raises(NextwordError, match=message):
         kept(model, write("in.jsonl", '{"text": "w0"}\n'), **options)
-
-
-@pytest.mark.parametrize(("name", "message"), [("a.csv", "is CSV"), ("a.tsv", "is a table")])
-def test_a_column_is_not_taken_for_a_json_field(model, write, name, message):
-    with pytest.raises(NextwordError, match=message):
-        kept(model, write(name, "text\nw0\n"), field="text", annotate=True, skip_errors=True)

@@ -8,11 +8,9 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, ModelPath, TextOutput, open_model, to_json, write_texts
-from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.loading.options import OpenOptions
 from nextword.records.options import EncodingOptions
-from nextword.storage import files
 from nextword.storage.files import STANDARD_INPUT
 from nextword.tasks.correct.options import CorrectOptions
 
@@ -31,8 +29,7 @@ def correct(
     json: Annotated[bool, Parameter(help="Print each line's text and changes as JSON.")] = False,
 ) -> None:
     """Correct spelling in context. Case, punctuation and spacing stay as they are."""
-    from nextword.records import jsonlines
-    from nextword.records.decoding import verbatim_lines
+    from nextword.records.tables.opening import plain_lines
     from nextword.tasks.correct.corrector import with_changes
 
     language_model = open_model(nextword.LanguageModel, model, opening)
@@ -40,11 +37,7 @@ def correct(
 
     def corrected() -> Iterator[str]:
         count = 0
-        for batch, lines in enumerate(verbatim_lines(file, reading.encoding)):
-            if not batch and jsonlines.first_record("".join(lines[:9])):
-                raise NextwordError(
-                    f"{files.name_of(file)} is JSON Lines, but this takes plain text."
-                )
+        for lines in plain_lines(file, reading):
             changes = corrector.changes(lines)
             texts, count = list(map(with_changes, lines, changes)), count + sum(map(len, changes))
             if json:

@@ -38,7 +38,7 @@ def filter_corpus(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Annotated[bool, Parameter(help="Print the report as JSON. It needs -o.")] = False,
 ) -> None:
-    """Keep or annotate the lines or JSON records that a model finds likely."""
+    """Keep or annotate the lines or records that a model finds likely."""
     from nextword.loading.load import load_as
 
     if json and not text_output:

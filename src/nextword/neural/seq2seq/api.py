@@ -3,15 +3,13 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
-from nextword.core.errors import NextwordError
 from nextword.core.extras import require_extra
 from nextword.core.options import takes
 from nextword.keywords import Seq2seqKeywords
 from nextword.neural.seq2seq.options import Seq2seqOptions
-from nextword.records.pairs import PairLines, read_pairs
+from nextword.records.pairs import PairLines, pair_files, read_pairs, refuse_unused_columns
 from nextword.records.source import Files
 from nextword.storage.files import PathLike
 
@@ -33,27 +31,18 @@ def train_seq2seq(
 ) -> "Translator":
     """Train a sequence-to-sequence model, such as a translator.
 
-    Give two aligned files, or one file of pairs (TSV, CSV or JSON Lines), or
-    `lines=[(source, target), ...]`. Validation pairs are one or two files, `valid`, or
-    `valid_lines`. `init`, `checkpoint` and `resume` are as for `train_vectors`. The other options
-    are those of `nextword train seq2seq`, such as `time="5m"`; `Seq2seqOptions` lists them.
+    Give two aligned files; or a table of pairs, or a list of them; or `lines`, which is a frame or
+    `[(source, target), ...]`. Validation pairs are files, `valid`, or `valid_lines`.
+    `init`, `checkpoint` and `resume` are as for `train_vectors`.
     """
     started = time.monotonic()
     settings = Seq2seqOptions.from_keywords(options)
     require_extra("neural", "torch")
     paths = [valid] if isinstance(valid, str | os.PathLike) else list(valid or [])
-    if len(paths) > 2:
-        raise NextwordError("--valid takes one file of pairs, or a source and a target file.")
-    valid_source, valid_target, *_ = [*paths, None, None]
-    # --columns applies to whichever of the two inputs is a single file.
-    plain = replace(settings, columns=None)
-    is_for_valid = len(paths) == 1
-    reading = plain if is_for_valid and (target or not source) else settings
-    pairs = read_pairs(source, target, lines, reading)
-    valid_pairs = None
+    pairs, valid_pairs = read_pairs(source, target, lines, settings), None
     if paths or valid_lines is not None:
-        reading = settings if is_for_valid else plain
-        valid_pairs = read_pairs(valid_source, valid_target, valid_lines, reading, pairs.columns)
+        valid_pairs = read_pairs(*pair_files(paths), valid_lines, settings, pairs.columns)
+    refuse_unused_columns(settings, pairs, valid_pairs)
     if settings.swap:
         pairs = pairs.swapped()
         valid_pairs = valid_pairs and valid_pairs.swapped_like(pairs.is_table)

@@ -1,6 +1,6 @@
 """A trained sequence-to-sequence model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -30,8 +30,8 @@ from nextword.neural.seq2seq.scoring import force_decode
 from nextword.neural.seq2seq.sequences import Codec, Sequences
 from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
 from nextword.records.options import PairOptions
-from nextword.records.pairs import Columns, PairLines, Pairs, read_pairs
-from nextword.records.source import Files, Source, record_batches
+from nextword.records.pairs import Columns, PairLines, Pairs, read_pairs, refuse_unused_columns
+from nextword.records.source import Files, Lines, Source, record_batches
 from nextword.storage.modelfile import StoredModel
 from nextword.storage.settings import from_settings
 from nextword.text.tokenizers.registry import stored_tokenizer
@@ -81,14 +81,14 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         self.codec, self.lengths, self.layout, self.history = codec, lengths, layout, history
 
     @takes(TranslateOptions)
-    def translate(self, lines: Iterable[str], **options: Unpack[TranslateKeywords]) -> list[str]:
+    def translate(self, lines: Lines, **options: Unpack[TranslateKeywords]) -> list[str]:
         """The best translation of each line, in order. The options are `TranslateOptions`."""
         return [best.text for best, *_ in self.n_best(lines, 1, **options)]
 
     @takes(TranslateOptions)
     def n_best(
         self,
-        lines: Iterable[str],
+        lines: Lines,
         count: int = 5,
         *,
         attention: bool = False,
@@ -103,7 +103,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         self,
         corpus: Files | None = None,
         *,
-        lines: Iterable[str] | None = None,
+        lines: Lines | None = None,
         count: int = 1,
         attention: bool = False,
         **options: Unpack[TranslateKeywords],
@@ -125,9 +125,12 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         """The number of tokens in this source text."""
         return len(self.codec.encode_sources([source])[0])
 
-    def log_probs(self, lines: PairLines, *, threads: int | None = None) -> Doubles:
+    @takes(PairOptions)
+    def log_probs(self, lines: PairLines, **options: Unpack[PairKeywords]) -> Doubles:
         """log P(target | source) of each (source, target), including the target's end token."""
-        return self._score(read_pairs(None, None, lines, PairOptions()), threads)["log_prob"]
+        settings = PairOptions.from_keywords(options)
+        pairs = read_pairs(None, None, lines, settings, self.layout.columns)
+        return self._score(pairs, settings.threads)["log_prob"]
 
     @takes(PairOptions)
     def score(
@@ -211,6 +214,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
     ) -> Pairs:
         pairs = read_pairs(source, target, lines, options, self.layout.columns)
         pairs = pairs.swapped_like(self.layout.is_table) if self.layout.swap else pairs
+        refuse_unused_columns(options, pairs)
         pairs.show_first()
         return pairs
 

@@ -18,9 +18,9 @@ from nextword.keywords import LabelledKeywords
 from nextword.lm.mixture import common_tokenizer
 from nextword.lm.model import LanguageModel
 from nextword.lm.scores import Scores
-from nextword.records.labelled import LabelledLines, read_labelled
+from nextword.records.labelled import LabelledLines, read_labelled, texts_in
 from nextword.records.options import LabelledOptions, ReadOptions
-from nextword.records.source import Block, Source, record_batches
+from nextword.records.source import Block, Lines, record_batches
 from nextword.storage.files import PathLike
 from nextword.storage.model import Model
 from nextword.storage.modelfile import StoredModel
@@ -119,9 +119,9 @@ class Classifier(Model):
         for model in self._all:
             model.use_device(name)
 
-    def classify(self, texts: Iterable[str]) -> list[Verdict]:
+    def classify(self, texts: Lines, *, field: str | None = None) -> list[Verdict]:
         """Return a verdict for each text. Line breaks in a text count as spaces."""
-        batches = record_batches(Source(None, texts, ReadOptions()))
+        batches = record_batches(texts_in(None, texts, ReadOptions(field=field)))
         return list(chain.from_iterable(self.stream(batches)))
 
     def stream(self, batches: Iterable[list[str]]) -> Iterator[list[Verdict]]:

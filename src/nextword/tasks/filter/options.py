@@ -10,9 +10,8 @@ from nextword.records.options import ReadOptions
 
 @dataclass(frozen=True, kw_only=True)
 class FilterOptions(ScratchOptions, ReadOptions):
-    """Which lines or JSON records to keep."""
+    """Which records to keep."""
 
-    field: str | None = option(None, "The text's field in JSON Lines.", stored=False)
     max_perplexity: float | None = option(
         None,
         "Keep records up to this perplexity, which includes spelling unknown words.",
@@ -28,7 +27,6 @@ class FilterOptions(ScratchOptions, ReadOptions):
         most=100,
     )
     annotate: bool = option(False, "Add each record's perplexity or difference to the output.")
-    skip_errors: bool = option(False, "Skip and count invalid JSON records.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,36 +1,33 @@
 """Scoring records and choosing which to keep: the part of filtering that a worker does."""
 
-import json
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from nextword.cluster.scratch import FileArray
+from nextword.cluster.scratch import ChunkedArray, FileArray
 from nextword.core.arrays import Array, Doubles
-from nextword.core.errors import NextwordError
 from nextword.lm.mixture import slowest
 from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import TextScores
-from nextword.records import jsonlines
-from nextword.records.decoding import verbatim_lines
 from nextword.records.shards import Shard
-from nextword.records.source import Block, record_block
+from nextword.records.source import Block, Source, record_block
+from nextword.records.tables.table import RowBatch, SkipCount, Table
 from nextword.storage import files
 from nextword.tasks.filter.options import FilterOptions
+from nextword.tasks.filter.writing import KeptRows, check_output_format
 
-Measured = Iterator[tuple[list[str], Doubles]]
-"""Batches of lines, with a value for each. NaN marks a line that is not a record."""
+Measured = Iterator[tuple[Table, RowBatch, Doubles]]
+"""Batches of rows, with a value for each. NaN marks a row that is not a record."""
 
 
 @dataclass
 class Tally:
     records: int = 0
     kept: int = 0
-    skipped: int = 0
+    skipped: SkipCount = field(default_factory=SkipCount)
     unknown: int = 0
     words: int = 0
 
@@ -45,13 +42,6 @@ class Limit(NamedTuple):
     """The number of records equal to the threshold that are kept. The earliest are chosen."""
 
 
-class _Chunk(NamedTuple):
-    name: str
-    first_line: int
-    lines: list[str]
-    """The lines include their line ends."""
-
-
 @dataclass(frozen=True)
 class RecordFilter:
     models: list[LanguageModel]
@@ -59,29 +49,32 @@ class RecordFilter:
     options: FilterOptions
     selects: bool
     """If false, records are only annotated."""
+    output_suffix: str
 
     def measured(self, shard: Shard, tally: Tally) -> Measured:
-        is_interactive = self.options.annotate and any(
-            files.is_streamed(part.path) for part in shard
+        is_streamed = any(files.is_streamed(part.path) for part in shard)
+        source, read_ahead = (
+            Source.of_parts(shard, self.options),
+            not (self.options.annotate and is_streamed),
         )
-        for lines, values, scored, skipped in slowest(self.models).map_blocks(
-            self._measure, self._chunks(shard), self.options.threads, not is_interactive
+        batches = self._batches(source, is_scored=True)
+        for table, batch, values, scored in slowest(self.models).map_blocks(
+            self._measure, batches, self.options.threads, read_ahead
         ):
-            tally.add(Tally(skipped=skipped, unknown=int(scored.oov.sum()), words=scored.words))
-            yield lines, values
+            tally.add(Tally(unknown=int(scored.oov.sum()), words=scored.words))
+            yield table, batch, values
+        tally.add(Tally(skipped=source.skipped))
 
-    def reread(self, shard: Shard, values: Array | FileArray) -> Measured:
-        """Read the lines again, paired with the values from an earlier pass."""
+    def reread(self, shard: Shard, values: Array | FileArray | ChunkedArray) -> Measured:
+        """Read the rows again, paired with the values from an earlier pass."""
         start = 0
-        for chunk in self._chunks(shard):
-            yield chunk.lines, values[start : start + len(chunk.lines)]
-            start += len(chunk.lines)
+        for table, batch in self._batches(Source.of_parts(shard, self.options), is_scored=False):
+            yield table, batch, values[start : start + len(batch.lines)]
+            start += len(batch.lines)
 
-    def kept(
-        self, measured: Iterable[tuple[list[str], Doubles]], limit: Limit, tally: Tally
-    ) -> Iterator[str]:
+    def kept(self, measured: Measured, limit: Limit, tally: Tally) -> Iterator[KeptRows]:
         threshold, ties = limit
-        for lines, values in measured:
+        for table, batch, values in measured:
             is_kept = values <= (math.inf if threshold is None else threshold)
             if self.selects:
                 is_kept &= values < math.inf
@@ -90,62 +83,39 @@ class RecordFilter:
                 is_kept[tied[int(ties) :]], ties = False, max(ties - len(tied), 0)
             tally.records += int(np.count_nonzero(~np.isnan(values)))
             tally.kept += int(np.count_nonzero(is_kept))
-            kept: Iterator[str] = compress(lines, is_kept.tolist())
-            if self.options.annotate:
-                kept = map(self._annotated, kept, values[is_kept].tolist())
-            yield "".join(kept)
+            yield KeptRows(table, batch.originals, is_kept, values[is_kept])
 
-    def _chunks(self, shard: Shard) -> Iterator[_Chunk]:
-        for part in shard:
-            name, first_line = files.name_of(part.path), part.first_line
-            for lines in verbatim_lines(part, self.options.encoding):
-                if first_line == 1 and not part.start and self.options.field is None:
-                    jsonlines.refuse_records("".join(lines[:9]), name)
-                yield _Chunk(name, first_line, lines)
-                first_line += len(lines)
+    @property
+    def annotation(self) -> str | None:
+        """The name of the column or key to add."""
+        name = "cross_entropy_difference" if self.models[1:] else "perplexity"
+        return name if self.options.annotate else None
 
-    def _measure(self, chunk: _Chunk) -> tuple[list[str], Doubles, TextScores, int]:
-        is_record: slice | list[int] = slice(None)
-        skipped, tokenizer = 0, self.models[0].tokenizer
-        if self.options.field:
-            texts, skipped = self._fields(chunk, self.options.field)
-            is_record = list(texts)
-            block = record_block(list(texts.values()), tokenizer.unit, tokenizer.keeps_blank_lines)
+    def _batches(self, source: Source, is_scored: bool) -> Iterator[tuple[Table, RowBatch]]:
+        for table in source.tables(is_verbatim=True):
+            check_output_format(table, self.output_suffix, self.options.annotate)
+            # Plain text is scored from its originals, and JSON Lines need no parsing to be copied.
+            is_plain = table.format == "text" and not self.options.field
+            is_needed = not is_plain and (is_scored or table.format != "jsonl")
+            columns = [self.options.field or table.only_column()] if is_needed else []
+            yield from ((table, batch) for batch in table.read(columns))
+
+    def _measure(self, item: tuple[Table, RowBatch]) -> tuple[Table, RowBatch, Doubles, TextScores]:
+        (table, batch), tokenizer = item, self.models[0].tokenizer
+        if batch.columns:
+            block = record_block(batch.columns[0], tokenizer.unit, tokenizer.keeps_blank_lines)
         else:
-            text = "".join(chunk.lines).removesuffix("\n").removesuffix("\r")
+            text = "".join(batch.originals).removesuffix("\n").removesuffix("\r")
             block = Block.of_text(text, "line")
         first, *others = (TextScores.of(model.score_block(block)) for model in self.models)
-        values = np.full(len(chunk.lines), np.nan)
         with np.errstate(invalid="ignore", over="ignore"):
             # Leave out the general model's `<unk>` scores. Otherwise a word that neither knows
             # would favour the in-domain model, whose smaller corpus makes `<unk>` likelier.
             general = sum(other.total - other.unknown for other in others)
             nats = (general - first.total) / first.tokens
-            scores = nats if others else np.exp(nats)
-        scores[np.isnan(scores)] = np.inf
+            values = nats if others else np.exp(nats)
+        values[np.isnan(values)] = np.inf
         if self.selects:  # Blank records score well, and must not fill the quota.
-            scores[first.tokens == 1] = np.nan
-        values[is_record] = scores
-        return chunk.lines, values, first, skipped
-
-    def _fields(self, chunk: _Chunk, field: str) -> tuple[dict[int, str], int]:
-        texts, skipped = {}, 0
-        for index, line in enumerate(chunk.lines):
-            try:
-                if line.strip():
-                    number = chunk.first_line + index
-                    texts[index] = jsonlines.value_of(line, field, chunk.name, number)
-            except NextwordError as error:
-                if not self.options.skip_errors:
-                    raise NextwordError(f"{error} Or add --skip-errors.") from None
-                skipped += 1
-        return texts, skipped
-
-    def _annotated(self, line: str, value: float) -> str:
-        if not self.options.field:
-            return f"{value:.6g}\t{line}"
-        text, number = line.rstrip(), float(f"{value:.6g}") if math.isfinite(value) else None
-        name = "cross_entropy_difference" if self.models[1:] else "perplexity"
-        while f'"{name}":' in text:  # Do not overwrite an existing field.
-            name += "_"
-        return f'{text[:-1]}, "{name}": {json.dumps(number)}}}{line[len(text) :]}'
+            values[first.tokens == 1] = np.nan
+        values[list(batch.broken)] = np.nan
+        return table, batch, values, first

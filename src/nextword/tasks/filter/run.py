@@ -1,6 +1,6 @@
 """Filtering a corpus by perplexity, or by cross-entropy difference (Moore and Lewis 2010).
 
-Records are lines, or JSON objects on lines. Kept records are written unchanged.
+Kept records are written unchanged, in their order.
 """
 
 import codecs
@@ -17,7 +17,7 @@ from typing import IO, TYPE_CHECKING, Unpack
 import numpy as np
 
 from nextword.cluster.client import Cluster, connected
-from nextword.cluster.scratch import FileArray, ScratchFolder, scratch_in
+from nextword.cluster.scratch import ChunkedArray, FileArray, ScratchFolder, scratch_in
 from nextword.core.arrays import Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.options import takes
@@ -27,13 +27,13 @@ from nextword.display.terminal import Printable
 from nextword.keywords import FilterKeywords
 from nextword.lm.model import LanguageModel
 from nextword.loading.load import ModelOrPath, load_as
-from nextword.records.columns import is_table
-from nextword.records.shards import Shard, split_files, with_line_numbers
+from nextword.records.shards import LINE_FORMATS, Shard, split_files, with_line_numbers
 from nextword.records.source import Files, Source
 from nextword.storage import files, outputs
 from nextword.storage.growing import GrowingArray
 from nextword.tasks.filter.options import FilterOptions
-from nextword.tasks.filter.record_filter import Limit, RecordFilter, Tally
+from nextword.tasks.filter.record_filter import Limit, Measured, RecordFilter, Tally
+from nextword.tasks.filter.writing import encoded, lines_of, whole_lines
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -83,42 +83,57 @@ def filter_corpus(
     ]
     source, limit = Source(corpus, None, settings), Limit(_threshold(settings, len(models) > 1))
     selects = limit.threshold is not None or settings.percentile is not None
-    record_filter = RecordFilter(models, settings, selects)
+    is_path = isinstance(output, str | os.PathLike)
+    suffix = files.format_suffix(Path(str(output))) if is_path else ""
+    record_filter = RecordFilter(models, settings, selects, suffix)
     _check(record_filter, source.paths)
+    inputs = [*source.paths, *(each.origin.path for each in models if each.origin)]
     if isinstance(output, str | os.PathLike):
-        mapped = [each.origin.path for each in models if each.origin]
-        outputs.check_output(output, [*source.paths, *mapped], may_stream=True)
+        outputs.check_output(output, inputs, may_stream=True)
     tally, folder = Tally(), settings.scratch_folder()
     with contextlib.ExitStack() as stack:
         if scheduler is None:
-            limit, texts = _filter_locally(record_filter, source.parts, limit, tally)
+            limit, chunks = _filter_locally(record_filter, source.parts, limit, tally)
         else:
             scratch = stack.enter_context(scratch_in(folder))
-            mapped = [each.origin.path for each in models if each.origin]
-            inputs = [*source.paths, *mapped]
             cluster = stack.enter_context(connected(scheduler, inputs, scratch.folder))
-            shards = split_files(source.paths, settings.encoding, "line", cluster.threads)
-            limit, texts = _filter_on_cluster(cluster, scratch, record_filter, shards, limit, tally)
-        outputs.write_to(output, codecs.iterencode(_whole_lines(texts), settings.encoding))
+            shards = split_files(source.paths, settings, "line", cluster.threads)
+            limit, chunks = _filter_on_cluster(
+                cluster, scratch, record_filter, shards, limit, tally
+            )
+        outputs.write_to(output, _checked(chunks, tally))
     models[0].warn_if_mostly_unknown(tally.unknown, tally.words)
-    report = FilterReport(tally.records, tally.kept, tally.skipped, limit.threshold)
+    report = FilterReport(tally.records, tally.kept, tally.skipped.broken, limit.threshold)
     log.info(report)
     return report
 
 
 def _filter_locally(
     record_filter: RecordFilter, shard: Shard, limit: Limit, tally: Tally
-) -> tuple[Limit, Iterator[str]]:
+) -> tuple[Limit, Iterator[bytes]]:
     measured = track(record_filter.measured(shard, tally), "Filtering")
     options = record_filter.options
     if options.percentile is not None:  # Spill the values to a file, to score each record once.
         spool = GrowingArray(np.float64, max_bytes=0, folder=options.scratch_folder())
-        for _, values in measured:
+        for *_, values in measured:
             spool.extend(values)
         in_order = spool.array()
         limit = _percentile_limit([in_order], options)
         measured = record_filter.reread(shard, in_order)
-    return limit, record_filter.kept(measured, limit, tally)
+    return limit, _encoded(record_filter, measured, limit, tally)
+
+
+def _encoded(
+    record_filter: RecordFilter, measured: Measured, limit: Limit, tally: Tally
+) -> Iterator[bytes]:
+    kept, encoding = record_filter.kept(measured, limit, tally), record_filter.options.encoding
+    return encoded(kept, record_filter.output_suffix, record_filter.annotation, encoding)
+
+
+def _checked(chunks: Iterator[bytes], tally: Tally) -> Iterator[bytes]:
+    """An error at the end of the chunks keeps the old output from being replaced."""
+    yield from chunks
+    tally.skipped.refuse_if_most()
 
 
 def _filter_on_cluster(
@@ -128,17 +143,25 @@ def _filter_on_cluster(
     shards: list[Shard],
     limit: Limit,
     tally: Tally,
-) -> tuple[Limit, Iterator[str]]:
+) -> tuple[Limit, Iterator[bytes]]:
     record_filter = replace(record_filter, options=replace(record_filter.options, threads=1))
     jobs: list[tuple[Shard, Limit, FileArray | None]] = [(shard, limit, None) for shard in shards]
-    if record_filter.options.percentile is not None:
+    options = record_filter.options
+    parts = list(chain.from_iterable(shards))
+    starts = Source.of_parts([part for part in parts if not part.start], options)
+    formats = {table.format for table in starts.tables()}
+    is_by_line = len(formats) == 1 and formats <= set(LINE_FORMATS)
+    if options.percentile is not None or not is_by_line:
         task = partial(with_line_numbers, partial(_measure_shard, record_filter, scratch))
         all_values = []
         for values, counts in track(cluster.map(task, shards), "Measuring", len(shards)):
             all_values.append(values)
             tally.add(counts)
-        limit, jobs = _percentile_limit(all_values, record_filter.options), []
-        ties = limit.ties
+        limit = limit if options.percentile is None else _percentile_limit(all_values, options)
+        if not is_by_line:  # The output has one header or schema, so this machine writes it all.
+            measured = record_filter.reread(parts, ChunkedArray(all_values, np.float64))
+            return limit, _encoded(record_filter, measured, limit, tally)
+        jobs, ties = [], limit.ties
         for shard, values in zip(shards, all_values, strict=True):
             jobs.append((shard, Limit(limit.threshold, ties), values))
             ties = max(ties - _count(limit.threshold, values), 0)
@@ -151,14 +174,14 @@ def _filter_on_cluster(
             yield from map(bytes.decode, files.cut_at(chunks, b"\n", closes_last=False))
             text.delete()
 
-    return limit, texts()
+    return limit, codecs.iterencode(whole_lines(texts()), options.encoding)
 
 
 def _measure_shard(
     record_filter: RecordFilter, scratch: ScratchFolder, shard: Shard
 ) -> tuple[FileArray, Tally]:
     tally = Tally()
-    values = (values for _, values in record_filter.measured(shard, tally))
+    values = (values for *_, values in record_filter.measured(shard, tally))
     return scratch.put_all(chain([np.empty(0)], values)), tally
 
 
@@ -175,18 +198,11 @@ def _filter_shard(
             measured = record_filter.measured(shard, tally)
         else:
             measured = record_filter.reread(shard, values)
-        texts = chain([""], _whole_lines(record_filter.kept(measured, limit, tally)))
+        kept = record_filter.kept(measured, limit, tally)
+        texts = chain([""], whole_lines(lines_of(each, record_filter.annotation) for each in kept))
         return scratch.put_all(np.frombuffer(text.encode(), np.uint8) for text in texts), tally
 
     return with_line_numbers(run, whole_shard)
-
-
-def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
-    """Add the missing line end after a file's last line, if more text follows."""
-    is_open = False
-    for text in filter(None, texts):
-        yield "\n" * is_open + text
-        is_open = text[-1] not in "\r\n"
 
 
 def _percentile_limit(all_values: Iterable[Doubles | FileArray], options: FilterOptions) -> Limit:
@@ -208,14 +224,6 @@ def _count(wanted: float | None, values: Doubles | FileArray) -> int:
 
 
 def _check(record_filter: RecordFilter, paths: list[Path]) -> None:
-    for path in paths:
-        if files.format_suffix(path) == ".csv":
-            raise NextwordError(
-                f"{path} is CSV, whose header and quoted cells would be cut apart. "
-                "Give plain text, or JSON Lines with --field."
-            )
-        if record_filter.options.field and is_table(path):
-            raise NextwordError(f"Here --field is only for JSON Lines, but {path} is a table.")
     if not all(each.is_normalised for each in record_filter.models):
         raise NextwordError("Stupid backoff has no perplexity. Use another --smoothing.")
     if record_filter.options.percentile is not None and not all(map(files.can_be_reread, paths)):

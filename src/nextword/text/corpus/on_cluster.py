@@ -51,7 +51,7 @@ def encode_on(
     limits: CorpusLimits,
 ) -> tuple[Corpus, SharedText]:
     """Encode on the workers. The corpus's `stream` is not text: it maps merged ids to final ids."""
-    shards = split_files(source.paths, options.encoding, options.unit, cluster.threads)
+    shards = split_files(source.paths, options, options.unit, cluster.threads)
     reading = replace(options, vocab=None, threads=1)
     fit = partial(_fit_tokenizer, reading, scratch.folder)
     paths = [path.resolve() for path in source.paths]

@@ -1,0 +1,164 @@
+"""Writing the kept records in the format that they came in."""
+
+import codecs
+import io
+import json
+import math
+from collections.abc import Iterable, Iterator
+from itertools import chain, compress
+from typing import Any, NamedTuple
+
+from nextword.core.arrays import Array, Doubles
+from nextword.core.errors import NextwordError
+from nextword.records.tables.columnar import ArrowTable
+from nextword.records.tables.delimited import DelimitedTable
+from nextword.records.tables.dialects import NO_DELIMITER
+from nextword.records.tables.lines import FileTable, PlainText
+from nextword.records.tables.opening import SUFFIXES
+from nextword.records.tables.table import Table
+from nextword.storage import files
+
+_ROW_GROUP_BYTES = 1 << 26
+
+
+class KeptRows(NamedTuple):
+    table: Table
+    originals: Any
+    is_kept: Array
+    values: Doubles
+    """The perplexity or difference of each kept row."""
+
+
+def check_output_format(table: Table, suffix: str, is_annotated: bool) -> None:
+    """Records are copied, not converted, so the output's suffix must not promise another format."""
+    fitting = {
+        "text": [".txt", *[".tsv"] * is_annotated],
+        "jsonl": [".jsonl", ".ndjson", ".json"],
+        "json": [".json"],
+        "parquet": [".parquet", ".jsonl", ".ndjson", ".json"],
+    }.get(table.format, [f".{table.format}"])
+    is_as_input = isinstance(table, FileTable) and suffix == files.format_suffix(
+        table.file.part.path
+    )
+    if suffix in SUFFIXES and suffix not in fitting and not is_as_input:
+        raise NextwordError(
+            f"The records of {table.name} keep their format, so the output cannot be {suffix}. "
+            f"End its name with {fitting[0]}."
+        )
+
+
+def encoded(
+    batches: Iterable[KeptRows], suffix: str, annotation: str | None, encoding: str
+) -> Iterator[bytes]:
+    """The whole output. Parquet is written as JSON Lines, unless the suffix is .parquet."""
+    batches = _of_one_layout(batches)
+    if suffix == ".parquet":
+        return _parquet(batches, annotation)
+    return codecs.iterencode(whole_lines(_texts(batches, annotation)), encoding, "backslashreplace")
+
+
+def lines_of(kept: KeptRows, annotation: str | None) -> str:
+    """The kept rows of one batch as text, without a header."""
+    table, originals, is_kept, values = kept
+    if isinstance(table, ArrowTable):
+        lines: Iterable[str] = map(_json_line, originals.filter(is_kept).to_pylist())
+    else:
+        lines = compress(originals, is_kept.tolist())
+        lines = map(_json_line, lines) if table.format == "json" else lines
+    if annotation is None:
+        return "".join(lines)
+    rows = zip(lines, values.tolist(), strict=True)
+    if isinstance(table, PlainText | DelimitedTable):
+        delimiter = _delimiter_of(table)
+        return "".join(f"{value:.6g}{delimiter}{line}" for line, value in rows)
+    return "".join(_with_key(line, annotation, value) for line, value in rows)
+
+
+def whole_lines(texts: Iterable[str]) -> Iterator[str]:
+    """Add the missing line end after a file's last line, if more text follows."""
+    is_open = False
+    for text in filter(None, texts):
+        yield "\n" * is_open + text
+        is_open = text[-1] not in "\r\n"
+
+
+def _of_one_layout(batches: Iterable[KeptRows]) -> Iterator[KeptRows]:
+    first = None
+    for kept in batches:
+        first = first or kept.table
+        if kept.table is not first and _layout_of(kept.table) != _layout_of(first):
+            raise NextwordError(
+                f"{first.name} and {kept.table.name} have different formats or columns, so they "
+                "cannot share one output. Filter them separately."
+            )
+        yield kept
+
+
+def _layout_of(table: Table) -> object:
+    if isinstance(table, DelimitedTable):
+        return table.dialect.delimiter, table.header_text.rstrip("\r\n")
+    return table.schema if isinstance(table, ArrowTable) else table.format
+
+
+def _texts(batches: Iterator[KeptRows], annotation: str | None) -> Iterator[str]:
+    if (first := next(batches, None)) is None:
+        return
+    table, texts = first.table, (lines_of(kept, annotation) for kept in chain([first], batches))
+    if isinstance(table, DelimitedTable) and table.header_text:
+        added = _unused(annotation, table.names) + _delimiter_of(table) if annotation else ""
+        yield added + table.header_text
+    if table.format != "json":
+        yield from texts
+        return
+    separator = "[\n"
+    for text in filter(None, texts):
+        yield separator + text.replace("\n", ",\n")[:-2] + "\n"
+        separator = ","
+    yield "]\n" if separator == "," else "[]\n"
+
+
+def _parquet(batches: Iterator[KeptRows], annotation: str | None) -> Iterator[bytes]:
+    import pyarrow
+    from pyarrow import parquet
+
+    sink, writer, group, size = io.BytesIO(), None, [], 0
+    for kept in batches:
+        batch = kept.originals.filter(kept.is_kept)
+        if annotation:
+            name = _unused(annotation, batch.schema.names)
+            batch = batch.append_column(name, pyarrow.array(kept.values))
+        writer = writer or parquet.ParquetWriter(sink, batch.schema)
+        group.append(batch)
+        if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
+            writer.write_table(pyarrow.Table.from_batches(group))
+            yield sink.getvalue()
+            group, size = [], sink.seek(0)
+            sink.truncate()
+    if writer is None:
+        raise NextwordError("The input has no records, so there is nothing to write as Parquet.")
+    writer.write_table(pyarrow.Table.from_batches(group, writer.schema))
+    writer.close()
+    yield sink.getvalue()
+
+
+def _delimiter_of(table: PlainText | DelimitedTable) -> str:
+    if isinstance(table, PlainText):
+        return "\t"
+    return "," if table.dialect.delimiter == NO_DELIMITER else table.dialect.delimiter
+
+
+def _json_line(record: Any) -> str:
+    return json.dumps(record, ensure_ascii=False, default=str) + "\n"
+
+
+def _with_key(line: str, name: str, value: float) -> str:
+    text, number = line.rstrip(), float(f"{value:.6g}") if math.isfinite(value) else None
+    if text.endswith('"'):  # The record is a bare string.
+        return _with_key(f'{{"text": {text}}}\n', name, value)
+    while f'"{name}":' in text:  # Do not overwrite an existing field.
+        name += "_"
+    return f'{text[:-1]}, "{name}": {json.dumps(number)}}}{line[len(text) :]}'
+
+
+def _unused(name: str, names: list[str]) -> str:
+    return _unused(name + "_", names) if name in names else name
