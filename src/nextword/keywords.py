@@ -84,7 +84,7 @@ class RescoreKeywords(TableKeywords, total=False):
 class CorpusKeywords(ReadKeywords, total=False):
     tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
     lowercase: bool
-    unit: Literal["line", "paragraph"]
+    unit: Literal["line", "paragraph", "sentence"]
     min_count: int | None
     max_vocab: int | None
     vocab: Iterable[str] | PathLike | None

@@ -101,7 +101,8 @@ class NgramModel(LanguageModel):
         return ids[:found], np.exp(logs[:found])
 
     def log_prob(self, line: Text) -> float:
-        if isinstance(line, str) and is_one_line(text := line.removesuffix("\n")):
+        is_whole = isinstance(line, str) and self.tokenizer.unit != "sentence"
+        if is_whole and is_one_line(text := str(line).removesuffix("\n")):
             return self.line_scorer.score(text, True, True)[0]
         return super().log_prob(line)
 

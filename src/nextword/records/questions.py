@@ -39,8 +39,10 @@ def read_questions(source: Source) -> Analogies | list[WordPair]:
     source.skipped.report()
     if not lines:
         raise NextwordError(f"There is nothing to evaluate in {source}. {_EXPECTED}")
-    if 2 * sum(_score_column(cells) > 0 for _, cells in lines) >= len(lines):
-        return _read_pairs(lines, str(source))
+    score_last = [(number, cells[1:] + cells[:1]) for number, cells in lines]
+    for layout in (lines, score_last):
+        if 2 * sum(_score_column(cells) > 0 for _, cells in layout) >= len(layout):
+            return _read_pairs(layout, str(source))
     return _read_analogies(lines, str(source))
 
 
@@ -78,7 +80,7 @@ def _read_pairs(lines: list[_Line], name: str) -> list[WordPair]:
     pairs = []
     for (number, whole), cells in zip(lines, rows, strict=True):
         line = " ".join(whole)
-        if _score_column(cells) == column:
+        if _score_column(cells) == column and all(cells[:2]):
             pairs.append((cells[0], cells[1], float(cells[column].replace(",", "."))))
         elif not pairs:
             log.warning(f"{name}, line {number}: taking {excerpt(line)} as a heading.")

@@ -20,7 +20,13 @@ Shard = list[FileRange]
 LINE_FORMATS = "text", "jsonl"
 SHARD_BYTES = 1 << 20, 1 << 28
 _SHARDS_PER_THREAD = 4
-_ENDS = {"line": re.compile(rb"\n"), "paragraph": re.compile(rb"\n[ \t\r]*\n")}
+_LINE_END, _PARAGRAPH_END = re.compile(rb"\n"), re.compile(rb"\n[ \t\r]*\n")
+# With no blank line near, the text is not hard-wrapped, so each line is cut into sentences alone.
+_ENDS = {
+    "line": [_LINE_END],
+    "paragraph": [_PARAGRAPH_END],
+    "sentence": [_PARAGRAPH_END, _LINE_END],
+}
 _SEARCHED_BYTES = 1 << 18
 
 
@@ -73,7 +79,8 @@ def _split_points(path: Path, size: int, step: int, unit: Unit) -> Iterator[int]
         position = step
         while position < size:
             file.seek(position)
-            if end := _ENDS[unit].search(file.read(_SEARCHED_BYTES)):
+            window = file.read(_SEARCHED_BYTES)
+            if end := next(filter(None, (each.search(window) for each in _ENDS[unit])), None):
                 position += end.end()
                 if position < size:
                     yield position

@@ -12,6 +12,7 @@ import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
 from nextword.records.options import ReadOptions, Unit
+from nextword.records.sentences import sentences_in, unwrapped
 from nextword.records.tables.lines import PlainText, TextFile
 from nextword.records.tables.opening import open_table, table_or_items
 from nextword.records.tables.table import SkipCount, Table
@@ -48,6 +49,8 @@ class Block:
     def of_text(cls, text: str, unit: Unit) -> "Block":
         """Make the block for a prompt. Its last line is a sentence even when it is blank."""
         text = (_LINE_END.sub("\n", text) if "\r" in text else text).replace("\0", " ")
+        if unit == "sentence":
+            text = "\n".join(chain.from_iterable(map(sentences_in, text.split("\n"))))
         return cls((_WRAP.sub(" ", text) if unit == "paragraph" else text) + "\n")
 
 
@@ -110,20 +113,26 @@ class Source:
             )
 
     def _blocks(self, unit: Unit, keep_blank: bool, by_record: bool) -> Iterator[Block]:
-        join_lines = unit == "paragraph" and not by_record
+        def from_lines(texts: Iterable[str]) -> Iterator[Block]:
+            if unit == "line" or (unit == "paragraph" and by_record):
+                return map(Block, texts)
+            if unit == "paragraph":
+                return _paragraph_blocks(texts)
+            blocks = texts if by_record else unwrapped(texts)
+            return (record_block(text.split("\n")[:-1], unit, keep_blank) for text in blocks)
+
         if not self._given and not isinstance(self._lines, Table):
             for is_text, group in groupby(_batches(self._lines), lambda b: isinstance(b[0], str)):
                 if not is_text:
                     yield from map(token_list_block, group)
-                elif join_lines:
-                    yield from _paragraph_blocks(record_block(b, "line", True).text for b in group)
+                elif unit != "line" and not by_record:
+                    yield from from_lines(record_block(b, "line", True).text for b in group)
                 else:
                     yield from (record_block(batch, unit, keep_blank) for batch in group)
             return
         for table in self.tables():
             if isinstance(table, PlainText) and not self._options.field:
-                texts = table.blocks()
-                yield from _paragraph_blocks(texts) if join_lines else map(Block, texts)
+                yield from from_lines(table.blocks())
             else:
                 yield from self._column_blocks(table, unit, keep_blank)
         if self._is_whole:  # Otherwise the caller reports for all the parts together.
@@ -153,7 +162,7 @@ def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
     """Join records into a block. A line break inside a record can start a new sentence."""
     records = list(map(str.removesuffix, records, repeat("\n")))
     text = "\n".join([*records, ""])
-    if "\r" not in text and text.count("\n") == len(records):
+    if unit != "sentence" and "\r" not in text and text.count("\n") == len(records):
         return Block(text.replace("\0", " "))
     groups = [_sentences_of(record, unit, keep_blank) or [""] for record in records]
     text = "\n".join([*chain.from_iterable(groups), ""])
@@ -161,7 +170,11 @@ def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
 
 
 def _sentences_of(record: str, unit: Unit, keep_blank: bool) -> list[str]:
-    lines = _LINE_END.split(record.removesuffix("\r"))
+    lines = _LINE_END.split(record.removesuffix("\r")) if "\r" in record else record.split("\n")
+    if unit == "sentence":
+        if len(lines) > 1:
+            lines = "".join(unwrapped(["\n".join([*lines, ""])])).split("\n")[:-1]
+        lines = list(chain.from_iterable(map(sentences_in, lines)))
     if unit == "paragraph":
         return _paragraphs(_BLANK_LINE.sub("", "\n".join(lines)))
     return lines if keep_blank else [line for line in lines if line.strip()]

@@ -104,6 +104,8 @@ class RecordFilter:
         (table, batch), tokenizer = item, self.models[0].tokenizer
         if batch.columns:
             block = record_block(batch.columns[0], tokenizer.unit, tokenizer.keeps_blank_lines)
+        elif tokenizer.unit == "sentence":
+            block = record_block(batch.originals, tokenizer.unit, tokenizer.keeps_blank_lines)
         else:
             text = "".join(batch.originals).removesuffix("\n").removesuffix("\r")
             block = Block.of_text(text, "line")

@@ -1,0 +1,69 @@
+import random
+import textwrap
+
+import numpy as np
+import pytest
+
+import nextword
+from helpers import same_arrays
+from nextword.records.sentences import sentences_in, unwrapped
+
+PARAGRAPHS = [
+    ["Dr. Smith met J. K. Rowling in the U.S. on Monday.", 'She said "Hi. Bye." and left!', "Why?"],
+    ["Am 3. Mai kam z. B. Prof. Müller mit dem Zug.", "Er ging bzw. lief ca. 3 km und ist da."],
+    ["La Sra. Pérez y el Dr. García llegaron.", "Es muy tarde."],
+    ["यह घर है।", "वह बड़ा है।"],
+    ["A heading"],
+]
+SENTENCES = [sentence for paragraph in PARAGRAPHS for sentence in paragraph]
+LINES = list(map(" ".join, PARAGRAPHS))
+
+
+def test_sentences_in_several_languages():
+    assert list(map(sentences_in, LINES)) == PARAGRAPHS
+    assert sentences_in("他说：“你好。再见。”然后走了！好吗？") == [
+        "他说：“你好。再见。”",
+        "然后走了！",
+        "好吗？",
+    ]
+
+
+@pytest.mark.parametrize("block_bytes", [7, 1 << 19])
+def test_training_cuts_paragraphs_however_they_are_laid_out(write, block_bytes, monkeypatch):
+    monkeypatch.setattr("nextword.storage.files.BLOCK_BYTES", block_bytes)
+    expected = nextword.train_ngram(lines=SENTENCES)
+    wrapped = "\n\n".join(textwrap.fill(line, 55) for line in LINES)
+    for given in (
+        {"lines": LINES},
+        {"lines": wrapped.split("\n")},
+        {"lines": [{"text": wrapped}], "field": "text"},
+        {"corpus": write("a.txt", "\n".join(LINES))},
+        {"corpus": write("wrapped.txt", wrapped)},
+    ):
+        assert same_arrays(nextword.train_ngram(**given, unit="sentence"), expected)
+
+
+def test_the_model_remembers_it_and_still_answers_each_line(write, tmp_path):
+    nextword.train_ngram(lines=LINES, unit="sentence").save(tmp_path / "m.nw")
+    model, plain = nextword.load(tmp_path / "m.nw"), nextword.train_ngram(lines=SENTENCES)
+    assert model.evaluate(lines=LINES).sentences == len(SENTENCES)
+    expected = [plain.log_probs(paragraph).sum() for paragraph in PARAGRAPHS]
+    np.testing.assert_allclose(model.log_probs(LINES), expected)
+    np.testing.assert_allclose(list(map(model.log_prob, LINES)), expected)
+    (scores,) = model.score(write("a.txt", "\n".join(["", *LINES, ""])))
+    np.testing.assert_allclose(scores.log_probs()[1:], expected)
+    assert model.predict("Why? La") == plain.predict("La")
+
+
+def test_unwrapping_loses_nothing_and_does_not_depend_on_the_blocks(monkeypatch):
+    monkeypatch.setattr("nextword.records.sentences._MAX_WRAPPED_CHARACTERS", 200)
+    rng = random.Random(0)
+    for _ in range(300):
+        lines = [
+            rng.choice(["", "a" * 45, "a" * 45, "b" * 50 + ".", "c"]) + "\n"
+            for _ in range(rng.randint(1, 20))
+        ]
+        whole, by_line = ("".join(unwrapped(texts)) for texts in (["".join(lines)], lines))
+        assert list(filter(None, whole.split("\n"))) == list(filter(None, by_line.split("\n")))
+        assert whole.split() == "".join(lines).split()
+        assert whole.endswith("\n")
