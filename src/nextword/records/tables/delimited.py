@@ -76,15 +76,21 @@ class DelimitedTable(FileTable):
             # A spreadsheet may leave out the blank cells at the end of a row.
             return [cells[position] if position < len(cells) else "" for position in positions]
 
+        padding = ' \t\r\n"' + self.dialect.delimiter
         for rows in self._rows[1]:
             if rows[0][0] <= header_line:
                 self.header_text += "".join(text for line, _, text in rows if line == header_line)
                 rows = [row for row in rows if row[0] > header_line]
             if not self.keeps_blank_rows:
-                rows = [row for row in rows if row[1] is None or _is_filled(row[1])]
-            lines = [number for number, _, _ in rows]
-            texts, broken = self._row_by_row(lines, rows, cells_of, len(positions))
-            yield RowBatch(lines, texts, [original for _, _, original in rows], broken)
+                rows = [row for row in rows if row[2].strip(padding) or _is_filled(row[1] or [])]
+            lines, originals = [row[0] for row in rows], [row[2] for row in rows]
+            cells = [row[1] or [] for row in rows]
+            is_regular = set(map(len, cells)) == {width}
+            if is_regular and not (self.options.skip_errors and "\0" in "".join(originals)):
+                yield RowBatch(lines, [[row[at] for row in cells] for at in positions], originals)
+            else:
+                texts, broken = self._row_by_row(lines, rows, cells_of, len(positions))
+                yield RowBatch(lines, texts, originals, broken)
 
     def _locate(self, columns: Sequence[str]) -> tuple[list[int], int, int] | None:
         """The columns' positions, the header's line (0 if there is none), and the table's width.

@@ -140,13 +140,12 @@ def _without_certain_quotes(batches: Iterator[list[Row]], name: str) -> Iterator
     """Unquote the cells that have doubled quotation marks, and refuse a cell of several lines."""
     opened_at = cells_before = width = 0
     for rows in batches:
+        width = max(width, *(len(cells or ()) for _, cells, _ in rows[:SAMPLE_ROWS]))
         for number, cells, original in rows:
-            assert cells is not None
-            width = max(width, len(cells))
+            if cells is None or not (opened_at or '"' in original):
+                continue
             if '""' in original:
                 cells[:] = map(_unquoted, cells)
-            elif not opened_at and '"' not in original:
-                continue
             closes = opened_at and cells[0].endswith('"') and cells[0].count('"') % 2
             if closes and width > 1 and cells_before + len(cells) <= width:
                 raise NextwordError(

@@ -30,6 +30,7 @@ Items = tuple[Sequence[int], list[Any]]
 
 _BATCH_RECORDS = 1024
 _MAX_DEPTH = 100
+_DECODER = json.JSONDecoder()
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 _LONGEST_LITERAL = len("-Infinity")
 MISSING = object()
@@ -177,7 +178,7 @@ class JsonLines(FileTable, ObjectTable):
 
     def _parse(self, item: str) -> Any:
         try:
-            return json.loads(item)
+            return _DECODER.decode(item)
         except (ValueError, RecursionError):
             raise BrokenRecordError(UNDECODABLE if "\0" in item else _NOT_AN_OBJECT) from None
 
