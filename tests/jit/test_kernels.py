@@ -45,6 +45,7 @@ def value(): return {0}
 def with_default(number={0}): return number
 def _make(number): return helper(lambda: number)
 enclosed = _make({0})
+alias = [None, np.floor, np.ceil][{0}]
 """
 USES = [
     "part.value()",
@@ -53,6 +54,7 @@ USES = [
     "TABLE[0]",
     "with_default()",
     "enclosed()",
+    "int(alias(1.5))",
     "(lambda: value())()",
 ]
 

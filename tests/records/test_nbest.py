@@ -68,6 +68,15 @@ def test_kaldis_text_with_and_without_its_costs(write):
         contents(write("d/text", "u-1-1 12 7\n"))
 
 
+def test_blank_texts_and_clashing_ids(write, tmp_path):
+    assert contents(write("a.tsv", "u\t1\t-1\t\n")) == (["u"], [""], [-1])
+    for name in ("dev", "test"):
+        write(f"d/{name}/1best_recog/text", f"u {name}\n")
+        write(f"d/{name}/1best_recog/score", "u -1\n")
+    with pytest.raises(NextwordError, match="two different lists"):
+        contents(tmp_path / "d")
+
+
 def test_a_frame():
     frame = pandas.DataFrame({"ID": [7, 7], "text": ["a", "b"], "score": [-1.0, -2.0]})
     assert contents(frame) == (["7"], ["a", "b"], [-1, -2])

@@ -55,6 +55,25 @@ def test_the_model_remembers_it_and_still_answers_each_line(write, tmp_path):
     assert model.predict("Why? La") == plain.predict("La")
 
 
+def test_separate_lines_are_not_taken_for_a_wrapped_paragraph():
+    for line in (
+        "Stocks rally as inflation cools in the euro zone\n",
+        "so we went there and then we came back again\n",
+    ):
+        assert "".join(unwrapped([line * 3])) == line * 3
+
+
+def test_any_text_is_cut_without_loss():
+    rng = random.Random(0)
+    for _ in range(3000):
+        text = "".join(
+            rng.choices(
+                [*'aB1é字И.?。… "“”(\xa0\u2009\u3000\u0301\ud800😀', " der ", " и ", "Dr"], k=12
+            )
+        )
+        assert "".join("".join(sentences_in(text)).split()) == "".join(text.split())
+
+
 def test_unwrapping_loses_nothing_and_does_not_depend_on_the_blocks(monkeypatch):
     monkeypatch.setattr("nextword.records.sentences._MAX_WRAPPED_CHARACTERS", 200)
     rng = random.Random(0)

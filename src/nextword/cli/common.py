@@ -1,20 +1,19 @@
 """Arguments and output that several commands share."""
 
 import codecs
-import json
-import math
 import os
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from cyclopts import Parameter
 
 from nextword.core.errors import NextwordError, UnwritableError
 from nextword.core.options import flag
 from nextword.core.progress import log
+from nextword.display.as_json import to_json
 from nextword.storage import outputs
 from nextword.text.options import TokenizerOptions
 
@@ -85,22 +84,6 @@ def refuse_options(noun: str, **options: object) -> None:
         if value is not None:
             shown = "A second file" if name == "target" else flag(name)
             raise NextwordError(f"{shown} does not apply to {noun}. Leave it out.")
-
-
-def to_json(value: Any) -> str:
-    """JSON has no infinity, so the score of an impossible text is null."""
-    try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False)
-    except ValueError:
-        return json.dumps(_finite(value), ensure_ascii=False)
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 TextOutput = Annotated[

@@ -2,17 +2,10 @@
 
 from typing import Any
 
-from nextword.cli.common import (
-    Flags,
-    InputPath,
-    Json,
-    ModelPath,
-    TargetPath,
-    refuse_options,
-    to_json,
-)
+from nextword.cli.common import Flags, InputPath, Json, ModelPath, TargetPath, refuse_options
 from nextword.core.extras import import_name
 from nextword.core.options import combined
+from nextword.display.as_json import to_json
 from nextword.loading.options import OpenOptions
 from nextword.storage.files import STANDARD_INPUT
 from nextword.storage.registry import KINDS

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, to_json
+from nextword.cli.common import Flags, Json
 from nextword.cli.plots import ModelsAndText, Steps, models_and_text
 from nextword.core.extras import import_name
+from nextword.display.as_json import to_json
 from nextword.display.terminal import visible
 from nextword.records.options import ReadOptions
 

@@ -6,9 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
+from nextword.cli.common import Flags, Json, ModelPath, open_model
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.display.as_json import to_json
 from nextword.display.facts import facts_of
 from nextword.loading.options import LoadOptions
 from nextword.storage import files

@@ -17,10 +17,10 @@ from nextword.cli.common import (
     TextOutput,
     open_model,
     save_model,
-    to_json,
 )
 from nextword.core.errors import NextwordError
 from nextword.core.options import require_count
+from nextword.display.as_json import to_json
 from nextword.display.terminal import visible
 from nextword.ngram.options import CountOptions, PruneOptions
 from nextword.storage import files

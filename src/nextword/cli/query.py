@@ -16,9 +16,9 @@ from nextword.cli.common import (
     TargetPath,
     open_model,
     refuse_options,
-    to_json,
 )
 from nextword.core.options import require_count
+from nextword.display.as_json import to_json
 from nextword.display.terminal import as_typed, visible
 from nextword.lm.options import SamplingOptions
 from nextword.loading.options import OpenOptions

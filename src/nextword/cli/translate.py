@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, InputPath, Json, ModelPath, open_model, to_json
+from nextword.cli.common import Flags, InputPath, Json, ModelPath, open_model
+from nextword.display.as_json import to_json
 from nextword.loading.options import OpenOptions
 from nextword.neural.seq2seq.options import TranslateOptions
 from nextword.storage.files import STANDARD_INPUT

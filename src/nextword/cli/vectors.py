@@ -5,7 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
+from nextword.cli.common import Flags, Json, ModelPath, open_model
+from nextword.display.as_json import to_json
 from nextword.display.terminal import as_typed, visible
 from nextword.loading.options import LoadOptions
 

@@ -33,6 +33,7 @@ def function_fingerprint(function: Any) -> str:
 def _describe(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[str]:
     """Yield strings that identify a value. Of a module or class, only the `names` are included."""
     value = getattr(value, "__wrapped__", value)
+    yield str(getattr(value, "__name__", ""))  # A library's function or type is known by its name.
     if isinstance(value, ModuleType | type):
         module = value.__name__ if isinstance(value, ModuleType) else value.__module__
         if module.partition(".")[0] not in _LIBRARIES and (value, names) not in seen:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ NBest = files.PathLike | Frame | Mapping[str, Sequence[tuple[str, float]]]
 """A file or folder, a frame, or a mapping from each id to its (text, score) hypotheses."""
 References = files.PathLike | Mapping[str, str]
 
+_NUMBER = re.compile(r"[-+.\deE]+")
 _NAMES = "id", "score", "text"
 
 
@@ -71,7 +73,7 @@ def read_lists(given: NBest, options: NbestOptions) -> Lists:
     if not isinstance(given, Mapping) and np.sum(steps > 0) > 10 + 20 * np.sum(steps < 0):
         raise NextwordError(
             f"The scores in {name} rise down each list, as costs do, but here higher is better. "
-            "Negate them; or if they are no costs, put the best hypotheses first."
+            "Negate them; or if they are not costs, put the best hypotheses first."
         )
     return Lists(list(by_id), offsets, list(texts), np.array(scores))
 
@@ -93,6 +95,10 @@ def _table_rows(table: Table) -> Iterator[NbestRow]:
         layouts = {3: ("1", "2", "3"), 4: ("1", "3", "4")}
         if table.dialect.delimiter == MOSES_DELIMITER:  # Moses may add alignments at the end.
             columns = "1", "4", "2"
+        elif len(table.names) == 3 and all(
+            len(cells) > 3 and _NUMBER.fullmatch(cells[2]) for _, cells in table.sample
+        ):
+            columns = layouts[4]  # Its texts may all be blank so far.
         elif len(table.names) in layouts:
             columns = layouts[len(table.names)]
         else:

@@ -128,6 +128,12 @@ def read_pairs(
         corpora.append(pairs_in(table, chosen))
         usual_columns = usual_columns or corpora[0].columns
     skipped.report()
+    if target is not None and not options.columns and corpora[0].sources == corpora[-1].sources:
+        raise NextwordError(
+            f"{source} and {target} have the same first column, which may be ids. If they are the "
+            "sources and the targets, name the text's column with --field; if each holds pairs, "
+            "give --columns."
+        )
     return _joined(corpora)
 
 
@@ -222,10 +228,9 @@ def pairs_in(table: Table, given: tuple[str, str] | None) -> Pairs:
     source, target = given or _infer_columns(table)
     if not (table.has(source) and table.has(target)) or source.casefold() == target.casefold():
         raise _choose_columns(table, f"does not have the two columns {source!r} and {target!r}")
-    if isinstance(table, DelimitedTable):  # `score` then answers each line of a tab-separated file.
-        table.keeps_blank_rows = table.dialect.quoting != "csv"
+    read = table.read_each_line if isinstance(table, DelimitedTable) else table.read
     sources, targets, lines = list[str](), list[str](), list[int]()
-    for batch in table.read([source, target]):
+    for batch in read([source, target]):
         sources += batch.columns[0]
         targets += batch.columns[1]
         lines += batch.lines
@@ -240,7 +245,7 @@ def _infer_columns(table: Table) -> tuple[str, str]:
     if header is not False and (found := role_columns(names)):
         return found
     has_names = table.starts_with_names()
-    if len(names) == 2 and has_names:
+    if len(names) == 2 and has_names and not {"id", ""} & set(map(str.casefold, names)):
         return names[0], names[1]
     if isinstance(table, DelimitedTable) and not (has_names and header is None):
         if has_names is None or (header is None and table.format == "csv"):

@@ -60,7 +60,13 @@ def folder_rows(folder: Path, options: NbestOptions) -> list[NbestRow]:
             "1best_recog/score, or Kaldi's text, ac_cost and lm_cost."
         )
     # ESPnet keeps each job's lists as well as the merged lists, so a hypothesis may come twice.
-    distinct = {(rank, row[1]): row for rank, row in sorted(ranked, key=lambda each: each[0])}
+    distinct: dict[tuple[int, str], NbestRow] = {}
+    for number, row in sorted(ranked, key=lambda each: each[0]):
+        if distinct.setdefault((number, row[1]), row)[2:] != row[2:]:
+            raise NextwordError(
+                f"{folder} has two different lists with the id {row[1]!r}. Name the folder of "
+                "just one data set."
+            )
     return list(distinct.values())
 
 
@@ -68,7 +74,9 @@ def _kaldi_rows(path: Path, options: NbestOptions) -> Iterator[tuple[int, NbestR
     acoustic, graph = (_scores(each, options.encoding) for each in _cost_files(path.parent) or ())
     for line, (key, text) in enumerate(read_keyed_lines(path, options.encoding).items(), 1):
         if not (parts := _KALDI_KEY.fullmatch(key)):
-            raise NextwordError(f"{path}, line {line}: {key!r} is not such as utterance-1.")
+            raise NextwordError(
+                f"{path}, line {line}: the key {key!r} must end in a rank, as in utt-1."
+            )
         if line == 1 and re.fullmatch(r"\d+( \d+)+", text):
             raise NextwordError(f"{path} has word numbers. Make them words with utils/int2sym.pl.")
         score = -(options.acoustic_scale * acoustic(key) + graph(key))
@@ -107,7 +115,8 @@ def unscored_kaldi_rows(table: DelimitedTable) -> Iterator[NbestRow]:
     for batch in table.read(["1"]):
         for line, content in zip(batch.lines, batch.columns[0], strict=True):
             key, _, text = content.strip().partition(" ")
-            yield line, key.rpartition("-")[0], 0.0, text
+            if key:
+                yield line, key.rpartition("-")[0], 0.0, text
 
 
 def espnet_json_rows(table: ObjectTable) -> list[NbestRow]:

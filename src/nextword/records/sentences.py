@@ -6,6 +6,7 @@ Each paragraph is cut by itself, so the result does not depend on how the text i
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
 
 # The rules for abbreviations differ by language, and a few common words tell the language.
 _COMMON_WORDS = {
@@ -23,17 +24,19 @@ _LANGUAGE_OF = {word: code for code, words in _COMMON_WORDS.items() for word in 
 _SAMPLED_CHARACTERS = 400
 _WRAPPED_WIDTHS = range(40, 101)
 _MAX_WRAPPED_CHARACTERS = 20_000
-_ENDS_SENTENCE = re.compile(r"[.!?。！？।؟][\"'”’»)\]]*\s*\Z")
+_UNUSUAL = re.compile(r"[^\S\x00-\x7f]|[\ud800-\udfff]")
 _INNER_END = re.compile(r"[^\W\d]{2}[.!?][\"”’)]? +[\"“]?[A-ZÀ-ÞА-Я]|[。！？।][”’ ]?\w")
-_BLANK_LINE = re.compile(r"^[^\S\n]+$", re.MULTILINE)
+BLANK_LINE = re.compile(r"^[^\S\n]+$", re.MULTILINE)
 
 
 def sentences_in(paragraph: str) -> list[str]:
     """The last sentence keeps its trailing spaces, since it may be the end of a prompt."""
     import sentencex
 
-    text = paragraph if paragraph.isascii() else paragraph.encode(errors="replace").decode()
-    *sentences, last = sentencex.segment(_language_of(text), text) or [text]
+    # The library fails on a space of several bytes before a full stop, so it gets plain spaces.
+    text = paragraph if paragraph.isascii() else _UNUSUAL.sub(" ", paragraph)
+    stops = list(accumulate(map(len, sentencex.segment(_language_of(text), text))))[:-1]
+    *sentences, last = (paragraph[start:stop] for start, stop in pairwise([0, *stops, None]))
     return [*filter(None, map(str.rstrip, sentences)), last]
 
 
@@ -47,12 +50,10 @@ def unwrapped(texts: Iterable[str]) -> Iterator[str]:
     """Blocks of lines, in which each hard-wrapped paragraph has become one line."""
     pending, is_long = "", False
     for text in texts:
-        *runs, pending = (pending + _BLANK_LINE.sub("", text)).split("\n\n")
+        *runs, pending = (pending + BLANK_LINE.sub("", text)).split("\n\n")
         done = [run if is_long and not index else _joined(run) for index, run in enumerate(runs)]
         is_long, result = is_long and not runs, "\n\n".join([*done, ""])
-        if (
-            is_long or len(pending) > _MAX_WRAPPED_CHARACTERS
-        ):  # It is no paragraph, so it need not wait.
+        if is_long or len(pending) > _MAX_WRAPPED_CHARACTERS:
             lines, end, last = pending[:-1].rpartition("\n")
             result, pending, is_long = result + lines + end, last + pending[-1:], True
         if result:
@@ -62,18 +63,19 @@ def unwrapped(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _joined(run: str) -> str:
-    """Join some lines if none is long, and most fill their line and end in mid-sentence."""
-    *lines, last = run.strip("\n").split("\n")
-    if (
-        not lines
-        or len(run) > _MAX_WRAPPED_CHARACTERS
-        or max(map(len, [*lines, last])) > _WRAPPED_WIDTHS[-1]
-    ):
+    """Join a paragraph's lines: none is long, and most are full and stop in mid-sentence."""
+    *lines, last = all_lines = run.strip("\n").split("\n")
+    if len(run) > _MAX_WRAPPED_CHARACTERS or max(map(len, all_lines)) > _WRAPPED_WIDTHS[-1]:
         return run
-    broken = sum(
-        len(line) in _WRAPPED_WIDTHS and not _ENDS_SENTENCE.search(line[-9:]) for line in lines
-    )
-    return " ".join(map(str.strip, [*lines, last])) if 2 * broken >= len(lines) else run
+    broken = sum(len(line) in _WRAPPED_WIDTHS and not _ends_sentence(line) for line in lines)
+    # A list of headlines has no closing punctuation, and each of its lines starts with a capital.
+    continues = len(lines) == 1 or not all(line.lstrip()[:1].isupper() for line in all_lines[1:])
+    is_wrapped = lines and 2 * broken >= len(lines) and continues and _ends_sentence(last)
+    return " ".join(map(str.strip, all_lines)) if is_wrapped else run
+
+
+def _ends_sentence(line: str) -> bool:
+    return line.rstrip().rstrip("\"'”’»)]").endswith(tuple(".!?:…。！？।؟"))
 
 
 def _language_of(paragraph: str) -> str:

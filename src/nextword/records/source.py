@@ -12,7 +12,7 @@ import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
 from nextword.records.options import ReadOptions, Unit
-from nextword.records.sentences import sentences_in, unwrapped
+from nextword.records.sentences import BLANK_LINE, sentences_in, unwrapped
 from nextword.records.tables.lines import PlainText, TextFile
 from nextword.records.tables.opening import open_table, table_or_items
 from nextword.records.tables.table import SkipCount, Table
@@ -32,7 +32,6 @@ Lines = Iterable[str | Sequence[str] | Mapping[str, Any]] | Frame
 _LINE_TYPES = (str, list, tuple, np.ndarray)
 _LINE_END = re.compile(r"\r\n?|\n")
 _WRAP = re.compile(r"(?<!\n)\n(?!\n)")
-_BLANK_LINE = re.compile(r"^[^\S\n]+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -176,7 +175,7 @@ def _sentences_of(record: str, unit: Unit, keep_blank: bool) -> list[str]:
             lines = "".join(unwrapped(["\n".join([*lines, ""])])).split("\n")[:-1]
         lines = list(chain.from_iterable(map(sentences_in, lines)))
     if unit == "paragraph":
-        return _paragraphs(_BLANK_LINE.sub("", "\n".join(lines)))
+        return _paragraphs(BLANK_LINE.sub("", "\n".join(lines)))
     return lines if keep_blank else [line for line in lines if line.strip()]
 
 
@@ -185,7 +184,7 @@ def _paragraphs(text: str) -> list[str]:
 
 
 def _paragraph_blocks(texts: Iterable[str]) -> Iterator[Block]:
-    for text in files.cut_at((_BLANK_LINE.sub("", text) for text in texts), "\n\n"):
+    for text in files.cut_at((BLANK_LINE.sub("", text) for text in texts), "\n\n"):
         yield Block("\n".join([*_paragraphs(text), ""]))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas
 import polars
 import pyarrow
+import pyarrow.dataset
 import pytest
 from pyarrow import parquet
 
@@ -110,6 +111,7 @@ FRAMES = {
     "lazy polars": polars.LazyFrame,
     "arrow": pyarrow.table,
     "arrow batch": pyarrow.record_batch,
+    "arrow data set": lambda columns: pyarrow.dataset.dataset(pyarrow.table(columns)),
     "dataset": Dataset,
     "dictionaries": lambda columns: pandas.DataFrame(columns).to_dict("records"),
 }
@@ -182,6 +184,11 @@ def test_keys_at_any_depth(write, tmp_path):
         ("a.tsv", "1\ta\n", {"format": "text"}, ["1\ta"]),
         ("a.json", '["a", "b\\"]"]', {}, ["a", 'b"]']),
         ("a.json", '{\n "t": "a"\n}\n{\n "t": 12345678\n}', {"field": "t"}, ["a", "12345678"]),
+        ("a.csv", 'text\na\n""\n\nb\n', {}, ["a", "", "", "b"]),
+        ("series.csv", "0\na b\n", {}, ["a b"]),
+        ("a.csv", "0,1\na b,c d\n", {"field": "2", "header": True}, ["c d"]),
+        ("r.tsv", '"text"\n"x"\t"a \\"b\\""\n"y"\t"c"\n', {"field": "text"}, ['a "b"', "c"]),
+        ("r.tsv", "text\n1\ta\n2\tb\n", {"field": "text"}, ["a", "b"]),
         ("a.json", "[]", {"field": "t"}, []),
         ("a.txt", '[noise] {"a": 1}\n{curly} text\n', {}, ['[noise] {"a": 1}', "{curly} text"]),
     ],
@@ -208,6 +215,9 @@ def test_layouts(write, name, content, options, expected):
         ("a.csv", "blurb\n" + "a fine film\n" * 3, {}, "--header.*--no-header"),
         ("a.csv", "id,text\n1,a fine film\n", {"field": "2"}, "--header.*--no-header"),
         ("a.csv", "text\na, b\nc, d\n", {"field": "text"}, "line 2: there are 2 columns"),
+        ("a.csv", ",text\n0,a fine film\n", {"field": "2"}, "--header.*--no-header"),
+        ("a.tsv", 'text\n"two\nlines"\n', {}, "--format csv"),
+        ("a.jsonl", '["a", "b"]\n["c", "d"]\n', {}, "line 1: this is not a JSON object"),
         ("a.parquet", "PAR1 cut short", {"field": "text"}, "as Parquet"),
         ("a.parquet.gz", gzip.compress(b"PAR1"), {"field": "text"}, "plain file"),
     ],
@@ -243,8 +253,10 @@ def test_skipping_stops_if_most_records_are_broken(write):
 
 def test_headers_of_pairs(write):
     body, expected = "the dog\til cane\n" * 3, [("the dog", "il cane")] * 3
-    for header in ("en\tit", "en-US\tpt_BR", "English\tItalian"):
+    for header in ("en\tit", "en-US\tpt_BR", "English\tItalian", "0\t1"):
         assert pairs(write("a.tsv", f"{header}\n{body}")) == expected
+    with pytest.raises(NextwordError, match=r"--header.*--no-header"):
+        pairs(write("a.tsv", f"no\tja\n{body}"))
     path = write("a.tsv", f"complex\tsimple\n{body}")
     with pytest.raises(NextwordError, match=r"--header.*--no-header"):
         pairs(path)
@@ -262,6 +274,23 @@ def test_several_files_of_pairs_are_several_corpora(write):
         pairs(*tabbed)
     assert pairs(*tabbed, format="tsv") == expected
     assert pairs(*tabbed, format="text") == [("Ja.\tYes.", "Nein.\tNo.")]
+
+
+def test_two_sides_in_tables_stay_aligned(write):
+    sides = write("a.tsv", "a b\n\nc d\n"), write("b.tsv", "e f\ng h\n\n")
+    assert pairs(*sides) == [("a b", "e f"), ("", "g h"), ("c d", "")]
+    sides = write("a.tsv", "1\ta\n2\tb\n"), write("b.tsv", "1\tc\n2\td\n")
+    with pytest.raises(NextwordError, match=r"may be ids.*--field"):
+        pairs(*sides)
+    assert pairs(*sides, field="2") == [("a", "c"), ("b", "d")]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_an_open_file_is_parsed_if_a_field_is_named(name, tmp_path):
+    WRITERS[name](pandas.DataFrame(COLUMNS), tmp_path / name)
+    with (tmp_path / name).open(encoding="utf-8") as file:
+        assert texts(lines=file, field="text") == TEXTS
+    assert texts(lines=json_lines(RECORDS).splitlines(), field="text") == TEXTS
 
 
 def test_the_csv_modules_limit_is_left_alone():

@@ -7,16 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import (
-    CorpusPaths,
-    Flags,
-    Json,
-    ModelPath,
-    Output,
-    open_model,
-    save_model,
-    to_json,
-)
+from nextword.cli.common import CorpusPaths, Flags, Json, ModelPath, Output, open_model, save_model
+from nextword.display.as_json import to_json
 from nextword.display.terminal import visible
 from nextword.loading.options import OpenOptions
 from nextword.records.options import ReadOptions

@@ -7,7 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, to_json
+from nextword.cli.common import Flags, Json
+from nextword.display.as_json import to_json
 from nextword.display.terminal import visible
 from nextword.tasks.options import CompareOptions
 

@@ -7,8 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, ModelPath, TextOutput, open_model, to_json, write_texts
+from nextword.cli.common import Flags, ModelPath, TextOutput, open_model, write_texts
 from nextword.core.progress import log
+from nextword.display.as_json import to_json
 from nextword.loading.options import OpenOptions
 from nextword.records.options import EncodingOptions
 from nextword.storage.files import STANDARD_INPUT

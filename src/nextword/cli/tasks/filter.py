@@ -8,16 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import (
-    CorpusPaths,
-    Flags,
-    ModelPath,
-    Scheduler,
-    TextOutput,
-    scratch_for,
-    to_json,
-)
+from nextword.cli.common import CorpusPaths, Flags, ModelPath, Scheduler, TextOutput, scratch_for
 from nextword.core.errors import NextwordError
+from nextword.display.as_json import to_json
 from nextword.loading.options import OpenOptions
 from nextword.storage import outputs
 from nextword.storage.files import STANDARD_INPUT

@@ -6,7 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, TextOutput, open_model, to_json, write_texts
+from nextword.cli.common import Flags, Json, ModelPath, TextOutput, open_model, write_texts
+from nextword.display.as_json import to_json
 from nextword.loading.options import OpenOptions
 from nextword.storage.files import STANDARD_INPUT
 from nextword.tasks.options import RescoreOptions

@@ -20,7 +20,6 @@ from nextword.records.tables.table import (
 
 
 class DelimitedTable(FileTable):
-    keeps_blank_rows = False
     header_text = ""
     """The header's line as it was in the file, once reading has begun."""
 
@@ -58,11 +57,15 @@ class DelimitedTable(FileTable):
         below = [cells[:width] for _, cells in self.sample[self._first_full_row + 1 :]]
         return is_header(self.names, below)
 
-    def _batches(self, columns: Sequence[str]) -> Iterator[RowBatch]:
+    def read_each_line(self, columns: Sequence[str]) -> Iterator[RowBatch]:
+        """As `read`, but in a file without quoting a blank line is a row of blank cells."""
+        return self._counted(self._batches(columns, self.dialect.quoting != "csv"))
+
+    def _batches(self, columns: Sequence[str], keeps_blank: bool = False) -> Iterator[RowBatch]:
         if (located := self._locate(columns)) is None:
-            if self.sample:
-                raise self.missing_column(next((c for c in columns if not self.has(c)), columns[0]))
-            located = [0] * len(columns), 0, 1
+            if not self.sample:
+                return
+            raise self.missing_column(next((c for c in columns if not self.has(c)), columns[0]))
         positions, header_line, width = located
         if not header_line and self.options.header is None and self.starts_with_names():
             raise self.unclear_header()
@@ -81,7 +84,7 @@ class DelimitedTable(FileTable):
             if rows[0][0] <= header_line:
                 self.header_text += "".join(text for line, _, text in rows if line == header_line)
                 rows = [row for row in rows if row[0] > header_line]
-            if not self.keeps_blank_rows:
+            if not keeps_blank and width > 1:  # In a single column, a blank row is a null.
                 rows = [row for row in rows if row[2].strip(padding) or _is_filled(row[1] or [])]
             lines, originals = [row[0] for row in rows], [row[2] for row in rows]
             cells = [row[1] or [] for row in rows]
@@ -108,6 +111,8 @@ class DelimitedTable(FileTable):
             line, names = self.sample[index]
             names = [""] * self._has_row_names(index) + names
             found = [position_of(column, names) for column in columns]
+            if None in found and None not in numbers:  # Names that are digits must not mix in.
+                found = [None] * len(found)
             if None in found and index == self._first_full_row:
                 found = [
                     own if own is not None else number
@@ -118,16 +123,21 @@ class DelimitedTable(FileTable):
         return None
 
     def _has_row_names(self, header: int) -> bool:
-        """R starts each row with its number, and gives that column no name."""
+        """R starts each row with its name or number, and gives that column no name."""
         (_, names), *rows = self.sample[header:]
-        is_numbered = all(
-            len(cells) == len(names) + 1 and cells[0].isdecimal() for _, cells in rows
+        are_wider = bool(rows) and all(len(cells) == len(names) + 1 for _, cells in rows)
+        are_numbered = all(cells[0] == str(number) for number, (_, cells) in enumerate(rows, 1))
+        return (
+            are_wider and self.format == "tsv" and (are_numbered or self.dialect.quoting == "csv")
         )
-        return bool(rows) and is_numbered and self.dialect == ("\t", "csv")
 
     def _too_wide(self, cells: int, width: int, has_header: bool) -> str:
         usual = "the header has" if has_header else "most lines have"
-        cure = "Quote its text" if self.dialect.quoting == "csv" else "Remove the tab from its text"
+        cure = (
+            "Quote its text"
+            if self.dialect.quoting == "csv"
+            else "Remove the tab, or if the cell is quoted, give --format csv"
+        )
         return f"there are {cells} columns, where {usual} {width}. {cure}."
 
     @cached_property

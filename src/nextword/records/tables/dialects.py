@@ -21,6 +21,7 @@ INVALID_CSV = "this is not valid CSV. Close each quoted cell, and double the quo
 _MAX_BATCH_ROWS = 4096
 _CSV_DELIMITERS = ",;\t"
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_DOUBLED_QUOTE = re.compile(r'[^\t\n\\]""[^\t\r\n]')
 _BARE_VALUE = re.compile(r"[-+.\deE]+|NA|TRUE|FALSE")
 
 
@@ -40,6 +41,8 @@ class Dialect(NamedTuple):
     delimiter: str
     quoting: Literal["csv", "none", "unsure"]
     """If it is unsure, quotation marks are text, unless they can only be a spreadsheet's."""
+    has_escapes: bool = False
+    """Whether a quotation mark in a cell may have a backslash before it, as R writes it."""
 
 
 def detect_dialect(
@@ -53,7 +56,9 @@ def detect_dialect(
     delimiter = options.delimiter or (MOSES_DELIMITER if is_moses else "\t")
     if options.format == "tsv" or len(delimiter) > 1:
         return Dialect(delimiter, "none")
-    return Dialect(delimiter, "csv" if _is_quoted(sample[:SAMPLE_ROWS], delimiter) else "unsure")
+    if not _is_quoted(sample[:SAMPLE_ROWS], delimiter):
+        return Dialect(delimiter, "unsure")
+    return Dialect(delimiter, "csv", has_escapes=not _DOUBLED_QUOTE.search("".join(sample)))
 
 
 def detect_delimiter(sample: list[str], name: str, min_width: int = 2) -> str:
@@ -93,7 +98,7 @@ def _is_quoted(lines: list[str], delimiter: str) -> bool:
 def parse_rows(batches: NumberedLines, dialect: Dialect, name: str) -> Iterator[list[Row]]:
     """Yield the rows that each batch of lines completes."""
     if dialect.quoting == "csv":
-        return _csv_rows(iter(batches), dialect.delimiter, name)
+        return _csv_rows(iter(batches), dialect, name)
     rows: Iterator[list[Row]] = (
         [
             (number, line.rstrip("\r\n").split(dialect.delimiter), line)
@@ -101,11 +106,11 @@ def parse_rows(batches: NumberedLines, dialect: Dialect, name: str) -> Iterator[
         ]
         for numbers, lines in batches
     )
-    return rows if dialect.quoting == "none" else _without_certain_quotes(rows, name)
+    return rows if dialect.quoting == "none" else _unquote_cells(rows, name)
 
 
 def _csv_rows(
-    batches: Iterator[tuple[range, list[str]]], delimiter: str, name: str
+    batches: Iterator[tuple[range, list[str]]], dialect: Dialect, name: str
 ) -> Iterator[list[Row]]:
     waiting: deque[tuple[int, str]] = deque()
     used: list[tuple[int, str]] = []
@@ -115,9 +120,10 @@ def _csv_rows(
             waiting.extend(zip(numbers, batch, strict=True))
             while waiting:
                 used.append(waiting.popleft())
-                yield used[-1][1]
+                line = used[-1][1]
+                yield line.replace('\\"', '""') if dialect.has_escapes else line
 
-    reader = _csv.reader(lines(), delimiter=delimiter, strict=True, skipinitialspace=True)
+    reader = _csv.reader(lines(), delimiter=dialect.delimiter, strict=True, skipinitialspace=True)
     rows: list[Row] = []
     while True:
         try:
@@ -136,7 +142,7 @@ def _csv_rows(
             rows = []
 
 
-def _without_certain_quotes(batches: Iterator[list[Row]], name: str) -> Iterator[list[Row]]:
+def _unquote_cells(batches: Iterator[list[Row]], name: str) -> Iterator[list[Row]]:
     """Unquote the cells that have doubled quotation marks, and refuse a cell of several lines."""
     opened_at = cells_before = width = 0
     for rows in batches:
@@ -147,7 +153,7 @@ def _without_certain_quotes(batches: Iterator[list[Row]], name: str) -> Iterator
             if '""' in original:
                 cells[:] = map(_unquoted, cells)
             closes = opened_at and cells[0].endswith('"') and cells[0].count('"') % 2
-            if closes and width > 1 and cells_before + len(cells) <= width:
+            if closes and cells_before + len(cells) <= width:
                 raise NextwordError(
                     f"{name}, line {opened_at}: a quoted cell may go on to line {number}. Give "
                     "--format csv if it does, or --format tsv if the quotation marks are text."

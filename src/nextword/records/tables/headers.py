@@ -21,10 +21,16 @@ _MIN_ROWS_TO_DOUBT = 3
 
 def is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool | None:
     """None means that the row looks unlike those below it, but has no names that are known."""
-    if len(_named(_USUAL_NAMES, row)) == len(row):
+    names = list(
+        row[1:] if len(row) > 1 and not row[0] else row
+    )  # pandas leaves its index unnamed.
+    if len(_named(_USUAL_NAMES, names)) == len(names):
         return True
-    if len(set(row)) > 1 and _are_languages(row) and not any(map(_are_languages, below)):
-        return True
+    if names == list(map(str, range(len(names)))):  # These are the default names in pandas.
+        return any(not cell.isdecimal() for cells in below for cell in cells)
+    if len(set(names)) > 1 and _are_languages(names) and not any(map(_are_languages, below)):
+        # Two codes such as `no` and `ja` may be words, but hardly beside `en` or a longer name.
+        return any(len(name) > 2 or name.lower() in ("en", "zh") for name in names) or None
     is_unlike = _are_identifiers(row) and not any(map(_are_identifiers, below))
     return None if is_unlike and len(below) >= _MIN_ROWS_TO_DOUBT else False
 
@@ -39,7 +45,7 @@ def role_columns(row: Sequence[str]) -> tuple[str, str] | None:
 
 
 def _named(names: str, row: Sequence[str]) -> list[str]:
-    pattern = rf"({names})([_ ](text|sentence))?"
+    pattern = rf"({names})([_ ](text|sentence))?( \(.*\))?"
     return [cell for cell in map(str.strip, row) if re.fullmatch(pattern, cell, re.IGNORECASE)]
 
 

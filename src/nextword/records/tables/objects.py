@@ -11,6 +11,8 @@ from itertools import chain, compress, islice
 from numbers import Number
 from typing import Any, cast
 
+import numpy as np
+
 from nextword.core.errors import NextwordError, excerpt
 from nextword.records.options import TableOptions
 from nextword.records.tables.lines import UNDECODABLE, FileTable
@@ -51,7 +53,9 @@ def _keys_to(record: Any, path: str) -> tuple[tuple[str | int, ...], Any]:
                 position = position_of(key, list(map(str, names)))
                 key = None if position is None else names[position]
         else:
-            is_index = isinstance(record, list) and key.isdecimal() and int(key) < len(record)
+            is_index = (
+                isinstance(record, list | np.ndarray) and key.isdecimal() and int(key) < len(record)
+            )
             key = int(key) if is_index else None
         if key is None:
             continue
@@ -222,7 +226,7 @@ class JsonValues(FileTable, ObjectTable):
                     line += text.count("\n", start, position)
                     problem = "the JSON is cut short" if is_cut else "this is not valid JSON"
                     raise NextwordError(
-                        f"{self.name}, line {line}: {problem}. Fix the file."
+                        f"{self.name}, line {line}: {problem}. Fix the file, or give its --format."
                     ) from None
             # The text at least doubles, so that a long value is not parsed many times over.
             more, wanted = [text[start:]], len(text) - start

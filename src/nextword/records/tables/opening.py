@@ -1,5 +1,6 @@
 """Choosing the kind of table for a file or a Python object."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
@@ -22,8 +23,9 @@ SUFFIXES = {
     ".tsv": "tsv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
-    ".json": "jsonl",
+    ".json": "json",
     ".parquet": "parquet",
+    ".pq": "parquet",
 }
 
 _HEAD_LINES, _HEAD_CHARACTERS = 3, 1 << 16
@@ -68,7 +70,7 @@ def open_table(
     if part.start and not given:  # A range has the format that the start of its file shows.
         file_format = open_table(part.path, options, skipped, has_columns=has_columns).format
     elif given in (None, "json"):
-        file_format = _detect(head, "jsonl" if given else named, options.delimiter, has_columns)
+        file_format = _detect(head, given or named, options.delimiter, has_columns)
     else:
         file_format = given
     return _CLASSES[file_format](TextFile(part, texts, is_verbatim), file_format, options, skipped)
@@ -77,7 +79,8 @@ def open_table(
 def plain_lines(path: Path, options: EncodingOptions) -> Iterator[list[str]]:
     """Batches of lines with their line ends, for a command that edits a file's text in place."""
     table = open_table(path, TableOptions.taken_from(options), SkipCount(), is_verbatim=True)
-    if not isinstance(table, PlainText | DelimitedTable):
+    is_json = table.format == "jsonl" or files.format_suffix(path) == ".json"
+    if is_json or not isinstance(table, FileTable):
         raise NextwordError(f"{table.name} is {table.description}, but this takes plain text.")
     return (lines for _, lines in table.file.numbered_lines())
 
@@ -88,7 +91,8 @@ def _head(texts: Iterator[str], is_streamed: bool) -> tuple[str, Iterator[str]]:
     for text in texts:
         taken.append(text)
         head += text[:_HEAD_CHARACTERS]
-        if head.count("\n") >= (1 if is_streamed else _HEAD_LINES) or len(head) >= _HEAD_CHARACTERS:
+        lines = 1 if is_streamed and "".join(head.split()) not in ("[", "{", "[{") else _HEAD_LINES
+        if head.count("\n") >= lines or len(head) >= _HEAD_CHARACTERS:
             break
     return head, chain(taken, texts)
 
@@ -98,25 +102,25 @@ def _detect(head: str, named: str | None, delimiter: str | None, has_columns: bo
         return "tsv" if len(delimiter) > 1 or (delimiter == "\t" and named != "csv") else "csv"
     if named == "csv":
         return named
-    if _JSON_VALUES.match(head) or (named == "jsonl" and head.lstrip().startswith("[")):
+    if _JSON_VALUES.match(head) or (named == "json" and head.lstrip().startswith("[")):
         return "json"
     whole_lines = (head.rpartition("\n")[0] or head).split("\n")
     is_json = list(map(_JSON_LINE.match, islice(filter(str.strip, whole_lines), _HEAD_LINES)))
     if is_json and (any(is_json) if has_columns and not named else all(is_json)):
         return "jsonl"
-    return named if named in ("tsv", "jsonl") else "tsv" if has_columns else "text"
+    if named in ("json", "jsonl"):
+        return "jsonl"
+    return "tsv" if named == "tsv" or has_columns else "text"
 
 
 def table_or_items(lines: Any, options: TableOptions, skipped: SkipCount) -> Table | Iterable[Any]:
     """A table, if `lines` is a frame, a data set or some dictionaries. Otherwise its items."""
     kind = type(lines)
     if kind.__module__.startswith("pyarrow"):
-        is_table = hasattr(kind, "schema")
-        return (
-            ArrowTable(lines, "The table given", options, skipped)
-            if is_table
-            else lines.to_pylist()
-        )
+        lines = lines.scanner().to_reader() if hasattr(kind, "scanner") else lines
+        if hasattr(lines, "__arrow_c_stream__") and hasattr(lines, "schema"):
+            return ArrowTable(lines, "The table given", options, skipped)
+        lines = lines.to_pylist() if hasattr(lines, "to_pylist") else lines
     if isinstance(lines, Mapping) and any(
         isinstance(each, Iterable) for each in islice(lines.values(), 1)
     ):
@@ -134,5 +138,25 @@ def table_or_items(lines: Any, options: TableOptions, skipped: SkipCount) -> Tab
             "Put a single line in a list: [text]. For a file's lines, pass the open file."
         )
     head = list(islice(items := iter(lines), 1))
-    items = chain(head, items)
-    return Dictionaries(items, options, skipped) if head and isinstance(head[0], Mapping) else items
+    items, first = chain(head, items), head[0] if head else None
+    if isinstance(first, Mapping):
+        return Dictionaries(items, options, skipped)
+    has_field = isinstance(first, str) and getattr(options, "field", None)
+    if has_field and (isinstance(lines, io.IOBase) or _JSON_LINE.match(str(first))):
+        return _table_of_lines(items, Path(str(getattr(lines, "name", "lines"))), options, skipped)
+    return items
+
+
+def _table_of_lines(
+    lines: Iterator[str], path: Path, options: TableOptions, skipped: SkipCount
+) -> Table:
+    """The lines of a table that is already open."""
+    batches = iter(
+        lambda: "".join(each.removesuffix("\n") + "\n" for each in islice(lines, 1024)), ""
+    )
+    head, texts = _head(batches, is_streamed=False)
+    named = SUFFIXES.get(files.format_suffix(path))
+    file_format = options.format or _detect(head, named, options.delimiter, has_columns=True)
+    return _CLASSES[file_format](
+        TextFile(FileRange(path), texts, False), file_format, options, skipped
+    )

@@ -82,10 +82,7 @@ class Table(ABC):
 
     def read(self, columns: Sequence[str]) -> Iterator[RowBatch]:
         """Yield the texts in these columns. A null is blank, and a number is as written."""
-        for batch in self._batches(columns):
-            self._count(len(batch.lines))
-            if len(batch.lines):
-                yield batch
+        return self._counted(self._batches(columns))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each row's number and all its cells."""
@@ -134,10 +131,13 @@ class Table(ABC):
         self.skipped.broken += 1
         self.skipped.first_problem = self.skipped.first_problem or message
 
-    def _count(self, records: int) -> None:
-        self.skipped.records += records
-        if self.skipped.broken == self.skipped.records >= _MAX_BROKEN_AT_START:
-            self.skipped.refuse_if_most()
+    def _counted(self, batches: Iterator[RowBatch]) -> Iterator[RowBatch]:
+        for batch in batches:
+            self.skipped.records += len(batch.lines)
+            if self.skipped.broken == self.skipped.records >= _MAX_BROKEN_AT_START:
+                self.skipped.refuse_if_most()
+            if len(batch.lines):
+                yield batch
 
     def _row_by_row(
         self,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
+from nextword.display.as_json import to_json
 from nextword.records.tables.columnar import ArrowTable
 from nextword.records.tables.delimited import DelimitedTable
 from nextword.records.tables.dialects import NO_DELIMITER
@@ -35,7 +36,7 @@ def check_output_format(table: Table, suffix: str, is_annotated: bool) -> None:
         "text": [".txt", *[".tsv"] * is_annotated],
         "jsonl": [".jsonl", ".ndjson", ".json"],
         "json": [".json"],
-        "parquet": [".parquet", ".jsonl", ".ndjson", ".json"],
+        "parquet": [".parquet", ".pq", ".jsonl", ".ndjson", ".json"],
     }.get(table.format, [f".{table.format}"])
     is_as_input = isinstance(table, FileTable) and suffix == files.format_suffix(
         table.file.part.path
@@ -50,11 +51,13 @@ def check_output_format(table: Table, suffix: str, is_annotated: bool) -> None:
 def encoded(
     batches: Iterable[KeptRows], suffix: str, annotation: str | None, encoding: str
 ) -> Iterator[bytes]:
-    """The whole output. Parquet is written as JSON Lines, unless the suffix is .parquet."""
+    """The whole output. Parquet is written as JSON, unless the suffix asks for Parquet."""
     batches = _of_one_layout(batches)
-    if suffix == ".parquet":
+    if SUFFIXES.get(suffix) == "parquet":
         return _parquet(batches, annotation)
-    return codecs.iterencode(whole_lines(_texts(batches, annotation)), encoding, "backslashreplace")
+    return codecs.iterencode(
+        whole_lines(_texts(batches, suffix, annotation)), encoding, "backslashreplace"
+    )
 
 
 def lines_of(kept: KeptRows, annotation: str | None) -> str:
@@ -100,14 +103,14 @@ def _layout_of(table: Table) -> object:
     return table.schema if isinstance(table, ArrowTable) else table.format
 
 
-def _texts(batches: Iterator[KeptRows], annotation: str | None) -> Iterator[str]:
+def _texts(batches: Iterator[KeptRows], suffix: str, annotation: str | None) -> Iterator[str]:
     if (first := next(batches, None)) is None:
         return
     table, texts = first.table, (lines_of(kept, annotation) for kept in chain([first], batches))
     if isinstance(table, DelimitedTable) and table.header_text:
         added = _unused(annotation, table.names) + _delimiter_of(table) if annotation else ""
         yield added + table.header_text
-    if table.format != "json":
+    if table.format != "json" and (table.format, suffix) != ("parquet", ".json"):
         yield from texts
         return
     separator = "[\n"
@@ -148,7 +151,14 @@ def _delimiter_of(table: PlainText | DelimitedTable) -> str:
 
 
 def _json_line(record: Any) -> str:
-    return json.dumps(record, ensure_ascii=False, default=str) + "\n"
+    return to_json(record, default=_as_string) + "\n"
+
+
+def _as_string(value: Any) -> str:
+    """Dates and decimals have a usual spelling, but binary data has none."""
+    if isinstance(value, bytes):
+        raise NextwordError("JSON cannot hold a column of binary data. Write a .parquet file.")
+    return str(value)
 
 
 def _with_key(line: str, name: str, value: float) -> str:
