@@ -1,21 +1,20 @@
 """Arguments and output that several commands share."""
 
 import codecs
-import json
-import math
 import os
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from cyclopts import Parameter
 
 from nextword.core.errors import NextwordError, UnwritableError
 from nextword.core.options import flag
 from nextword.core.progress import log
-from nextword.storage import files
+from nextword.display.as_json import to_json
+from nextword.storage import outputs
 from nextword.text.options import TokenizerOptions
 
 if TYPE_CHECKING:
@@ -87,22 +86,6 @@ def refuse_options(noun: str, **options: object) -> None:
             raise NextwordError(f"{shown} does not apply to {noun}. Leave it out.")
 
 
-def to_json(value: Any) -> str:
-    """JSON has no infinity, so the score of an impossible text is null."""
-    try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False)
-    except ValueError:
-        return json.dumps(_finite(value), ensure_ascii=False)
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 TextOutput = Annotated[
     Path | None,
     Parameter(name=["--output", "-o"], help="Write to this file, in place of standard output."),
@@ -110,4 +93,4 @@ TextOutput = Annotated[
 
 
 def write_texts(output: Path | None, texts: Iterator[str], encoding: str = "utf-8") -> None:
-    files.write_to(output or sys.stdout.buffer, codecs.iterencode(texts, encoding, "replace"))
+    outputs.write_to(output or sys.stdout.buffer, codecs.iterencode(texts, encoding, "replace"))

@@ -2,29 +2,36 @@
 
 import os
 import re
-import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
-from nextword.records import columns, jsonlines
-from nextword.records.decoding import read_text
 from nextword.records.options import ReadOptions, Unit
+from nextword.records.sentences import BLANK_LINE, sentences_in, unwrapped
+from nextword.records.tables.lines import PlainText, TextFile
+from nextword.records.tables.opening import open_table, table_or_items
+from nextword.records.tables.table import SkipCount, Table
 from nextword.storage import files
 from nextword.storage.files import FileRange
 
+
+class Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
 Files = files.PathLike | Iterable[os.PathLike[str]]
-Lines = Iterable[str | Sequence[str]]
+Lines = Iterable[str | Sequence[str] | Mapping[str, Any]] | Frame
+"""Strings, token lists, dictionaries, or a table from pandas, Polars, Arrow or Hugging Face."""
 
 _LINE_TYPES = (str, list, tuple, np.ndarray)
 _LINE_END = re.compile(r"\r\n?|\n")
 _WRAP = re.compile(r"(?<!\n)\n(?!\n)")
-_BLANK_LINE = re.compile(r"^[^\S\n]+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -41,32 +48,38 @@ class Block:
     def of_text(cls, text: str, unit: Unit) -> "Block":
         """Make the block for a prompt. Its last line is a sentence even when it is blank."""
         text = (_LINE_END.sub("\n", text) if "\r" in text else text).replace("\0", " ")
+        if unit == "sentence":
+            text = "\n".join(chain.from_iterable(map(sentences_in, text.split("\n"))))
         return cls((_WRAP.sub(" ", text) if unit == "paragraph" else text) + "\n")
 
 
 class Source:
     """A corpus or an input, to be read once, in blocks."""
 
-    def __init__(self, corpus: Files | None, lines: Lines | None, options: ReadOptions) -> None:
+    def __init__(
+        self,
+        corpus: Files | None,
+        lines: Lines | None,
+        options: ReadOptions,
+        default_field: str | None = None,
+    ) -> None:
+        """`default_field` is the column to read, if a table has it and the options name none."""
         if (corpus is None) == (lines is None):
             raise NextwordError(
                 "Give either files, as the first argument, or text, as lines=[...]."
             )
-        if isinstance(lines, str | bytes) or not isinstance(lines, Iterable | None):
-            raise NextwordError(
-                f"Expected lines of text, but got one {type(lines).__name__}. "
-                "Put a single line in a list: [text]. For a file's lines, pass the open file."
-            )
-        self._options = options
-        self._lines = lines
-        self._given = [] if corpus is None else _as_paths(corpus)
-        self.paths = [file for path in self._given for file in _files_under(path)]
+        self._options, self._default_field = options, default_field
+        self.skipped = SkipCount()
+        self._lines = () if lines is None else table_or_items(lines, options, self.skipped)
+        self._is_whole = True
+        self._given = [] if corpus is None else as_paths(corpus)
+        self.paths = [file for path in self._given for file in files.files_under(path)]
         self.parts = list(map(FileRange, self.paths))
 
     @classmethod
     def of_parts(cls, parts: list[FileRange], options: ReadOptions) -> "Source":
         source = cls([part.path for part in parts], None, options)
-        source.parts = parts
+        source.parts, source._is_whole = parts, False
         return source
 
     def __str__(self) -> str:
@@ -83,32 +96,53 @@ class Source:
         """Yield blocks in which each line, JSON record or item of an iterable is one record."""
         return self._blocks(unit, keep_blank, by_record=True)
 
-    def _blocks(self, unit: Unit, keep_blank: bool, by_record: bool) -> Iterator[Block]:
-        join_lines = unit == "paragraph" and not by_record
-        batches = () if self._lines is None else _batches(self._lines)
-        for is_text, group in groupby(batches, lambda batch: isinstance(batch[0], str)):
-            if not is_text:
-                yield from map(token_list_block, group)
-            elif join_lines:
-                yield from _paragraph_blocks(record_block(b, "line", True).text for b in group)
-            else:
-                yield from (record_block(batch, unit, keep_blank) for batch in group)
-        field = self._options.field
+    def tables(self, is_verbatim: bool = False) -> Iterator[Table]:
+        """Open each file in turn. Strings from Python count as one file of plain text."""
+        options, has_field = self._options, bool(self._options.field)
+        if isinstance(self._lines, Table):
+            yield self._lines
+        elif not self._given:
+            texts = (record_block(batch, "line", True).text for batch in _batches(self._lines))
+            yield PlainText(
+                TextFile(FileRange(Path(str(self))), texts, False), "text", options, self.skipped
+            )
         for part in self.parts:
-            texts, name = read_text(part, self._options.encoding), files.name_of(part.path)
-            if field:
-                values = (
-                    columns.column_values(part.path, self._options.encoding, field)
-                    if columns.is_table(part.path)
-                    else jsonlines.field_values(texts, field, name, part.first_line)
-                )
-                yield from (record_block(batch, unit, keep_blank) for batch in values)
-            elif head := next(texts, ""):
-                if field is None and not part.start:
-                    jsonlines.refuse_records(head, name)
-                    columns.refuse_table(head, part.path)
-                texts = chain([head], texts)
-                yield from _paragraph_blocks(texts) if join_lines else map(Block, texts)
+            yield open_table(
+                part, options, self.skipped, has_columns=has_field, is_verbatim=is_verbatim
+            )
+
+    def _blocks(self, unit: Unit, keep_blank: bool, by_record: bool) -> Iterator[Block]:
+        def from_lines(texts: Iterable[str]) -> Iterator[Block]:
+            if unit == "line" or (unit == "paragraph" and by_record):
+                return map(Block, texts)
+            if unit == "paragraph":
+                return _paragraph_blocks(texts)
+            blocks = texts if by_record else unwrapped(texts)
+            return (record_block(text.split("\n")[:-1], unit, keep_blank) for text in blocks)
+
+        if not self._given and not isinstance(self._lines, Table):
+            for is_text, group in groupby(_batches(self._lines), lambda b: isinstance(b[0], str)):
+                if not is_text:
+                    yield from map(token_list_block, group)
+                elif unit != "line" and not by_record:
+                    yield from from_lines(record_block(b, "line", True).text for b in group)
+                else:
+                    yield from (record_block(batch, unit, keep_blank) for batch in group)
+            return
+        for table in self.tables():
+            if isinstance(table, PlainText) and not self._options.field:
+                yield from from_lines(table.blocks())
+            else:
+                yield from self._column_blocks(table, unit, keep_blank)
+        if self._is_whole:  # Otherwise the caller reports for all the parts together.
+            self.skipped.report()
+
+    def _column_blocks(self, table: Table, unit: Unit, keep_blank: bool) -> Iterator[Block]:
+        field = self._options.field
+        if not field and self._default_field and table.has(self._default_field):
+            field = self._default_field
+        for batch in table.read([field or table.only_column()]):
+            yield record_block(batch.columns[0], unit, keep_blank)
 
 
 def record_batches(source: Source) -> Iterator[list[str]]:
@@ -127,7 +161,7 @@ def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
     """Join records into a block. A line break inside a record can start a new sentence."""
     records = list(map(str.removesuffix, records, repeat("\n")))
     text = "\n".join([*records, ""])
-    if "\r" not in text and text.count("\n") == len(records):
+    if unit != "sentence" and "\r" not in text and text.count("\n") == len(records):
         return Block(text.replace("\0", " "))
     groups = [_sentences_of(record, unit, keep_blank) or [""] for record in records]
     text = "\n".join([*chain.from_iterable(groups), ""])
@@ -135,9 +169,13 @@ def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
 
 
 def _sentences_of(record: str, unit: Unit, keep_blank: bool) -> list[str]:
-    lines = _LINE_END.split(record.removesuffix("\r"))
+    lines = _LINE_END.split(record.removesuffix("\r")) if "\r" in record else record.split("\n")
+    if unit == "sentence":
+        if len(lines) > 1:
+            lines = "".join(unwrapped(["\n".join([*lines, ""])])).split("\n")[:-1]
+        lines = list(chain.from_iterable(map(sentences_in, lines)))
     if unit == "paragraph":
-        return _paragraphs(_BLANK_LINE.sub("", "\n".join(lines)))
+        return _paragraphs(BLANK_LINE.sub("", "\n".join(lines)))
     return lines if keep_blank else [line for line in lines if line.strip()]
 
 
@@ -146,7 +184,7 @@ def _paragraphs(text: str) -> list[str]:
 
 
 def _paragraph_blocks(texts: Iterable[str]) -> Iterator[Block]:
-    for text in files.cut_at((_BLANK_LINE.sub("", text) for text in texts), "\n\n"):
+    for text in files.cut_at((BLANK_LINE.sub("", text) for text in texts), "\n\n"):
         yield Block("\n".join([*_paragraphs(text), ""]))
 
 
@@ -162,7 +200,7 @@ def token_list_block(token_lists: list[Sequence[str]]) -> Block:
     return Block(text, is_token_lists=True)
 
 
-def _batches(lines: Lines) -> Iterator[list[Any]]:
+def _batches(lines: Iterable[Any]) -> Iterator[list[Any]]:
     """Yield batches of about a block's size, each of only strings or only token lists."""
     remaining: Iterator[Any] = iter(lines)
     count = 16
@@ -181,7 +219,7 @@ def _batches(lines: Lines) -> Iterator[list[Any]]:
             yield from (list(run) for _, run in groupby(batch, type))
 
 
-def _as_paths(corpus: Files) -> list[Path]:
+def as_paths(corpus: Files) -> list[Path]:
     if isinstance(corpus, str) and (not corpus or "\n" in corpus or "\0" in corpus):
         raise NextwordError(f"{excerpt(corpus)} is not a file's name. Give text as lines=[text].")
     if isinstance(corpus, str | os.PathLike):
@@ -197,19 +235,3 @@ def _as_paths(corpus: Files) -> list[Path]:
     if not paths:
         raise NextwordError("The list of files is empty. Name at least one file or folder.")
     return paths
-
-
-def _files_under(path: Path) -> list[Path]:
-    """List a folder's files recursively, in name order, skipping hidden ones."""
-    try:
-        if path == files.STANDARD_INPUT or not stat.S_ISDIR(path.stat().st_mode):
-            return [path]
-        entries = sorted(entry for entry in path.iterdir() if not _is_hidden(entry.name))
-    except OSError as error:
-        raise files.unreadable(path, error) from None
-    return [file for entry in entries for file in _files_under(entry)]
-
-
-def _is_hidden(name: str) -> bool:
-    """Checkpoints count as hidden, so a run that writes into its corpus folder can resume."""
-    return name.startswith(".") or name.endswith(files.CHECKPOINT_SUFFIX)

@@ -7,20 +7,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import (
-    CorpusPaths,
-    Flags,
-    Json,
-    ModelPath,
-    Output,
-    open_model,
-    save_model,
-    to_json,
-)
+from nextword.cli.common import CorpusPaths, Flags, Json, ModelPath, Output, open_model, save_model
+from nextword.display.as_json import to_json
 from nextword.display.terminal import visible
 from nextword.loading.options import OpenOptions
 from nextword.records.options import ReadOptions
-from nextword.storage import files
 from nextword.storage.files import STANDARD_INPUT
 from nextword.tasks.classify.options import ClassifierOptions
 
@@ -37,10 +28,8 @@ def train_classifier(
     json: Json = False,
 ) -> None:
     """Train a classifier: a language model for each label."""
-    from nextword.records.source import Source
 
     nextword.Classifier.check_suffix(output)
-    files.check_output(output, Source(data, None, ReadOptions()).paths)
     save_model(nextword.train_classifier(data, **options.keywords()), output, options.threads, json)
 
 

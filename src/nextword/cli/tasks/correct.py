@@ -7,12 +7,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, ModelPath, TextOutput, open_model, to_json, write_texts
-from nextword.core.errors import NextwordError
+from nextword.cli.common import Flags, ModelPath, TextOutput, open_model, write_texts
 from nextword.core.progress import log
+from nextword.display.as_json import to_json
 from nextword.loading.options import OpenOptions
 from nextword.records.options import EncodingOptions
-from nextword.storage import files
 from nextword.storage.files import STANDARD_INPUT
 from nextword.tasks.correct.options import CorrectOptions
 
@@ -24,29 +23,22 @@ def correct(
     ] = STANDARD_INPUT,
     /,
     *,
-    output: TextOutput = None,
+    text_output: TextOutput = None,
     options: Flags[CorrectOptions] = CorrectOptions(),
     reading: Flags[EncodingOptions] = EncodingOptions(),
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Annotated[bool, Parameter(help="Print each line's text and changes as JSON.")] = False,
 ) -> None:
     """Correct spelling in context. Case, punctuation and spacing stay as they are."""
-    from nextword.records import jsonlines
-    from nextword.records.decoding import verbatim_lines
+    from nextword.records.tables.opening import plain_lines
     from nextword.tasks.correct.corrector import with_changes
 
-    if output:
-        files.check_output(output, [model, file])
     language_model = open_model(nextword.LanguageModel, model, opening)
     corrector = nextword.Corrector(language_model, **options.keywords())
 
     def corrected() -> Iterator[str]:
         count = 0
-        for batch, lines in enumerate(verbatim_lines(file, reading.encoding)):
-            if not batch and jsonlines.first_record("".join(lines[:9])):
-                raise NextwordError(
-                    f"{files.name_of(file)} is JSON Lines, but this takes plain text."
-                )
+        for lines in plain_lines(file, reading):
             changes = corrector.changes(lines)
             texts, count = list(map(with_changes, lines, changes)), count + sum(map(len, changes))
             if json:
@@ -59,4 +51,4 @@ def correct(
         corrector.warn_if_mostly_unknown()
         log.info(f"Words changed: {count:,}")
 
-    write_texts(output, corrected(), "utf-8" if json else reading.encoding)
+    write_texts(text_output, corrected(), "utf-8" if json else reading.encoding)
