@@ -34,5 +34,7 @@ class ScratchOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class DeviceOptions(Options):
     device: str | None = option(
-        None, "For neural models: cpu, cuda, cuda:1 or mps. Default: best available.", stored=False
+        None,
+        "For neural models: cpu, cuda, cuda:1 or mps. Default: cuda if it works, or else cpu.",
+        stored=False,
     )

@@ -8,7 +8,7 @@ import torch
 
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import ordered_map, thread_count
-from nextword.core.progress import track
+from nextword.core.progress import log, track
 from nextword.core.ranks import current_rank
 from nextword.neural.torch_internals import cpu_has_bfloat16
 
@@ -24,18 +24,42 @@ _NARROWEST_BFLOAT16 = 128
 
 
 def choose_device(name: str | None) -> torch.device:
-    available = ["cpu"]
-    if name != "cpu":
-        available += ["mps"] * torch.backends.mps.is_available()
-        available += [f"cuda:{index}" for index in reversed(range(torch.cuda.device_count()))]
-    chosen = name or available[-1].partition(":")[0]
-    if chosen == "cuda":  # Under torchrun, each process uses the GPU of its local rank.
-        chosen = f"cuda:{current_rank().local_number}"
+    """The named device. The default is a CUDA GPU if it works, or else the CPU.
+
+    MPS is never the default: it is not safe under threads, and compiles a graph for every shape.
+    """
+    if name == "cpu":
+        return torch.device(name)
+    rank = current_rank()  # Under torchrun, each process uses the GPU of its local rank.
+    chosen = f"cuda:{rank.local_number}" if name in (None, "cuda") else name
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name is None and not gpus:
+        return torch.device("cpu")
+    available = ["cpu", *gpus, *["mps"] * torch.backends.mps.is_available()]
     if chosen not in available:
         raise NextwordError(
             f"PyTorch finds no --device {name or chosen} here. Choose from: {', '.join(available)}."
         )
-    return torch.device(chosen)
+    failure = _startup_failure(chosen)
+    if failure is None:
+        return torch.device(chosen)
+    problem = f"PyTorch cannot start {chosen} ({failure})."
+    if name is not None or rank.total > 1:  # All ranks must use the same kind of device.
+        raise NextwordError(
+            f"{problem} Check that the GPU is free, and that this PyTorch supports it and its "
+            "driver; or give --device cpu."
+        )
+    log.warning(f"{problem} Using the CPU; --device cpu skips this check.")
+    return torch.device("cpu")
+
+
+def _startup_failure(device: str) -> str | None:
+    """Run a tiny kernel, and return its error. PyTorch also counts GPUs that it cannot use."""
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except Exception as error:  # The class depends on the driver, the card and the build.
+        return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return None
 
 
 def training_dtype(device: torch.device, hidden: int = _NARROWEST_BFLOAT16) -> torch.dtype:

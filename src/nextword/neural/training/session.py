@@ -93,7 +93,7 @@ class Session(Generic[Trained]):
                 task, make_model, plan, options, self._checkpoints, self._started, ranks
             )
             model = trainer.run(resumed, is_pretrained=base is not None)
-        model.use_device(options.device)
+        model.use_device(str(self.device))
         return cast(Trained, model)
 
     def _checkpoint_to_resume(
