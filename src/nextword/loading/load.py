@@ -130,7 +130,7 @@ def read_own_format(path: Path, file_format: Format, settings: LoadOptions) -> M
             f"{path} holds a kind of model, {error.args[0]!r}, that is newer than this nextword. "
             "Upgrade nextword to open it."
         ) from None
-    except MissingExtraError:
+    except (MissingExtraError, MemoryError):
         raise
     except (ValueError, LookupError, TypeError, ArithmeticError) as error:
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
