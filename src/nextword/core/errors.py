@@ -12,6 +12,10 @@ class FileAccessError(NextwordError, OSError):
     """A file cannot be opened, read or written."""
 
 
+class NotEnoughMemoryError(NextwordError, MemoryError):
+    """The machine or its GPU has too little memory for a neural network."""
+
+
 class UnwritableError(NextwordError):
     """Another tool's format cannot hold this model."""
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from nextword.neural.devices import choose_device
+from nextword.neural.inference import reporting_memory
 from nextword.storage.settings import from_settings
 from nextword.text.model import TextModel
 
@@ -58,7 +59,8 @@ class NetworkModel(TextModel, Generic[AnyNetwork]):
         )
 
     def use_device(self, name: str | None) -> None:
-        self.network.to(choose_device(name))
+        with reporting_memory():
+            self.network.to(choose_device(name))
 
     def _network_info(self) -> dict[str, Any]:
         shape = self.network.shape.settings()

@@ -8,16 +8,19 @@ import torch
 from torch import Tensor, nn
 
 from nextword.core.arrays import Array
+from nextword.neural.inference import reporting_memory
 from nextword.storage.modelfile import StoredModel
 
 Weights = dict[str, Tensor]
 Module = TypeVar("Module", bound=nn.Module)
 
 
+@reporting_memory()
 def arrays_of(network: nn.Module) -> dict[str, Array]:
     return {name: weight.numpy(force=True) for name, weight in network.state_dict().items()}
 
 
+@reporting_memory()
 def stored_weights(stored: StoredModel) -> Weights:
     """The stored weights. From a checkpoint, these are the best ones, without the resume state."""
     return {
@@ -31,7 +34,7 @@ def with_weights(build: Callable[[], Module], least_weights: int, weights: Weigh
     """Build a network with these weights. The size check stops a damaged file exhausting memory."""
     if least_weights > sum(map(torch.numel, weights.values())):
         raise ValueError("the weights do not fit the network's shape")
-    with torch.random.fork_rng([]):
+    with torch.random.fork_rng([]), reporting_memory():
         network = build()
     try:
         network.load_state_dict(weights, assign=True)

@@ -86,6 +86,8 @@ async def _error_response(request: Request, error: Exception) -> JSONResponse:
     status, message, headers = 400, str(error), None
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, MemoryError):
+        status = 503
     elif isinstance(error, RequestValidationError):
         message = " ".join(dict.fromkeys(map(_explained, error.errors()[:3])))
     return JSONResponse(Refusal(error=Problem(message=message)).model_dump(), status, headers)

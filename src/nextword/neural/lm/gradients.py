@@ -11,6 +11,7 @@ from nextword.core.arrays import Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.options import require_count, takes
 from nextword.keywords import ReadKeywords
+from nextword.neural.inference import reporting_memory
 from nextword.neural.lm.model import NeuralModel
 from nextword.neural.lm.recurrent import RecurrentModel
 from nextword.records.options import ReadOptions
@@ -21,6 +22,7 @@ _SAMPLES, _LEAD_IN, MOST_STEPS = 64, 20, 1000
 
 
 @takes(ReadOptions)
+@reporting_memory("Lower --steps.")
 def gradient_flow(
     model: NeuralModel,
     corpus: Files | None = None,

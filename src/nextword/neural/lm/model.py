@@ -11,6 +11,7 @@ from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.parallel import Item, Result, slices
 from nextword.lm.model import LanguageModel
 from nextword.neural.devices import using_threads
+from nextword.neural.inference import inference
 from nextword.neural.layers.basic import State
 from nextword.neural.lm.network import LmNetwork, LmShape
 from nextword.neural.model import NetworkModel
@@ -65,12 +66,12 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
         network = with_weights(lambda: LmNetwork(shape, size), shape.weights(size), weights)
         return cls(tokenizer, vocabulary, network, history)
 
-    @torch.no_grad()
+    @inference
     def start_state(self) -> Position:
         features, state = self.network.read(self._tensor([[END]]), self.network.blank_state(1))
         return Position(state, features[0])
 
-    @torch.no_grad()
+    @inference
     def advance(self, state: Position, ids: Ids) -> tuple[Doubles, Position]:
         text, log_probs = self._tensor(self.vocabulary.checked(ids)), np.empty(len(ids))
         for part in slices(len(ids), _TOKENS_PER_BATCH // 4):
@@ -80,7 +81,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
             state = Position(after, features[-1])
         return log_probs, state
 
-    @torch.no_grad()
+    @inference
     def skip(self, state: Position, ids: Ids) -> Position:
         text = self._tensor(self.vocabulary.checked(ids))
         for part in slices(len(ids), _TOKENS_PER_BATCH):
@@ -88,7 +89,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
             state = Position(after, features[-1])
         return state
 
-    @torch.no_grad()
+    @inference
     def states_before(self, state: Position, ids: Ids) -> list[Position]:
         text = self._tensor(self.vocabulary.checked(ids))
         features, _ = self.network.read(text[:, None], state.state)
@@ -96,7 +97,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
         predictions = zip(predictors.split(1), self._softmax(predictors), strict=True)
         return [Position([], *each) for each in predictions]
 
-    @torch.no_grad()
+    @inference
     def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
         by_part = zip(*(each.state for each in states), strict=True)
         together = [torch.cat(parts) for parts in by_part]
@@ -114,7 +115,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
             return state.probabilities.copy()
         return self._softmax(state.features).reshape(-1)
 
-    @torch.no_grad()
+    @inference
     def score_sentences(self, ids: Ids) -> Doubles:
         ids = self.vocabulary.checked(ids)
         inputs, log_probs = np.concatenate([[END], ids[:-1]]), np.empty(len(ids))
@@ -145,7 +146,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
                 result = function(block)
             yield result
 
-    @torch.no_grad()
+    @inference
     def _softmax(self, features: Tensor) -> Floats:
         return self.network.logits(features).softmax(1).numpy(force=True)
 

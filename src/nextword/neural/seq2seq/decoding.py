@@ -7,7 +7,6 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-import torch
 
 from nextword.core.arrays import Floats, Ints
 from nextword.core.errors import NextwordError
@@ -15,6 +14,7 @@ from nextword.core.progress import log
 from nextword.display.html import heat_map
 from nextword.lm.sampling import random_generators
 from nextword.neural.devices import map_batches
+from nextword.neural.inference import inference
 from nextword.neural.seq2seq import search
 from nextword.neural.seq2seq.lengths import LengthLimits
 from nextword.neural.seq2seq.network import Seq2seqNetwork
@@ -104,7 +104,7 @@ class TextDecoder:
         beam = 1 if options.sample else options.beam or max(_DEFAULT_BEAM, self.count)
         banned = [UNKNOWN] if self.allows_line_breaks else [UNKNOWN, LINE_BREAK]
 
-        @torch.no_grad()
+        @inference
         def translate(batch: Ints) -> list[list[Translation]]:
             start = partial(
                 search.Hypotheses, self.network, *sources.padded(batch), limits[batch], banned

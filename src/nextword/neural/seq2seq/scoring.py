@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nextword.core.arrays import Doubles, Floats, Ints
+from nextword.neural.inference import inference
 from nextword.neural.seq2seq.network import Seq2seqNetwork
 from nextword.neural.seq2seq.sequences import Sequences, batches_by_length
 from nextword.text.vocabulary import END, UNKNOWN
@@ -30,7 +31,7 @@ def decoder_inputs(targets: Ints) -> Ints:
     return np.concatenate([np.full_like(targets[:1], END), targets[:-1]])
 
 
-@torch.no_grad()
+@inference
 def force_decode(
     network: Seq2seqNetwork,
     sources: Sequences,

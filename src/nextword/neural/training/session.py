@@ -1,7 +1,6 @@
 """The steps that every neural training shares: plan a run or resume one, and then train."""
 
 import contextlib
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, fields
@@ -14,6 +13,7 @@ from nextword.core.options import flag
 from nextword.core.parallel import thread_count
 from nextword.core.ranks import current_rank
 from nextword.neural.devices import choose_device, likely_speed, reseed, using_threads
+from nextword.neural.inference import reporting_memory
 from nextword.neural.training.options import TrainerOptions
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.recipe import Recipe, Trained
@@ -56,6 +56,7 @@ class Session(Generic[Trained]):
                 )
         return given
 
+    @reporting_memory("Lower --hidden or --batch.")
     def run(
         self, recipe: Recipe[Any, Any, Trained], given: dict[str, Any], base: Trained | None
     ) -> Trained:
@@ -119,11 +120,4 @@ class Session(Generic[Trained]):
         gpus = [device.index] if device.type == "cuda" else []
         with torch.random.fork_rng(gpus), torch.enable_grad(), using_threads(threads):
             reseed(device, options.seed % (1 << 63))
-            try:
-                yield
-            except RuntimeError as error:
-                if not re.search("out of memory|allocate memory", str(error)):
-                    raise
-                raise NextwordError(
-                    f"There is not enough memory on {device}. Lower --hidden or --batch."
-                ) from error
+            yield
