@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 
 import nextword
+from nextword.core.extras import public_modules
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 
 
 def public_functions():
-    for name in nextword._EXPORTS:
+    for name in public_modules():
         value = getattr(nextword, name)
         members = inspect.getmembers(value, inspect.isfunction) if inspect.isclass(value) else []
         yield from (each for name, each in members if name == "__init__" or name[0] != "_")

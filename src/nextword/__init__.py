@@ -1,24 +1,19 @@
 """Train language models on your own text, on your own machine."""
 
-import re
-from pathlib import Path
-from typing import Any
-
-from nextword.core.extras import extra_for, import_name
-
-# Each name is imported on first use, so that `nextword --help` does not wait for NumPy and Numba.
-_STUB = Path(__file__).with_suffix(".pyi").read_text("utf-8")
-_EXPORTS = {
-    name: module for module, name in re.findall(r"from nextword\.(\S+) import (\w+)", _STUB)
-}
-__all__ = [name for name, module in _EXPORTS.items() if not (extra_for(module) or name[0] == "_")]
+# This file imports nothing until a name is used. So `nextword --help` does not wait for NumPy and
+# Numba, and the command can handle Ctrl-C before its first import.
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _EXPORTS:
+def __getattr__(name: str) -> object:
+    from nextword.core.extras import extra_for, import_name, public_modules
+
+    modules = public_modules()
+    if name == "__all__":
+        return [each for each in modules if not (extra_for(modules[each]) or each[0] == "_")]
+    if name not in modules:
         raise AttributeError(f"module 'nextword' has no attribute {name!r}")
-    return import_name(f"{_EXPORTS[name]}:{name}")
+    return import_name(f"{modules[name]}:{name}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__getattr__("__all__"), "__version__"]

@@ -1,9 +1,8 @@
-"""The entry point: the list of commands, and how a run ends."""
+"""The list of commands, and how a run ends."""
 
 import gc
 import os
 import re
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +35,6 @@ from nextword.cli.tasks import classify, compare, correct, rescore
 from nextword.cli.tasks.filter import filter_corpus
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, show_progress
-from nextword.core.signals import stop_signals
 from nextword.storage.registry import KINDS
 
 _TRAIN, _USE, _TASKS, _FILES = map(
@@ -113,6 +111,9 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(str(error), 1)
     except MemoryError:
         return _fail("There is not enough memory. Use less text, or a smaller model.", 1)
+    except ImportError as error:  # A library that does not fit in memory fails in this way.
+        reason = str(error).strip().rpartition("\n")[2]
+        return _fail(f"Cannot load a library: {reason}. Check free memory, or reinstall it.", 1)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
     return 0
@@ -123,8 +124,6 @@ def main() -> NoReturn:
     sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in streams)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    for stop in set(stop_signals()) - {signal.SIGINT}:  # Remove temporary files on these too.
-        signal.signal(stop, signal.default_int_handler)
     gc.set_threshold(20_000, 20, 50)  # Frequent collections slow the import of Numba and PyTorch.
     status = run(sys.argv[1:])
     # Every file is closed by now. Exiting at once skips Numba's slow teardown and busy threads.

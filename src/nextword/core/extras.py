@@ -1,7 +1,10 @@
 """Optional dependencies, and importing the modules that need them."""
 
+import functools
 import pkgutil
+import re
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from nextword.core.errors import NextwordError
@@ -26,6 +29,13 @@ def extra_for(name: str) -> tuple[str, str] | None:
     module = name.partition(":")[0]
     is_light = module.endswith((".options", ".api"))
     return None if is_light else _NEEDS.get(module.partition(".")[0])
+
+
+@functools.cache
+def public_modules() -> dict[str, str]:
+    """The module of each public name, as the package's `__init__.pyi` lists them."""
+    stub = (Path(__file__).parents[1] / "__init__.pyi").read_text("utf-8")
+    return {name: module for module, name in re.findall(r"from nextword\.(\S+) import (\w+)", stub)}
 
 
 def import_name(name: str) -> Any:

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Protocol, TypeVar
@@ -67,7 +67,10 @@ def interruptibly(function: Callable[[], Result]) -> Result:
     """Make a long library call on another thread, so that this one can respond to Ctrl-C."""
     pool = ThreadPoolExecutor(1)
     try:
-        return pool.submit(function).result()
+        future = pool.submit(function)
+        while not wait([future], 0.1).done:  # On Windows, Ctrl-C does not end a wait.
+            pass
+        return future.result()
     finally:
         pool.shutdown(wait=False)
 
