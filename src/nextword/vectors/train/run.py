@@ -74,6 +74,7 @@ def _train(
     run = _Word2vecRun(corpus, options, base)
     if resumed := checkpoints.begin(run.identity()):
         run.restore(resumed)
+        resumed.arrays.clear()  # They have been copied, so free their memory.
     with checkpoints.running():
         while run.epoch < run.epochs:
             run.advance(checkpoints)
