@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
@@ -22,6 +22,13 @@ from nextword.web.limits import BODY_BYTES
 from nextword.web.served_models import ServedModels
 
 _PAGE = Path(__file__).with_name("page")
+# Python takes these from the system, and the registry of Windows often has wrong ones.
+_MEDIA_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 _LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -62,13 +69,25 @@ def create_app(
     app.state.served_models = served_models
     app.include_router(api.router)
     app.include_router(completions.router)
-    app.mount("/page", StaticFiles(directory=_PAGE))
-    app.add_route("/", lambda request: FileResponse(_PAGE / "index.html"), include_in_schema=False)
+    app.mount("/page", _PageFiles(directory=_PAGE))
+    app.add_route("/", _index, include_in_schema=False)
     app.add_middleware(_BodyLimit)
     if local_names is not None:
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*_LOOPBACK_NAMES, *local_names])
     app.add_middleware(_SafeHeaders)
     return app
+
+
+def _index(request: Request) -> Response:
+    return FileResponse(_PAGE / "index.html", media_type=_MEDIA_TYPES[".html"])
+
+
+class _PageFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["Content-Type"] = media_type
+        return response
 
 
 def _token_check(token: str) -> Any:
