@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,11 +32,12 @@ def format_size(size: float) -> str:
 
 def usable() -> int:
     """The machine's memory in bytes, or the limit of a container or `ulimit` if that is lower."""
-    limits = [1 << 60, *_group_limits()]
-    with contextlib.suppress(ImportError):  # Windows has no `resource` and no `sysconf`.
+    import psutil
+
+    limits: list[int] = [psutil.virtual_memory().total, *_group_limits()]
+    with contextlib.suppress(ImportError):  # Windows has no `resource`.
         import resource
 
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
         limits += [resource.getrlimit(r)[0] for r in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
     return min(limit for limit in limits if limit > 0)
 

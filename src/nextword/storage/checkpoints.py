@@ -57,7 +57,7 @@ class Checkpoints:
         self.identity = identity
         if not (self._resume and self.path):
             return None
-        stored, _ = modelfile.read(self.path)
+        stored, _ = modelfile.read(self.path, may_map=False)  # This run will replace the file.
         before = stored.settings.get("identity")
         if before is None or before["kind"] != self.identity["kind"]:
             raise NextwordError(f"{self.path} is not a checkpoint of this kind of training.")

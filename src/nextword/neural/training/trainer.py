@@ -65,6 +65,7 @@ class Trainer:
         budget, validations = self._budget, self._plan.validations
         if resumed:
             self._restore(resumed)
+            resumed.arrays.clear()  # They have been copied, so free their memory.
         else:
             budget.begin()
             if is_pretrained:  # Validate first, so that fine-tuning never makes the model worse.
