@@ -4,10 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import reference
 
 COMMAND = [sys.executable, "-m", "nextword"]
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals or files")
 
 
 def random_sentences(seed, count, words):

@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import pytest
 
 import nextword
-from helpers import COMMAND, command, same_arrays
+from helpers import COMMAND, command, posix_only, same_arrays
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +142,8 @@ def test_a_mistake_gets_one_message(arguments, message, folder):
 
 
 def test_a_full_disk_leaves_the_old_model(write):
+    resource = pytest.importorskip("resource")
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
@@ -152,14 +153,15 @@ def test_a_full_disk_leaves_the_old_model(write):
     assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@posix_only
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_an_interrupt_leaves_the_old_model(stop, write):
     old = write("old.nw", "the old model")
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "train", "ngram", "-", "-o", old], **pipes) as process:
         process.stdin.write(b"some words\n" * 100_000)  # returns once training is under way
         process.stdin.flush()
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         assert process.wait(60) == 130
         assert process.stderr.read().endswith(b"Interrupted.\n")
     assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]

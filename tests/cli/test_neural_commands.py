@@ -5,11 +5,12 @@ import subprocess
 import pytest
 
 import nextword
-from helpers import COMMAND, command, same_arrays
+from helpers import COMMAND, command, posix_only, same_arrays
 
 pytest.importorskip("torch")
 
 
+@posix_only
 def test_interrupt_resume_and_use(sentences, write, tmp_path):
     corpus, model = write("corpus.txt", "\n".join(sentences)), write("model.nw", "the old model")
     training = [

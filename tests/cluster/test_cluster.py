@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import nextword
-from helpers import command, free_port, random_sentences, same_arrays
+from helpers import command, free_port, posix_only, random_sentences, same_arrays
 from nextword.cluster import client
 
 distributed = pytest.importorskip("distributed")
@@ -212,6 +212,7 @@ def test_fewer_tasks_than_threads_keep_to_as_few_threads(tmp_path):
         assert len(set(connected.map(operator.call, [threading.get_ident] * 100))) == 1
 
 
+@posix_only
 def test_a_full_disk_on_a_worker(dask, scratch, corpus):
     change = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, ({}, r.RLIM_INFINITY))".format
     dask.client.run(exec, change(20_000), {})
@@ -241,6 +242,7 @@ def test_an_unreachable_scheduler(scratch, corpus, monkeypatch):
                 nextword.train_ngram(corpus, scheduler=address, scratch=scratch)
 
 
+@posix_only
 @pytest.mark.parametrize("lost", ["workers", "scheduler", "answers"])
 def test_a_cluster_that_goes_away(lost, scratch, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(client, "SECONDS_WITHOUT_WORKERS", 0.5)

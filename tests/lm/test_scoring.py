@@ -96,7 +96,9 @@ def test_threads_share_a_model(model):
         assert list(pool.map(work, UNSEEN * 3)) == list(map(work, UNSEEN * 3))
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize(
+    "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
+)
 def test_worker_processes(model, method):
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert np.array_equal(pool.apply(model.log_probs, [UNSEEN]), model.log_probs(UNSEEN))

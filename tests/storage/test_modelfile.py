@@ -9,7 +9,7 @@ import pytest
 from safetensors import safe_open
 
 import nextword
-from helpers import same_arrays
+from helpers import posix_only, same_arrays
 from nextword.storage import files, modelfile
 
 
@@ -84,6 +84,7 @@ def test_a_failed_write_leaves_the_old_file(failure, saved):
     assert list(saved.parent.iterdir()) == [saved]
 
 
+@posix_only
 def test_saving_over_a_loaded_model_keeps_it_and_the_permissions(model, saved):
     saved.chmod(0o600)
     loaded = nextword.load(saved)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import nextword
-from helpers import COMMAND, reversal_pairs
+from helpers import COMMAND, posix_only, reversal_pairs
 
 if not importlib.util.find_spec("fastapi"):
     collect_ignore_glob = ["test_*"]
@@ -81,3 +81,4 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "serving" in item.fixturenames:
             item.add_marker("slow")
+            item.add_marker(posix_only)

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import nextword
-from helpers import free_port, random_sentences, reversal_pairs, same_arrays
+from helpers import free_port, posix_only, random_sentences, reversal_pairs, same_arrays
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, posix_only]
 
 LINES = random_sentences(seed=3, count=1500, words=4000)  # enough words for the sampled softmax
 PAIRS = reversal_pairs(seed=1, count=401, letters="abcdefgh")

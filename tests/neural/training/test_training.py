@@ -1,6 +1,5 @@
 import itertools
 import math
-import os
 import random
 import runpy
 import signal
@@ -105,7 +104,7 @@ def test_a_timed_run_resumes_for_the_time_that_is_left(tmp_path, monkeypatch):
     monkeypatch.setattr(budget.time, "monotonic", lambda: next(ticks) / 20)
     options = {"lines": LINES, "time": "60s", "hidden": 32, "checkpoint": tmp_path / "run.nw"}
     with monkeypatch.context() as patch:
-        at_step([100], lambda loss: os.kill(os.getpid(), signal.SIGINT) or loss, patch)
+        at_step([100], lambda loss: signal.raise_signal(signal.SIGINT) or loss, patch)
         with pytest.raises(KeyboardInterrupt):
             nextword.train_rnn(**options)
     model = nextword.train_rnn(resume=True, **options)
@@ -128,7 +127,7 @@ def test_unknown_words_get_their_share_under_the_sampled_softmax():
 def test_resuming_is_exact_with_a_sampled_softmax_and_a_wide_layer(tmp_path, monkeypatch):
     options = {"lines": raw_text(0, 2400), "hidden": 128, "epochs": 1, "dropout": 0.2}
     unbroken = nextword.train_rnn(**options)
-    at_step([30], lambda loss: os.kill(os.getpid(), signal.SIGINT) or loss, monkeypatch)
+    at_step([30], lambda loss: signal.raise_signal(signal.SIGINT) or loss, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         nextword.train_rnn(checkpoint=tmp_path / "run.nw", **options)
     resumed = nextword.train_rnn(checkpoint=tmp_path / "run.nw", resume=True, **options)
@@ -162,7 +161,7 @@ def test_a_resumed_run_ends_with_the_same_weights(train, stop, tmp_path, monkeyp
     def interrupt(loss):
         if stop is None:  # as kill -9 would, with no chance to save
             raise KeyboardInterrupt
-        os.kill(os.getpid(), stop)
+        signal.raise_signal(stop)
         return loss
 
     with monkeypatch.context() as patch:

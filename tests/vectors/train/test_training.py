@@ -1,4 +1,3 @@
-import os
 import random
 import signal
 
@@ -117,7 +116,7 @@ def test_a_resumed_run_equals_an_unbroken_one(stop, loss, tmp_path, monkeypatch)
         if next(calls) == 25:
             if stop is None:  # as kill -9 would, with no chance to save
                 raise KeyboardInterrupt
-            os.kill(os.getpid(), stop)
+            signal.raise_signal(stop)
         return train_pieces(*arguments)
 
     monkeypatch.setattr(word2vec, "train_pieces", train_then_stop)
