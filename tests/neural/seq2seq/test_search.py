@@ -165,3 +165,13 @@ def test_a_very_long_source_is_translated_whole_in_pieces(unsure, caplog):
 def test_mistakes_are_refused(unsure, lines, options, message):
     with pytest.raises(NextwordError, match=message):
         unsure.translate(lines, **options)
+
+
+def test_many_samples_come_in_bounded_blocks(unsure, monkeypatch):
+    lines, options = ["a b", "c", "b a c"], {"sample": True, "seed": 0, "count": 4}
+    expected = [[each.text for each in found] for found in unsure.n_best(lines, **options)]
+    monkeypatch.setattr("nextword.neural.seq2seq.model._TRANSLATIONS_PER_BLOCK", 3)
+    blocks = unsure.stream(lines=lines, **options)
+    assert [[each.text for each in found] for (found,) in blocks] == expected
+    with pytest.raises(nextword.NextwordError, match="at most 100,000 samples"):
+        unsure.n_best(lines, 10**9, sample=True)

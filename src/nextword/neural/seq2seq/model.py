@@ -11,6 +11,7 @@ from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.extras import require_extra
 from nextword.core.options import require_count, takes
+from nextword.core.parallel import slices
 from nextword.core.progress import log
 from nextword.keywords import EvaluateKeywords, PairKeywords, TranslateKeywords
 from nextword.lm.scores import perplexity_of, score_columns
@@ -21,6 +22,7 @@ from nextword.neural.seq2seq.lengths import LengthLimits
 from nextword.neural.seq2seq.network import Seq2seqNetwork, Seq2seqShape
 from nextword.neural.seq2seq.options import (
     MOST_HYPOTHESES,
+    MOST_SAMPLES,
     MOST_TOKENS,
     EvaluateOptions,
     SearchOptions,
@@ -40,7 +42,7 @@ from nextword.text.vocabulary import END, UNKNOWN
 if TYPE_CHECKING:
     from nextword.neural.seq2seq.evaluation import TranslationEvaluation
 
-_LINES_PER_BLOCK = 8192
+_LINES_PER_BLOCK, _TRANSLATIONS_PER_BLOCK = 8192, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         if isinstance(lines, list | tuple):  # Larger blocks sort into better batches.
             remaining = chain.from_iterable(batches)
             batches = iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
-        for texts in batches:
+        size = _TRANSLATIONS_PER_BLOCK // count + 1
+        for texts in (batch[part] for batch in batches for part in slices(len(batch), size)):
             with using_threads(settings.threads):
                 translations = decoder.translate(texts, range(done + 1, done + 1 + len(texts)))
             yield translations
@@ -192,6 +195,11 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         if not options.sample and count > (widest := options.beam or MOST_HYPOTHESES):
             raise NextwordError(
                 f"--n-best is {count}, but the beam holds {widest}. Ask for fewer, or widen --beam."
+            )
+        if count > MOST_SAMPLES:
+            raise NextwordError(
+                f"--n-best is {count}, and a line can have at most {MOST_SAMPLES:,} samples. "
+                "For more, repeat the line in the input."
             )
         if attention and not self.network.shape.attention:
             raise NextwordError(

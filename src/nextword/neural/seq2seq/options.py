@@ -11,6 +11,7 @@ from nextword.records.options import PairOptions, ReadOptions, Unit
 from nextword.text.options import TokenizerName
 
 MOST_HYPOTHESES = 1000
+MOST_SAMPLES = 100_000
 MOST_TOKENS = 2048
 """The limit for each side of a pair. Attention's cost grows with the product of the lengths."""
 
