@@ -81,6 +81,29 @@ def test_predict_and_generate(model):
     assert len(set(texts)) > 1
 
 
+@pytest.mark.parametrize("form", [[], ["--json"]])
+@pytest.mark.parametrize("flags", ["", "--max-tokens 1000000000"])
+def test_generate_prints_as_it_goes(flags, form, tmp_path):
+    model = nextword.train_ngram(lines=['"a\\b" é', "ab"], tokenizer="chars")
+    model.save(tmp_path / "chars.nw")
+    line = [*COMMAND, "generate", tmp_path / "chars.nw", "--count", str(10**9), "--seed", "1"]
+    texts = model.generate_many(1 if flags else 3, seed=1, max_tokens=600 if flags else 200)
+    expected = (json.dumps(texts, ensure_ascii=False) if form else "\n".join(texts))[:500]
+    pipes = {"stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([*line, *flags.split(), *form], **pipes) as process:
+        found = process.stdout.read(500)
+        process.kill()
+    assert found == expected
+
+
+@pytest.mark.parametrize("count", [1, 130])
+def test_generate_writes_one_json_array(count, model):
+    found = output(
+        "generate", "model.nw", "--prompt", '"w0', "--count", count, "--seed", 2, "--json"
+    )
+    assert found == json.dumps(model.generate_many(count, '"w0', seed=2)) + "\n"
+
+
 def test_vectors(sentences, write, tmp_path):
     model = tmp_path / "vectors.nw"
     training = "train", "vectors", "-", "--dim", 8, "--epochs", 2, "--threads", 1, "-o", model

@@ -122,3 +122,14 @@ def test_sampling_follows_the_weights(options, expected):
     drawn = Counter(sample(weights, settings, rng) for _ in range(4000))
     assert drawn.keys() <= set(places)
     assert [drawn[place] / 4000 for place in places] == pytest.approx(expected, abs=0.025)
+
+
+def test_streams_can_be_read_in_any_order(model):
+    streams = list(model.stream_many(140, "w0", seed=4))
+    backwards = ["w0" + "".join(pieces) for pieces in reversed(streams)]
+    assert backwards[::-1] == model.generate_many(140, "w0", seed=4)
+    # A text that may never end is drawn alone, and is the same.
+    limited, unlimited = (
+        model.generate_many(5, seed=4, temperature=0.9, max_tokens=most) for most in (1000, 10**9)
+    )
+    assert limited == unlimited

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -110,15 +111,17 @@ def generate(
     """Write text by sampling from a model."""
     require_count("count", count)
     prompt = as_typed(prompt)
-    language_model = _language_model(model, opening)
-    if json or count > 1:
-        texts = language_model.generate_many(count, prompt, **sampling.keywords())
-        print(to_json(texts) if json else "\n".join(texts))
-        return
-    print(prompt, end="")
-    for piece in language_model.stream(prompt, **sampling.keywords()):
-        print(piece, end="", flush=True)
-    print()
+    texts = _language_model(model, opening).stream_many(count, prompt, **sampling.keywords())
+    for number, pieces in enumerate(texts, 1):
+        start, end = "", "\n"
+        if json:  # The array is written in pieces too, because one text may be very long.
+            start, end = '["' if number == 1 else ', "', '"]\n' if number == count else '"'
+        sys.stdout.write(start)
+        for piece in chain([prompt], pieces):
+            sys.stdout.write(to_json(piece)[1:-1] if json else piece)
+            if count == 1:
+                sys.stdout.flush()
+        print(end=end, flush=True)
 
 
 def _language_model(path: Path, opening: OpenOptions) -> "LanguageModel":

@@ -1,5 +1,6 @@
 """What users call on a language model: scoring, evaluation, prediction and generation."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Unpack
 
@@ -19,6 +20,8 @@ from nextword.records.source import Block, Files, Lines, Source
 from nextword.storage import files
 
 _TEXTS_PER_BATCH = 128
+_MOST_WAITING_TOKENS = 1 << 21  # A batch's later texts wait in memory while its first is read.
+_RESHAPING_OPTIONS = {"temperature", "top_k", "top_p"}
 
 
 class LanguageModel(NextTokenModel):
@@ -120,16 +123,24 @@ class LanguageModel(NextTokenModel):
         self, count: int, prompt: str = "", **options: Unpack[SamplingKeywords]
     ) -> list[str]:
         """Generate several texts in batches, which is faster for a neural model."""
+        return ["".join([prompt, *pieces]) for pieces in self.stream_many(count, prompt, **options)]
+
+    @takes(SamplingOptions)
+    def stream_many(
+        self, count: int, prompt: str = "", **options: Unpack[SamplingKeywords]
+    ) -> Iterator[Iterator[str]]:
+        """For each text of `generate_many`, yield an iterator like `stream`. Memory is bounded."""
         require_count("count", count)
         sampling, state = SamplingOptions.from_keywords(options), self.state_after(prompt)
-        drawn: list[list[str]] = [[] for _ in range(count)]
-        for batch in slices(count, _TEXTS_PER_BATCH):
-            for each in generation.draw(self, state, range(count)[batch], sampling):
-                drawn[each.text].append(each.token)
-        return [
-            "".join([prompt, *generation.continuation(self.tokenizer, prompt, tokens)])
-            for tokens in drawn
-        ]
+        size, is_reshaped = _TEXTS_PER_BATCH, sampling.given().keys() & _RESHAPING_OPTIONS
+        if self.tokenizer.is_character_level or is_reshaped:  # Such a text may never end.
+            size = min(size, _MOST_WAITING_TOKENS // (sampling.max_tokens + 1) + 1)
+        batches = (range(count)[batch] for batch in slices(count, size))
+        return (
+            generation.continuation(self.tokenizer, prompt, tokens)
+            for texts in batches
+            for tokens in _by_text(generation.draw(self, state, texts, sampling), texts)
+        )
 
     @takes(SamplingOptions)
     def stream(self, prompt: str = "", **options: Unpack[SamplingKeywords]) -> Iterator[str]:
@@ -142,3 +153,19 @@ class LanguageModel(NextTokenModel):
         """Return each token as written, with its log-probability and the top predictions."""
         require_count("top", top)
         return inspection.Surprises(inspection.read(self, text, top, is_finished=True))
+
+
+def _by_text(drawn: Iterator[generation.Drawn], texts: range) -> Iterator[Iterator[str]]:
+    """Separate a batch's interleaved tokens into one lazy iterator for each text."""
+    waiting: dict[int, deque[str]] = {text: deque() for text in texts}
+
+    def tokens(queue: deque[str]) -> Iterator[str]:
+        while True:
+            if queue:
+                yield queue.popleft()
+            elif each := next(drawn, None):
+                waiting[each.text].append(each.token)
+            else:
+                return
+
+    return map(tokens, waiting.values())
