@@ -88,6 +88,13 @@ class Options:
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
         return {name: value for name, value in self.keywords().items() if value != defaults[name]}
 
+    def refuse_given(self, names: Iterable[str], reason: str) -> None:
+        """Refuse any of these options that is set, because it would have no effect."""
+        for name in names:
+            value, default = getattr(self, name), getattr(type(self), name)
+            if value is not None and (default is None or value != default):
+                raise NextwordError(f"{reason} Leave out {flag(name)}.")
+
     def record(self) -> dict[str, Any]:
         """The values to keep in a model file."""
         stored = (field.name for field in dataclasses.fields(self) if field.metadata["stored"])

@@ -204,6 +204,17 @@ def test_fine_tuning(tmp_path):
         nextword.train_rnn(lines=narrow, init=base, hidden=64)
 
 
+@pytest.mark.parametrize("kind", ["rnn", "window", "seq2seq"])
+@pytest.mark.parametrize(
+    ("name", "value"), [("min_count", 2), ("max_vocab", 9), ("vocab", ["a"]), ("subwords", 300)]
+)
+def test_fine_tuning_refuses_another_vocabulary(kind, name, value):
+    base = Path(__file__).parents[2] / "fixtures" / "version2" / f"{kind}.nw"
+    lines = [("a", "b")] if kind == "seq2seq" else ["a b"]
+    with pytest.raises(nextword.NextwordError, match=f"Leave out --{name.replace('_', '-')}"):
+        getattr(nextword, f"train_{kind}")(lines=lines, init=base, epochs=1, **{name: value})
+
+
 def test_embeddings_start_from_vectors(tmp_path):
     vectors = nextword.WordVectors(
         ["zz", "so", "then"], np.random.default_rng(0).normal(size=(3, 5))

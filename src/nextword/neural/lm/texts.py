@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Ids, Ints
-from nextword.core.errors import NextwordError
-from nextword.core.options import flag
 from nextword.core.progress import log
 from nextword.lm.model import LanguageModel
 from nextword.neural.lm.options import NeuralOptions
@@ -42,9 +40,6 @@ def read_texts(
     if base is None:
         corpus = encode_corpus(source, options, limits=ON_DISK)
     else:
-        for name in ("min_count", "max_vocab", "vocab"):
-            if getattr(options, name) != getattr(NeuralOptions, name):
-                raise NextwordError(f"Fine-tuning keeps the vocabulary. Leave out {flag(name)}.")
         corpus = encode_known(source, base.tokenizer, base.vocabulary, options)
     is_open = base is None and options.vocab is None and options.tokenizer != "subword"
 

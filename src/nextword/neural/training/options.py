@@ -33,6 +33,9 @@ class TrainerOptions(CorpusOptions, DeviceOptions):
     )
 
     def __post_init__(self) -> None:
+        if self.init is not None:
+            fixed = "min_count", "max_vocab", "vocab", "subwords"
+            self.refuse_given(fixed, "Fine-tuning keeps the vocabulary.")
         super().__post_init__()
         if self.seconds and self.epochs:
             raise NextwordError("--time and --epochs both set the budget. Give only one.")
