@@ -104,6 +104,9 @@ def test_continuing_starts_from_the_old_loss():
     assert again.counts.sum() == 2 * old.counts.sum()
     with pytest.raises(nextword.NextwordError, match="have 16 dimensions"):
         nextword.train_vectors(lines=LINES, init=old, dim=32)
+    pieces = nextword.train_vectors(lines=LINES, tokenizer="subword", **QUICK)
+    with pytest.raises(nextword.NextwordError, match="Leave out --subwords"):
+        nextword.train_vectors(lines=LINES, init=pieces, tokenizer="subword", subwords=400)
 
 
 @pytest.mark.parametrize("loss", ["negative", "hierarchical"])

@@ -25,6 +25,7 @@ def with_model_defaults(options: VectorOptions, base: WordVectors | None) -> Vec
     """Fill in the options that do not depend on the corpus, from `base` if there is one."""
     defaults = dict(_USUAL)
     if base is not None:
+        options.refuse_given(["subwords"], "Training further keeps the subword pieces.")
         trained_with = base.history.get("options", {})
         defaults = {name: trained_with.get(name, usual) for name, usual in _USUAL.items()}
         defaults["dim"] = base.vector_size
