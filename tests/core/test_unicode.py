@@ -21,3 +21,18 @@ def test_the_limit_is_exact_wherever_the_run_starts(marks):
 
 def test_many_short_runs_are_allowed():
     assert normalize("NFC", "e\u0301" * 5000) == "é" * 5000
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "chars", "subword"])
+def test_training_and_scoring_refuse_a_long_run(tokenizer):
+    text = "see a" + "\u0301\u0316" * 100_000
+    with pytest.raises(nextword.NextwordError, match="after 'see a'"):
+        nextword.train_ngram(lines=[text], tokenizer=tokenizer)
+    with pytest.raises(nextword.NextwordError, match="combining marks"):
+        nextword.train_ngram(lines=["a b"], tokenizer=tokenizer).log_prob(text)
+
+
+def test_the_package_normalises_only_through_this_function():
+    modules = Path(nextword.__file__).parent.rglob("*.py")
+    call = re.compile(r"unicodedata\.normalize|from unicodedata import")
+    assert [path.name for path in modules if call.search(path.read_text("utf-8"))] == ["unicode.py"]

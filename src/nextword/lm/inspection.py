@@ -1,12 +1,12 @@
 """Looking at a text token by token: how likely each was, and what the model would have guessed."""
 
 import math
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise, tee
 
 from nextword.core.parallel import slices
+from nextword.core.unicode import normalize
 from nextword.display.html import shaded_text
 from nextword.lm import generation
 from nextword.lm.interface import NextTokenModel, State
@@ -110,4 +110,4 @@ def _pieces(tokens: list[str], tokenizer: Tokenizer) -> Iterator[str]:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFD", text.casefold()).replace(_SOFT_HYPHEN, "")
+    return normalize("NFD", text.casefold()).replace(_SOFT_HYPHEN, "")

@@ -1,6 +1,5 @@
 """Labelled texts, from a folder, from a file with columns, or from Python."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -11,6 +10,7 @@ import numpy as np
 
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
+from nextword.core.unicode import normalize
 from nextword.records.columns import column_values, is_table
 from nextword.records.options import LabelledOptions, PairOptions, ReadOptions
 from nextword.records.pairs import PairLines, Pairs, read_pairs
@@ -43,7 +43,7 @@ def read_labelled(
     by_label, blank = defaultdict(list), 0
     for text, label in pairs:
         if text.strip():
-            by_label[unicodedata.normalize("NFC", label.strip())].append(text)
+            by_label[normalize("NFC", label.strip())].append(text)
         else:
             blank += bool(label.strip())
     if blank:
@@ -55,7 +55,7 @@ def read_labelled(
 def _refuse_similar_labels(labels: Iterable[str]) -> None:
     spellings: dict[str, str] = {}
     for label in labels:
-        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        key = normalize("NFKC", label).casefold().rstrip(".")
         if (first := spellings.setdefault(key, label)) != label:
             raise NextwordError(
                 f"The labels {first!r} and {label!r} look like one. Spell them alike, or tell them "

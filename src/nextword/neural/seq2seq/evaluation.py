@@ -1,6 +1,5 @@
 """Scoring translations with sacreBLEU (Post 2018), overall and by source length."""
 
-import unicodedata
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,6 +9,7 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from nextword.core.arrays import Ints
+from nextword.core.unicode import normalize
 from nextword.display.terminal import Printable
 from nextword.neural.seq2seq.sacrebleu_internals import subset_scorer
 from nextword.text.tokenizers.chinese import is_wide
@@ -68,7 +68,7 @@ def compare(
     tokens: int,
 ) -> TranslationEvaluation:
     translations, references = (
-        [unicodedata.normalize("NFC", text) for text in side] for side in (translations, references)
+        [normalize("NFC", text) for text in side] for side in (translations, references)
     )
     # `force` silences advice about tokenised text, which names a flag that only sacreBLEU has.
     tokenize = "zh" if _is_chinese(references) else "13a"

@@ -5,12 +5,12 @@ letters that sound alike far more than they make other errors. The first letter 
 """
 
 import functools
-import unicodedata
 from itertools import chain, combinations, pairwise
 
 import numpy as np
 
 from nextword.core.arrays import Doubles, Ids, Ints, offsets_of
+from nextword.core.unicode import normalize
 from nextword.jit.kernels import helper, kernel
 
 _OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.5, 6.0, 7.5, 4.5
@@ -26,7 +26,7 @@ def edit_costs(written: str, meant: list[str]) -> Doubles:
     """Return the weighted Damerau edit distance from `written` to each word of `meant`."""
     text, costs = "".join([written, *meant]), np.empty(len(meant))
     offsets = offsets_of(np.array(list(map(len, [written, *meant]))))
-    bare = text if text.isascii() else "".join(unicodedata.normalize("NFD", c)[0] for c in text)
+    bare = text if text.isascii() else "".join(normalize("NFD", c)[0] for c in text)
     codes, bare_codes = (np.frombuffer(each.encode("utf-32-le"), "<i4") for each in (text, bare))
     table = np.zeros((len(written) + 1, max(map(len, meant), default=0) + 1))
     _align_each(codes, bare_codes, offsets, _replacements(), table, costs)

@@ -1,7 +1,6 @@
 """The base class of tokenizers, and the two simple ones: `whitespace` and `chars`."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress
@@ -9,6 +8,7 @@ from operator import not_
 from typing import Any, ClassVar
 
 from nextword.core.arrays import Array
+from nextword.core.unicode import normalize
 from nextword.records.options import Unit
 from nextword.records.source import Block
 from nextword.text.tokenizers import splitting
@@ -113,7 +113,7 @@ def change_non_ascii_lines(text: str, change: Callable[[list[str]], list[str]]) 
 
 def composed(lines: list[str]) -> list[str]:
     """Normalise to NFC line by line, since one combining mark makes a whole string slow."""
-    return [unicodedata.normalize("NFC", line) for line in lines]
+    return [normalize("NFC", line) for line in lines]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Preparing a translator's training and validation data from pairs of texts."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.core.unicode import normalize
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.neural.seq2seq.sequences import Codec, Examples
 from nextword.records.options import ReadOptions
@@ -82,7 +82,7 @@ def prepare(
 
 def _hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
     """Hold out pairs by source, so that no validation source also occurs in training."""
-    normalised = (unicodedata.normalize("NFKC", text) for text in pairs.sources)
+    normalised = (normalize("NFKC", text) for text in pairs.sources)
     keys = [" ".join(text.casefold().split()) for text in normalised]
     distinct = list(dict.fromkeys(keys))
     count = min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
