@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Any, Unpack
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
@@ -16,8 +15,8 @@ from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import score_texts
 from nextword.loading.load import ModelOrPath, load_as
 from nextword.records.nbest import Lists, NBest, References, read_lists, read_references
+from nextword.tasks.error_rate import counted_words, word_errors
 from nextword.tasks.options import RescoreOptions
-from nextword.text.tokenizers.chinese import split_characters
 
 _LEAST_LOG_PROB = -1e4  # This replaces minus infinity, which no weight could balance.
 _PRIOR = 1e-3  # This L2 penalty, added to the mean errors per list, keeps the softmax soft.
@@ -119,10 +118,10 @@ class _WordErrors:
         self.errors, self._words = np.zeros(len(lists.texts)), 0
         for key, (start, stop) in zip(lists.ids, pairwise(lists.offsets), strict=True):
             if key in references:
-                reference = _words(references[key])
+                reference = counted_words(references[key])
                 self._words += len(reference)
                 for at in range(start, stop):
-                    self.errors[at] = Levenshtein.distance(reference, _words(lists.texts[at]))
+                    self.errors[at] = word_errors(reference, lists.texts[at])
         if not self._words:
             raise NextwordError(
                 f"No list has a reference with words. The first list's id is {lists.ids[0]!r}: "
@@ -142,11 +141,6 @@ class _WordErrors:
             return float(100 * self.errors[self._lists.best(values)].sum() / self._words)
 
         return ErrorRates(rate(self._lists.scores), rate(totals), rate(-self.errors), self._words)
-
-
-def _words(text: str) -> list[str]:
-    """Split into words, ignoring case. As is usual, each Chinese character is a word."""
-    return split_characters(text.casefold())
 
 
 def _fit(lists: Lists, features: Array, errors: Doubles) -> RescoreWeights:
