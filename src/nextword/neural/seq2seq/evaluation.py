@@ -1,5 +1,6 @@
 """Scoring translations with sacreBLEU (Post 2018), overall and by source length."""
 
+import re
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
@@ -12,10 +13,12 @@ from nextword.core.arrays import Ints
 from nextword.core.unicode import normalize
 from nextword.display.terminal import Printable
 from nextword.neural.seq2seq.sacrebleu_internals import subset_scorer
-from nextword.text.tokenizers.chinese import is_wide
+from nextword.text.scripts import HAN, UNSPACED_BESIDES_HAN, ZERO_WIDTH_SPACE
 
 _BANDS = 5
-_CHINESE_SHARE = 0.2  # This is low, because Latin names and numbers take several characters each.
+_UNSPACED_SHARE = 0.2  # This is low, because Latin names and numbers take several characters each.
+_FOREIGN_SHARE = 0.1  # Chinese text may quote some kana or Thai.
+_WIDE_PUNCTUATION = "\u3000-\u303f\uff01-\uff60"
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,12 @@ def compare(
     translations, references = (
         [normalize("NFC", text) for text in side] for side in (translations, references)
     )
+    if (tokenize := _bleu_tokenizer(references)) == "char":
+        translations, references = (
+            [text.replace(ZERO_WIDTH_SPACE, "") for text in side]
+            for side in (translations, references)
+        )
     # `force` silences advice about tokenised text, which names a flag that only sacreBLEU has.
-    tokenize = "zh" if _is_chinese(references) else "13a"
     bleu = BLEU(lowercase=lowercase, force=True, tokenize=tokenize)
     chrf = CHRF(lowercase=lowercase)
 
@@ -91,6 +98,13 @@ def compare(
     return TranslationEvaluation(*overall, *signatures, perplexity, tokens, len(references), bands)
 
 
-def _is_chinese(texts: list[str]) -> bool:
-    characters = "".join(texts[:: len(texts) // 1000 + 1]).replace(" ", "")
-    return sum(map(is_wide, characters)) > _CHINESE_SHARE * len(characters)
+def _bleu_tokenizer(references: list[str]) -> str:
+    """sacreBLEU's tokenizer for this text: by words, by Chinese characters, or by characters."""
+    characters = "".join(references).replace(" ", "")
+    chinese, others = (
+        len(re.findall(f"[{script}]", characters))
+        for script in (HAN + _WIDE_PUNCTUATION, UNSPACED_BESIDES_HAN)
+    )
+    if chinese + others <= _UNSPACED_SHARE * len(characters):
+        return "13a"
+    return "zh" if others < _FOREIGN_SHARE * chinese else "char"

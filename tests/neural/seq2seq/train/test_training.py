@@ -130,6 +130,14 @@ def test_fine_tuning_keeps_what_was_learned_and_can_write_new_tokens():
     [
         (["The cat sat on the mat.", "A dog ran off"], "13a"),
         (["猫坐在垫子上。", "Tom跑开了"], "zh"),
+        (["这是我们今天在书店买的の字样书。", "他跑开了"], "zh"),
+        (["The sign said 猫 and ねこ on the mat.", "A dog ran off"], "13a"),
+        (["わたしは毎日パンを食べます。", "ねこがいる"], "char"),
+        (["東京都知事選挙の結果発表。", "新幹線が運転再開"], "char"),
+        (["ฉันใช้ Microsoft Word ทุกวัน", "ฉันกินปลา"], "char"),
+        (["ຂ້ອຍກິນເຂົ້າທຸກມື້", "ສະບາຍດີ"], "char"),
+        (["ខ្ញុំញ៉ាំបាយរាល់ថ្ងៃ", "សួស្តី"], "char"),
+        (["ကျွန်တော်ထမင်းစားတယ်", "မင်္ဂလာပါ"], "char"),
     ],
 )
 def test_the_scores_are_sacrebleus(references, tokenizer):
@@ -144,6 +152,20 @@ def test_the_scores_are_sacrebleus(references, tokenizer):
     short, long = result.by_length
     assert (short.longest, short.chrf, long.shortest) == (2, 100, 9)
     assert long.chrf < 100
+
+
+@pytest.mark.parametrize(
+    ("translation", "reference"),
+    [
+        ("ฉันกินข้าวทุกวัน", "ฉันกินข้าวทุกวัน"),
+        ("ខ្ញុំញ៉ាំបាយ", "ខ្ញុំ\u200bញ៉ាំ\u200bបាយ"),
+        ("パンをたべます", "ハ\u309aンをたへ\u3099ます"),
+        ("un cafe\u0301 de plus", "un café de plus"),
+    ],
+)
+def test_an_exact_translation_scores_100(translation, reference):
+    result = compare([translation], [reference], np.array([3]), False, 1.0, 1)
+    assert (result.bleu, result.chrf) == pytest.approx((100, 100))
 
 
 @pytest.mark.parametrize(
