@@ -18,7 +18,7 @@ from nextword.lm.scores import Scores
 from nextword.records.source import Block, token_list_block
 from nextword.text.model import TextModel
 from nextword.text.tokens import Tokens
-from nextword.text.vocabulary import START, UNKNOWN
+from nextword.text.vocabulary import END, START, UNKNOWN
 
 Text = str | Sequence[str]
 """A string, or its tokens."""
@@ -29,7 +29,7 @@ State = Any
 class NextTokenModel(TextModel):
     """Gives the probability of the next token. Logarithms are natural.
 
-    A model supplies the four abstract methods, and may override the six after them to be faster.
+    A model supplies the four abstract methods, and may override the seven after them to be faster.
     No method changes the model, so threads can share one.
     """
 
@@ -74,6 +74,17 @@ class NextTokenModel(TextModel):
     def states_before(self, state: State, ids: Ids) -> list[State]:
         """Return the state before each of a few ids, for prediction only, not for `advance`."""
         return list(accumulate(ids[:-1, None], self.skip, initial=state))
+
+    def estimate_after_each(self, state: State, ids: Ids) -> Doubles:
+        """For every token, estimate the log-probability of a few `ids` after `state` and it.
+
+        This only selects candidates for exact scoring. The default leaves out the state.
+        """
+        sentences = np.tile(np.array([END, *ids, END], np.int32), (len(self.vocabulary), 1))
+        sentences[END + 1 :, 0] = np.arange(END + 1, len(sentences))
+        log_probs = self.score_sentences(sentences.ravel()).reshape(sentences.shape)
+        totals: Doubles = log_probs[:, 1:-1].sum(1)
+        return totals
 
     def map_blocks(
         self,

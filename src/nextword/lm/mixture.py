@@ -118,6 +118,14 @@ class Mixture(LanguageModel):
         each = (part.model.states_before(part_state, part.ids[ids]) for part, part_state in pairs)
         return list(map(list, zip(*each, strict=True)))
 
+    def estimate_after_each(self, state: list[State], ids: Ids) -> Doubles:
+        log_probs = [
+            part.model.estimate_after_each(part_state, part.ids[ids])[part.ids]
+            + part.log_shares[ids].sum()
+            for part, part_state in zip(self.parts, state, strict=True)
+        ]
+        return self._mixed(log_probs)
+
     def next_probabilities(self, state: list[State]) -> Floats:
         total = np.zeros(len(self.vocabulary), np.float32)
         for weight, part, part_state in zip(self.weights, self.parts, state, strict=True):
