@@ -101,10 +101,10 @@ class LanguageModel(NextTokenModel):
 
         With `complete`, the context's last word is taken as partly typed: the results are whole
         words that start with it, and their probabilities given that start. If the context has a
-        blank, `___`, they are the words that fill it, given the whole sentence.
+        blank, `___`, they are the words that fill it, given the text on both sides.
         """
         require_count("top", top)
-        if isinstance(context, str) and blanks.BLANK.search(context):
+        if isinstance(context, str) and blanks.has_blank(context):
             return blanks.fill(self, context, top)
         if complete and (found := completion.complete(self, context, top)) is not None:
             return found

@@ -12,7 +12,7 @@ from nextword.core.parallel import Item, Result, slices
 from nextword.lm.model import LanguageModel
 from nextword.neural.devices import using_threads
 from nextword.neural.inference import inference
-from nextword.neural.layers.basic import State
+from nextword.neural.layers.basic import State, linear
 from nextword.neural.lm.network import LmNetwork, LmShape
 from nextword.neural.model import NetworkModel
 from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
@@ -23,6 +23,7 @@ from nextword.text.vocabulary import END, Vocabulary
 
 _TOKENS_PER_BATCH = 4096
 _MOST_SENTENCES_PER_BATCH = 256
+_COMMON_TOKENS = 256
 
 
 class Position(NamedTuple):
@@ -104,6 +105,23 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
         features, after = self.network.read(self._tensor([tokens]), together)
         each_state = map(list, zip(*(part.split(1) for part in after), strict=True))
         return list(map(Position, each_state, features[0].split(1), self._softmax(features[0])))
+
+    @inference
+    def estimate_after_each(self, state: Position, ids: Ids) -> Doubles:
+        """The softmax covers only `ids` and the commonest tokens, which have the largest biases."""
+        network, text = self.network, self._tensor(self.vocabulary.checked(ids))
+        common = network.bias.topk(min(_COMMON_TOKENS, len(network.bias))).indices
+        rows, places = torch.cat([text, common]).unique(return_inverse=True)
+        weight, bias = network.outputs.weight[rows], network.bias[rows]
+        steps, totals = torch.arange(len(ids), device=text.device), np.empty(len(self.vocabulary))
+        for part in slices(len(totals), _TOKENS_PER_BATCH // 4):
+            tokens = self._tensor(np.arange(part.start, part.stop))
+            inputs = torch.cat([tokens[None], text[:-1, None].expand(-1, len(tokens))])
+            states = [each.repeat_interleave(len(tokens), 0) for each in state.state]
+            features, _ = network.read(inputs, states)  # [steps, tokens, features]
+            log_probs = linear(features, weight, bias).log_softmax(2)
+            totals[part] = log_probs[steps, :, places[steps]].sum(0).numpy(force=True)
+        return totals
 
     def log_prob_next(self, state: Position, token: int) -> float:
         if state.probabilities is None or not state.probabilities[token]:
