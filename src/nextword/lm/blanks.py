@@ -108,7 +108,10 @@ def _rank_words(
     if _is_word(before[-1:]) or _is_word(after[:1]):
         words = _single_pieces(model, before, after, 10 * count)  # Nothing marks a word's end.
     elif after or is_finished:
-        found = search_pieces(model, model.tokenizer.normalise(before), count)
+        # Single subwords are most of the common words, so a slow model needs fewer others.
+        has_few = model.is_slow and not model.tokenizer.is_character_level
+        searched = max(top, count // 4) if has_few else count
+        found = search_pieces(model, model.tokenizer.normalise(before), searched)
         words = [word for word, _ in found] + _single_pieces(model, before, after, count // 4)
     else:  # Nothing follows to mark the word's end, but the search allows for that.
         return search_pieces(model, model.tokenizer.normalise(before), top)
