@@ -22,7 +22,7 @@ from nextword.core import memory
 from nextword.core.arrays import Array, Bytes
 from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.parallel import ordered_map, slices
-from nextword.storage import files
+from nextword.storage import files, outputs
 from nextword.storage.growing import release_pages
 from nextword.storage.signatures import is_nextword
 
@@ -91,7 +91,7 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     body = (piece.data for array in arrays.values() for piece in _pieces(array))
     pieces: Iterator[bytes | memoryview] = chain([len(header).to_bytes(8, "little") + header], body)
     try:
-        files.write(path, pieces, keep_cached=position <= _MAX_CACHED_BYTES)
+        outputs.write(path, pieces, keep_cached=position <= _MAX_CACHED_BYTES)
     except FileAccessError as error:
         if _MAPPING_LOCKS and isinstance(error.__cause__, PermissionError) and path.exists():
             raise FileAccessError(
