@@ -26,6 +26,11 @@ class DrawKeywords(TypedDict, total=False):
     top_p: float
     seed: int | None
 
+class TokenizerKeywords(TypedDict, total=False):
+    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
+    lowercase: bool
+    tokenizer_rules: int | None
+
 class PruneKeywords(TypedDict, total=False):
     threads: int | None
     threshold: float | None
@@ -44,9 +49,7 @@ class LabelledKeywords(TypedDict, total=False):
     threads: int | None
     columns: Sequence[str | int] | None
 
-class OpenKeywords(TypedDict, total=False):
-    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
-    lowercase: bool
+class OpenKeywords(TokenizerKeywords, total=False):
     device: str | None
 
 class ReadKeywords(TypedDict, total=False):
@@ -77,9 +80,7 @@ class ServeKeywords(OpenKeywords, total=False):
     host: str
     token: str | None
 
-class CorpusKeywords(ReadKeywords, total=False):
-    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
-    lowercase: bool
+class CorpusKeywords(TokenizerKeywords, ReadKeywords, total=False):
     unit: Literal["line", "paragraph"]
     min_count: int | None
     max_vocab: int | None
@@ -162,10 +163,8 @@ class EvaluateKeywords(SearchKeywords, PairKeywords, total=False):
 class RnnKeywords(NeuralKeywords, total=False):
     cell: Literal["lstm", "gru", "vanilla"] | None
 
-class Seq2seqKeywords(PairKeywords, total=False):
+class Seq2seqKeywords(PairKeywords, TokenizerKeywords, total=False):
     device: str | None
-    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
-    lowercase: bool
     min_count: int | None
     max_vocab: int | None
     vocab: Iterable[str] | PathLike | None

@@ -30,7 +30,7 @@ def test_round_trip(name, tmp_path):
 
 def test_it_is_a_safetensors_file(model, saved):
     with safe_open(saved, "numpy") as file:
-        assert json.loads(file.metadata()["nextword"])["format_version"] == 2
+        assert json.loads(file.metadata()["nextword"])["format_version"] == 3
         assert np.array_equal(file.get_tensor("records"), model.trie.records)
 
 
@@ -65,9 +65,9 @@ def test_nonsense_with_a_good_checksum_cannot_crash(model, sentences, tmp_path):
 
 def test_a_newer_version_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT_VERSION", 3)
+        patch.setattr(modelfile, "FORMAT_VERSION", 4)
         model.save(tmp_path / "new.nw")
-    with pytest.raises(nextword.NextwordError, match=r"format version 3.*Upgrade"):
+    with pytest.raises(nextword.NextwordError, match=r"format version 4.*Upgrade"):
         nextword.load(tmp_path / "new.nw")
 
 

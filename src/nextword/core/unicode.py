@@ -1,4 +1,4 @@
-"""Unicode normalisation, in time that grows no faster than the text."""
+"""Unicode normalisation, in time that grows no faster than the text, and lower case."""
 
 import unicodedata
 from itertools import takewhile
@@ -18,6 +18,12 @@ def normalize(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
             if _is_mark(text[position]):
                 _check_run(text, position)
     return unicodedata.normalize(form, text)
+
+
+def lower_case(text: str) -> str:
+    """Work like `str.lower`, but make İ a plain i, and not an i with a second dot above it."""
+    lowered = text.lower()
+    return lowered.replace("i\u0307", "i") if "\u0307" in lowered else lowered
 
 
 def _check_run(text: str, position: int) -> None:

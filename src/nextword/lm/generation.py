@@ -1,7 +1,6 @@
 """Writing text with a language model, a token at a time."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -48,11 +47,7 @@ def continuation(tokenizer: Tokenizer, prompt: str, tokens: Iterable[str]) -> It
     """Yield the text that each token adds after the prompt."""
     if not isinstance(prompt, str):
         raise NextwordError(f"A prompt must be a string, not {excerpt(prompt)}.")
-    typed = tokenizer.tokenize(prompt.rpartition("\n")[2])
-    pieces = islice(tokenizer.render(chain(typed, tokens)), len(typed), None)
-    if prompt[-1:].isspace() and not tokenizer.is_character_level:
-        return chain((piece.removeprefix(" ") for piece in islice(pieces, 1)), pieces)
-    return pieces
+    return tokenizer.render(tokens, after=prompt)
 
 
 def _sample(

@@ -13,11 +13,13 @@ from nextword.lm.interface import NextTokenModel, State
 from nextword.lm.options import SamplingOptions
 from nextword.records.source import Block
 from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokens import ESCAPED_MARKS
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 
 _TOKENS_AT_ONCE = 32
-_SOFT_HYPHEN = "\xad"  # A tokenizer may drop it.
-_UNESCAPED = {"<_s>": "<s>", "</_s>": "</s>"}
+_SOFT_HYPHEN = "\xad"
+# A tokenizer may drop a soft hyphen and the dot of İ, and may straighten an apostrophe.
+_UNIFIED = str.maketrans({_SOFT_HYPHEN: "", "\u0307": "", "’": "'"})
 _MOST_SURPRISE = 12.0  # This many nats get the darkest colour.
 
 
@@ -106,8 +108,8 @@ def _pieces(tokens: list[str], tokenizer: Tokenizer) -> Iterator[str]:
         elif tokenizer.splits_words:
             yield from tokenizer.render(run)
         else:
-            yield from (_UNESCAPED.get(token, token) for token in run)
+            yield from (ESCAPED_MARKS.get(token, token) for token in run)
 
 
 def _folded(text: str) -> str:
-    return normalize("NFD", text.casefold()).replace(_SOFT_HYPHEN, "")
+    return normalize("NFD", text.casefold()).translate(_UNIFIED)

@@ -21,6 +21,8 @@ from nextword.storage.model import Model
 from nextword.storage.modelfile import StoredModel
 from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.spacing.rules import Spacing
+from nextword.text.tokenizers.words import WordTokenizer
 from nextword.text.vocabulary import END, UNKNOWN, Vocabulary
 
 _MOST_ROUNDS, _CONVERGED = 500, 1e-6
@@ -233,18 +235,30 @@ def _checked_weights(weights: Sequence[float] | None, count: int) -> Doubles:
 
 
 def common_tokenizer(models: Sequence[LanguageModel]) -> Tokenizer:
+    """The tokenizer that the models share. It spaces text as the first model that can tell."""
     stated = [model.tokenizer for model in models if model.knows_its_tokenizer]
     chosen = (stated or [models[0].tokenizer])[0]
     for model in models:
         adopts = not (model.knows_its_tokenizer or chosen.splits_words)
         if not adopts and replace(model.tokenizer, unit=chosen.unit) != chosen:
-            other = "other pieces" if str(model.tokenizer) == str(chosen) else model.tokenizer
-            raise NextwordError(
-                f"These models cut text into different tokens ({chosen}; {other}), so they do not "
-                "predict the same things. Train them with the same --tokenizer and --lowercase"
-                f"{', the second with --init' * (chosen.name == 'subword')}."
-            )
-    return chosen
+            raise _different_tokenizers(chosen, model.tokenizer)
+    if not isinstance(chosen, WordTokenizer):
+        return chosen
+    spacings = [each.spacing for each in stated if isinstance(each, WordTokenizer)]
+    return replace(chosen, spacing=Spacing.merged(spacings))
+
+
+def _different_tokenizers(first: Tokenizer, second: Tokenizer) -> NextwordError:
+    other = "other pieces" if str(second) == str(first) else second
+    if replace(second, unit=first.unit, rules=first.rules) == first:
+        advice = "Train the older one again, or train or import the other with --tokenizer-rules 1"
+    else:
+        advice = "Train them with the same --tokenizer and --lowercase"
+        advice += ", the second with --init" * (first.name == "subword")
+    return NextwordError(
+        f"These models cut text into different tokens ({first}; {other}), so they do not "
+        f"predict the same things. {advice}."
+    )
 
 
 def _union(vocabularies: list[Vocabulary]) -> Vocabulary:

@@ -1,6 +1,7 @@
 """The tokens of a character or subword model, as they are written inside a text."""
 
-import re
+import unicodedata
+from itertools import takewhile
 
 import numpy as np
 
@@ -8,7 +9,20 @@ from nextword.core.arrays import Ints
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, Vocabulary
 
-WORD_END = re.compile(r"[^\w'’-]")
+JOINERS = "'’-"
+
+
+def is_in_word(character: str) -> bool:
+    """Whether this is a letter, a digit, an underscore, or a mark such as a Hindi vowel sign."""
+    return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
+
+
+def leading_word(text: str) -> str:
+    return "".join(takewhile(lambda each: each in JOINERS or is_in_word(each), text))
+
+
+def trailing_word(text: str) -> str:
+    return leading_word(text[::-1])[::-1].lstrip(JOINERS)
 
 
 class Pieces:
@@ -16,7 +30,7 @@ class Pieces:
         self.spellings = ["".join(tokenizer.render(["", token])) for token in vocabulary]
         self._array = np.array(self.spellings)
         self._is_usable = (np.arange(len(vocabulary)) >= len(SPECIAL_TOKENS)) & (self._array != "")
-        ends_word = self._is_usable & list(map(bool, map(WORD_END.match, self.spellings)))
+        ends_word = self._is_usable & [not leading_word(each[:1]) for each in self.spellings]
         self.word_ends = np.append(np.flatnonzero(ends_word), END)
         self.within_words = np.flatnonzero(self._is_usable & ~ends_word)
 

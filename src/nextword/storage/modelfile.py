@@ -25,7 +25,7 @@ from nextword.storage import files
 from nextword.storage.growing import release_pages
 from nextword.storage.signatures import is_nextword
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PIECE_BYTES = 1 << 24  # The format fixes this. Each piece is hashed separately, in parallel.
 _MAX_CACHED_BYTES = 1 << 30  # A larger file is written faster without the page cache.
 _ALIGNMENT = 64

@@ -16,13 +16,14 @@ class TextModel(Model):
         self.vocabulary = vocabulary
 
     def _text_info(self) -> dict[str, Any]:
-        return {"vocabulary": len(self.vocabulary), **self.tokenizer.settings()}
+        rules = {"tokenizer_rules": self.tokenizer.rules} if self.tokenizer.depends_on_rules else {}
+        return {"vocabulary": len(self.vocabulary), **self.tokenizer.settings(), **rules}
 
     def _stored(self, settings: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
         """Combine a subclass's settings and arrays with the tokenizer and the vocabulary."""
         return StoredModel(
             self.kind,
-            {"text": self.tokenizer.settings(), **settings},
+            {"text": {**self.tokenizer.settings(), "rules": self.tokenizer.rules}, **settings},
             {"vocabulary": self.vocabulary.to_array(), **self.tokenizer.arrays(), **arrays},
         )
 

@@ -22,6 +22,13 @@ class TokenizerOptions(Options):
         stored=False,
     )
     lowercase: bool = option(False, "Make all text lower case.", stored=False)
+    tokenizer_rules: int | None = option(
+        None,
+        "Give 1 to match a model that has the first version of the tokenizers' rules. Default: 2.",
+        least=1,
+        most=2,
+        stored=False,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +38,8 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
     default_tokenizer: ClassVar[TokenizerName] = "words"
     pieces_per_root: ClassVar[int] = 3
     """By default, learn this many pieces times the square root of the number of characters."""
+    learns_spacing: ClassVar[bool] = True
+    """Whether the model will write text like its corpus, and so needs the corpus's spacing."""
 
     unit: Unit = option(
         "line", "What a sentence is: a line, or the lines up to a blank one.", stored=False

@@ -10,6 +10,9 @@ import numpy as np
 from nextword.core.arrays import Array, Bytes, Ints
 from nextword.jit.kernels import kernel
 
+ESCAPED_MARKS = {"<_s>": "<s>", "</_s>": "</s>"}
+"""The tokens for sentence boundary marks that occur inside a line, and how they are written."""
+
 
 @dataclass(frozen=True)
 class Tokens:

@@ -33,6 +33,7 @@ from nextword.web.served_models import AllModels, Served
 router = APIRouter(prefix="/v1")
 
 _LEAST_LOG_PROB = -9999.0  # JSON has no infinity.
+_CONTEXT_CHARACTERS = 200  # This much text decides the spacing of an alternative token.
 
 
 @router.get("/models")
@@ -125,27 +126,23 @@ class _CompletionJob:
         return self._template.model_copy(update={"choices": choices, "usage": usage})
 
     def _steps_of(self, tokens: Iterable[Surprise], choice: int, before: str) -> Iterator[_Step]:
-        offset, last = len(before), before[-1:]
-        is_measured = self._question.logprobs is not None
+        offset, is_measured = len(before), self._question.logprobs is not None
         for token in tokens:
-            alternatives = self._alternatives(token, last) if is_measured else None
+            before = before[-_CONTEXT_CHARACTERS:]
+            alternatives = self._alternatives(token, before) if is_measured else None
             yield _Step(choice, token.text, offset=offset, alternatives=alternatives)
-            offset, last = offset + len(token.text), token.text[-1:] or last
+            offset, before = offset + len(token.text), before + token.text
 
-    def _alternatives(self, token: Surprise, last: str) -> dict[str, float]:
-        """Map the top tokens, as written after `last`, to log-probabilities. Include `token`."""
+    def _alternatives(self, token: Surprise, before: str) -> dict[str, float]:
+        """Map the top tokens, as written after `before`, to log-probabilities. Include `token`."""
+        others = {guess: share for guess, share in token.guesses if guess != token.token and share}
+        pieces = self._model.tokenizer.render_choices(others, before) if others else []
         found = {
-            self._rendered(guess, last): math.log(probability)
-            for guess, probability in token.guesses
-            if guess != token.token and probability > 0
+            "\n" if guess == SPECIAL_TOKENS[END] else piece or guess: math.log(share)
+            for (guess, share), piece in zip(others.items(), pieces, strict=True)
         }
         found[token.text] = max(token.log_prob, _LEAST_LOG_PROB)
         return dict(sorted(found.items(), key=lambda item: -item[1]))
-
-    def _rendered(self, token: str, last: str) -> str:
-        if token == SPECIAL_TOKENS[END]:
-            return "\n"
-        return list(self._model.tokenizer.render([*last.strip(), token]))[-1] or token
 
     def _choice(self, steps: list[_Step]) -> Choice:
         measured = [(step, step.alternatives) for step in steps if step.alternatives]

@@ -23,7 +23,8 @@ from nextword.text.corpus.numbering import Numbering, translate
 from nextword.text.corpus.selection import chosen_words, word_list
 from nextword.text.options import CorpusOptions
 from nextword.text.tokenizers.base import Tokenizer
-from nextword.text.tokenizers.fitting import new_tokenizer
+from nextword.text.tokenizers.fitting import new_tokenizer, spacing_sample, with_spacing
+from nextword.text.tokenizers.spacing.sample import LineSample
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 _SPECIALS = len(SPECIAL_TOKENS)
@@ -102,20 +103,27 @@ def encode_corpus(
         numbering = Numbering(known[1] if known else (), word_list(options, tokenizer))
         stream = GrowingArray(np.int32, _LIKELY_TOKENS, limits.id_bytes, limits.folder)
         stream.extend(np.array([END], np.int32))
-        for ids in track(numbering.read(blocks, tokenizer, options.threads), "Reading"):
+        sample = spacing_sample(tokenizer, options)
+        for ids in track(numbering.read(blocks, tokenizer, options.threads, sample), "Reading"):
             limits.check_words(len(numbering), numbering.token_bytes)
             stream.extend(ids)
-    return chosen_corpus(stream.array(), numbering, tokenizer, source, options)
+    return chosen_corpus(stream.array(), numbering, tokenizer, sample, source, options)
 
 
 def chosen_corpus(
-    stream: Ids, numbering: Numbering, tokenizer: Tokenizer, source: Source, options: CorpusOptions
+    stream: Ids,
+    numbering: Numbering,
+    tokenizer: Tokenizer,
+    sample: LineSample | None,
+    source: Source,
+    options: CorpusOptions,
 ) -> Corpus:
-    """Choose the vocabulary that the options ask for, and renumber the stream to match it."""
+    """Choose the vocabulary that the options ask for, renumber the stream, and learn spacing."""
     vocabulary, counts = numbering.finish()
     if counts[END] == counts.sum():
         raise source.empty_error()
     chosen = chosen_words(counts, numbering.fixed, numbering.list_end, options)
+    tokenizer = with_spacing(tokenizer, sample, int(counts.sum()))
     return Corpus(stream, vocabulary, counts, tokenizer).renumbered(chosen, options.threads)
 
 

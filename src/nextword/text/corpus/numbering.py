@@ -16,6 +16,7 @@ from nextword.records.source import Block
 from nextword.storage import files
 from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.spacing.sample import LineSample, SampledLines
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 
@@ -39,17 +40,28 @@ class Numbering:
         return len(self._packed)
 
     def read(
-        self, blocks: Iterable[Block], tokenizer: Tokenizer, threads: int | None
+        self,
+        blocks: Iterable[Block],
+        tokenizer: Tokenizer,
+        threads: int | None,
+        sample: LineSample | None = None,
     ) -> Iterator[Ids]:
-        def number(piece: tuple[Block, bool]) -> tuple[Ids, Tokens, Ints, Ints]:
+        """Yield the ids of each block, and offer its lines to the sample, if there is one."""
+
+        def number(piece: tuple[Block, bool]) -> tuple[Ids, Tokens, Ints, Ints, SampledLines]:
             block, continues = piece
             tokens = tokenizer.split(block).select(slice(-1 if continues else None))
             keys = keys_of(tokens)
             ids, firsts = TokenTable(min(len(keys) // 8, 1 << 20)).add(keys)
-            return ids, tokens.select(firsts), keys[firsts], np.bincount(ids)
+            lines: SampledLines = {}
+            if sample and not block.is_token_lists:
+                lines = sample.candidates(block.text, tokens.data)
+            return ids, tokens.select(firsts), keys[firsts], np.bincount(ids), lines
 
         pieces = _cut_long_lines(blocks, tokenizer)
-        for ids, distinct, keys, counts in ordered_map(number, pieces, threads):
+        for ids, distinct, keys, counts, lines in ordered_map(number, pieces, threads):
+            if sample:
+                sample.add(lines)
             translate(ids, self.merge(distinct, keys, counts))
             yield ids
 
@@ -78,14 +90,21 @@ class Numbering:
 
 
 def _cut_long_lines(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[tuple[Block, bool]]:
-    """Yield blocks of bounded size, each with whether its last sentence continues in the next."""
+    """Yield blocks of bounded size, each with whether its last sentence continues in the next.
+
+    Where a line is cut depends only on that line, and not on the block that it came in.
+    """
     for block in blocks:
         text, start = block.text, 0
         while not block.is_token_lists and (
             space := _BETWEEN_WORDS.search(text, start + 4 * files.BLOCK_BYTES)
         ):
-            yield Block(text[start : space.start()] + "\n"), True
-            start = space.start() if tokenizer.is_character_level else space.end()
+            if line_start := text.rfind("\n", start, space.start()) + 1:
+                yield Block(text[start:line_start]), False
+                start = line_start
+            else:
+                yield Block(text[start : space.start()] + "\n"), True
+                start = space.start() if tokenizer.is_character_level else space.end()
         yield Block(text[start:], block.is_token_lists), False
 
 

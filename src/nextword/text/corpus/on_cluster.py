@@ -1,4 +1,4 @@
-"""Encoding a corpus on a cluster. Only the distinct tokens of each shard come to this machine."""
+"""Encoding a corpus on a cluster. Only distinct tokens and sampled lines come to this machine."""
 
 import contextlib
 from dataclasses import dataclass, replace
@@ -20,7 +20,8 @@ from nextword.text.corpus.selection import word_list
 from nextword.text.hash_table import keys_of
 from nextword.text.options import CorpusOptions
 from nextword.text.tokenizers.base import Tokenizer
-from nextword.text.tokenizers.fitting import new_tokenizer
+from nextword.text.tokenizers.fitting import new_tokenizer, spacing_sample
+from nextword.text.tokenizers.spacing.sample import SampledLines
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END
 
@@ -59,12 +60,15 @@ def encode_on(
     (tokenizer,) = (cluster.map if options.tokenizer == "subword" else map)(fit, [paths])
     numbering, saved = Numbering(listed=word_list(options, tokenizer)), []
     task = partial(with_line_numbers, partial(_number_shard, tokenizer, reading, scratch))
-    for ids, packed, counts in track(cluster.map(task, shards), "Reading", len(shards)):
+    sample = spacing_sample(tokenizer, options)
+    for ids, packed, counts, lines in track(cluster.map(task, shards), "Reading", len(shards)):
+        if sample:
+            sample.add(lines)
         distinct = Tokens.unpack(packed[:].tobytes())
         saved.append((ids, scratch.put(numbering.merge(distinct, keys_of(distinct), counts[:]))))
         limits.check_words(len(numbering), numbering.token_bytes)
     all_ids = np.arange(len(numbering), dtype=np.int32)
-    corpus = chosen_corpus(all_ids, numbering, tokenizer, source, options)
+    corpus = chosen_corpus(all_ids, numbering, tokenizer, sample, source, options)
     return corpus, SharedText(cluster, scratch, saved)
 
 
@@ -75,13 +79,15 @@ def _fit_tokenizer(options: CorpusOptions, folder: Path, paths: list[Path]) -> T
 
 def _number_shard(
     tokenizer: Tokenizer, options: CorpusOptions, scratch: ScratchFolder, shard: Shard
-) -> tuple[FileArray, FileArray, FileArray]:
+) -> tuple[FileArray, FileArray, FileArray, SampledLines]:
     """Encode one shard, and write its local ids, its distinct tokens and their counts."""
-    numbering = Numbering()
+    numbering, sample = Numbering(), spacing_sample(tokenizer, options)
     blocks = sentences_for(tokenizer, Source.of_parts(shard, options), options)
-    ids = scratch.put_all(chain([np.empty(0, np.int32)], numbering.read(blocks, tokenizer, 1)))
+    parts = numbering.read(blocks, tokenizer, 1, sample)
+    ids = scratch.put_all(chain([np.empty(0, np.int32)], parts))
     vocabulary, counts = numbering.finish()
-    return ids, scratch.put(vocabulary.to_array()), scratch.put(counts)
+    lines = sample.lines() if sample else {}
+    return ids, scratch.put(vocabulary.to_array()), scratch.put(counts), lines
 
 
 def _translate_shard(

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import compress
 from operator import not_
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from nextword.core.arrays import Array
-from nextword.core.unicode import normalize
+from nextword.core.unicode import lower_case, normalize
 from nextword.records.options import Unit
 from nextword.records.source import Block
 from nextword.text.tokenizers import splitting
+from nextword.text.tokenizers.segmenting import change_lines
 from nextword.text.tokens import Tokens
 
 
@@ -40,12 +40,23 @@ class Tokenizer:
 
     lowercase: bool = False
     unit: Unit = "line"
+    rules: Literal[1, 2] = 2
+    """The version of the rules for word boundaries and lower case. A model keeps its own."""
 
     name: ClassVar[str] = "whitespace"
-    rule: ClassVar[int] = splitting.AT_SPACES
     splits_words: ClassVar[bool] = False  # If true, a word may take several tokens.
     keeps_blank_lines: ClassVar[bool] = False  # If true, a blank line counts as a sentence.
     is_character_level: ClassVar[bool] = False  # If true, even spaces and line ends are tokens.
+
+    @property
+    def rule(self) -> int:
+        """How the kernel splits the bytes that `prepare` returns."""
+        return splitting.AT_SPACES
+
+    @property
+    def depends_on_rules(self) -> bool:
+        """Whether the versions of the rules give different tokens."""
+        return self.lowercase
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens of a text, without its line ends."""
@@ -71,15 +82,25 @@ class Tokenizer:
 
     def normalise(self, text: str) -> str:
         """Apply this tokenizer's case and Unicode normalisation, without splitting the text."""
-        return text.lower() if self.lowercase else text
+        return self._cased(text)
+
+    def _cased(self, text: str) -> str:
+        if not self.lowercase:
+            return text
+        return text.lower() if self.rules == 1 else lower_case(text)
 
     def prepare(self, text: str) -> bytes:
         """Convert lines to the bytes that this tokenizer's splitting rule takes."""
         return _MARKS_BETWEEN_SPACES.resolve(self.normalise(text)).encode(errors="replace")
 
-    def render(self, tokens: Iterable[str]) -> Iterator[str]:
-        """Yield the text that each token adds when the tokens are joined."""
-        return (" " * bool(index) + token for index, token in enumerate(tokens))
+    def render(self, tokens: Iterable[str], after: str = "") -> Iterator[str]:
+        """Yield the text that each token adds to a line that starts with `after`."""
+        needs_space = bool(after[-1:].strip())
+        return (" " * (needs_space or index > 0) + token for index, token in enumerate(tokens))
+
+    def render_choices(self, tokens: Iterable[str], after: str) -> list[str]:
+        """The text that each token would add, if it were the next one in the line."""
+        return [next(self.render([token], after)) for token in tokens]
 
     def settings(self) -> dict[str, Any]:
         return {"tokenizer": self.name, "lowercase": self.lowercase, "unit": self.unit}
@@ -88,7 +109,8 @@ class Tokenizer:
         return {}
 
     def __str__(self) -> str:
-        return self.name + ", lower case" * self.lowercase + ", paragraphs" * (self.unit != "line")
+        name = self.name + " (rules 1)" * (self.rules == 1)
+        return name + ", lower case" * self.lowercase + ", paragraphs" * (self.unit != "line")
 
 
 @dataclass(frozen=True)
@@ -96,8 +118,7 @@ class RawTextTokenizer(Tokenizer):
     """A tokenizer that normalises to NFC, so that all encodings of an accent give one token."""
 
     def normalise(self, text: str) -> str:
-        text = text.lower() if self.lowercase else text
-        return change_non_ascii_lines(text, composed)
+        return change_non_ascii_lines(self._cased(text), composed)
 
 
 def change_non_ascii_lines(text: str, change: Callable[[list[str]], list[str]]) -> str:
@@ -105,10 +126,7 @@ def change_non_ascii_lines(text: str, change: Callable[[list[str]], list[str]]) 
     if text.isascii():
         return text
     lines = text.split("\n")
-    chosen = list(compress(range(len(lines)), map(not_, map(str.isascii, lines))))
-    for index, line in zip(chosen, change([lines[index] for index in chosen]), strict=True):
-        lines[index] = line
-    return "\n".join(lines)
+    return "\n".join(change_lines(lines, map(not_, map(str.isascii, lines)), change))
 
 
 def composed(lines: list[str]) -> list[str]:
@@ -119,13 +137,16 @@ def composed(lines: list[str]) -> list[str]:
 @dataclass(frozen=True)
 class CharacterTokenizer(RawTextTokenizer):
     name = "chars"
-    rule = splitting.INTO_CHARACTERS
     splits_words = True
     keeps_blank_lines = True
     is_character_level = True
 
+    @property
+    def rule(self) -> int:
+        return splitting.INTO_CHARACTERS
+
     def prepare(self, text: str) -> bytes:
         return self.normalise(text).encode(errors="replace")
 
-    def render(self, tokens: Iterable[str]) -> Iterator[str]:
+    def render(self, tokens: Iterable[str], after: str = "") -> Iterator[str]:
         return iter(tokens)

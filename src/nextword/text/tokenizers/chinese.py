@@ -2,16 +2,17 @@
 
 import functools
 import re
+from collections.abc import Callable
 
 import numpy as np
 
 from nextword.core.parallel import slices
 
 # These patterns are slow to compile, so they are compiled on first use.
-_HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_HAN_RUN = f"([{_HAN}][{_HAN}]{{0,2000}})"  # A separate first class speeds up the search.
+HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_HAN_RUN = f"([{HAN}][{HAN}]{{0,2000}})"  # A separate first class speeds up the search.
 _RUNS_PER_CALL = 2000  # The segmenter holds the GIL, so a long call would delay Ctrl-C.
-_WIDE_CHARACTER = f"[{_HAN}\u3000-\u303f\uff01-\uff60]"
+_WIDE_CHARACTER = f"[{HAN}\u3000-\u303f\uff01-\uff60]"
 
 
 def is_wide(character: str) -> bool:
@@ -21,19 +22,24 @@ def is_wide(character: str) -> bool:
 
 def split_characters(text: str) -> list[str]:
     """Split at white space, and around each Chinese character."""
-    return text.split() if text.isascii() else re.findall(rf"[{_HAN}]|[^\s{_HAN}]+", text)
+    return text.split() if text.isascii() else re.findall(rf"[{HAN}]|[^\s{HAN}]+", text)
 
 
-def space_words(text: str) -> str:
-    """Put spaces around each Chinese word. Only runs of Han characters go to the segmenter."""
-    parts = re.split(_HAN_RUN, text)
+def separate_words(lines: list[str]) -> list[str]:
+    """Put a NUL around each Chinese word. Only runs of Han characters go to the segmenter."""
+    return segment_runs(_HAN_RUN, _segmented, lines)
+
+
+def segment_runs(run: str, segment: Callable[[str], str], lines: list[str]) -> list[str]:
+    """Replace each match of the pattern `run`. `segment` takes many at once, one on each line."""
+    parts = re.split(run, "\n".join(lines))
     if len(parts) == 1:
-        return text
+        return lines
     runs = parts[1::2]
     for batch in slices(len(runs), _RUNS_PER_CALL):
-        runs[batch] = _segmented("\n".join(runs[batch])).split("\n")
+        runs[batch] = segment("\n".join(runs[batch])).split("\n")
     parts[1::2] = runs
-    return "".join(parts)
+    return "".join(parts).split("\n")
 
 
 def _segmented(runs: str) -> str:
@@ -41,11 +47,11 @@ def _segmented(runs: str) -> str:
     import rjieba
 
     simplified = runs.translate(_simplifications())
-    spaced = " ".join(["", *rjieba.cut(simplified), ""])
+    separated = "\0".join(["", *rjieba.cut(simplified), ""])
     if simplified == runs:
-        return spaced
-    codes = np.frombuffer(spaced.encode("utf-32-le"), "<u4").copy()
-    codes[codes != ord(" ")] = np.frombuffer(runs.encode("utf-32-le"), "<u4")
+        return separated
+    codes = np.frombuffer(separated.encode("utf-32-le"), "<u4").copy()
+    codes[codes != 0] = np.frombuffer(runs.encode("utf-32-le"), "<u4")
     return codes.tobytes().decode("utf-32-le")
 
 

@@ -8,12 +8,15 @@ from pathlib import Path
 from nextword.cluster.scratch import scratch_in
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.records.options import ReadOptions
 from nextword.records.source import Block, Source
 from nextword.storage import files
 from nextword.text.options import CorpusOptions
 from nextword.text.tokenizers.base import Tokenizer
-from nextword.text.tokenizers.registry import TOKENIZERS
+from nextword.text.tokenizers.registry import TOKENIZERS, make_tokenizer
+from nextword.text.tokenizers.spacing.sample import LineSample
 from nextword.text.tokenizers.subword import SubwordTokenizer
+from nextword.text.tokenizers.words import WordTokenizer
 
 
 def new_tokenizer(
@@ -35,11 +38,36 @@ def new_tokenizer(
             "This text looks hard-wrapped, and each line counts as a sentence. "
             "--unit paragraph joins the lines up to a blank one."
         )
-    tokenizer = kind(options.lowercase, options.unit)
+    rules = options.tokenizer_rules or Tokenizer.rules
+    tokenizer = make_tokenizer(
+        kind.name, lowercase=options.lowercase, unit=options.unit, rules=rules
+    )
     if isinstance(tokenizer, SubwordTokenizer):
         spool = stack.enter_context(scratch_in(folder)).folder / "corpus.txt"
         return _fit_subwords(tokenizer, chain([first], blocks), spool, options)
     return tokenizer, chain([first], blocks)
+
+
+def spacing_sample(tokenizer: Tokenizer, options: CorpusOptions) -> LineSample | None:
+    """An empty sample of the corpus's lines, if the tokenizer is to learn their spacing."""
+    return LineSample() if options.learns_spacing and isinstance(tokenizer, WordTokenizer) else None
+
+
+def with_spacing(tokenizer: Tokenizer, sample: LineSample | None, tokens: int) -> Tokenizer:
+    """Learn spacing from the sample, if any, of a corpus that has this many tokens."""
+    if sample and isinstance(tokenizer, WordTokenizer):
+        return tokenizer.spaced_like(sample.for_corpus(tokens))
+    return tokenizer
+
+
+def with_spacing_of(tokenizer: Tokenizer, texts: list[str]) -> Tokenizer:
+    """Learn the spacing of texts that are in memory, if the tokenizer needs any."""
+    if not isinstance(tokenizer, WordTokenizer):
+        return tokenizer
+    sample = LineSample()
+    for block in Source(None, texts, ReadOptions()).sentences("line", keep_blank=False):
+        sample.add(sample.candidates(block.text, tokenizer.prepare(block.text)))
+    return tokenizer.spaced_like(list(sample.lines().values()))
 
 
 def _fit_subwords(

@@ -33,8 +33,11 @@ class SubwordTokenizer(RawTextTokenizer):
     model: bytes = field(default=b"", repr=False)
 
     name = "subword"
-    rule = splitting.AT_NULS
     splits_words = True
+
+    @property
+    def rule(self) -> int:
+        return splitting.AT_NULS
 
     def trained(
         self, texts: Iterable[str], size: int, options: CorpusOptions
@@ -105,14 +108,15 @@ class SubwordTokenizer(RawTextTokenizer):
         spaced = " " + "\n ".join(map(str.rstrip, clean.split("\n")))
         return [part for part in _PART.findall(spaced) if part != " "]
 
-    def render(self, tokens: Iterable[str]) -> Iterator[str]:
+    def render(self, tokens: Iterable[str], after: str = "") -> Iterator[str]:
+        needs_space = bool(after[-1:].strip())
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         for index, token in enumerate(tokens):
             byte = _BYTE_PIECE.fullmatch(token)
             text = decoder.decode(
                 bytes.fromhex(byte[1]) if byte else token.replace(_SPACE, " ").encode()
             )
-            yield text if index else text.removeprefix(" ")
+            yield text if needs_space or index else text.removeprefix(" ")
 
     def arrays(self) -> dict[str, Array]:
         return {"subword_model": np.frombuffer(self.model, np.uint8)}
