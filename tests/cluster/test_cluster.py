@@ -110,6 +110,16 @@ def test_the_model_is_the_same(dask, scratch, write, options):
     assert same_arrays(theirs, ours)
 
 
+def test_the_spacing_is_the_same(dask, scratch, write, monkeypatch):
+    monkeypatch.setattr("nextword.text.tokenizers.spacing.sample.FEWEST_BYTES", 20_000)
+    signs = [", ", " ,", "’s ", "'s ", "\xa0! ", " (", ") ", " ", " ", " ", " "]
+    lines = (line.replace(" ", signs[at % len(signs)], 1) for at, line in enumerate(LINES * 2))
+    path = write("corpus.txt", "\n".join(lines))
+    theirs = nextword.train_ngram(path, scheduler=dask.client, scratch=scratch, order=2)
+    assert len(theirs.tokenizer.spacing.rules) > 10
+    assert same_arrays(theirs, nextword.train_ngram(path, order=2))
+
+
 def test_the_commands(dask, corpus, tmp_path):
     def run(*arguments):
         result = command(*arguments, cwd=tmp_path)

@@ -56,7 +56,7 @@ def load_as(
     With `only_if_imported`, the tokenizer options apply only to files in other tools' formats.
     """
     if only_if_imported and (isinstance(source, Model) or _format_of(Path(source)) is OWN_FORMAT):
-        options = replace(options, tokenizer=None, lowercase=False)
+        options = replace(options, tokenizer=None, lowercase=False, tokenizer_rules=None)
     # Other options classes give the encoding of a corpus, which must not apply to the model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
     keywords: dict[str, Any] = {
@@ -113,10 +113,11 @@ def _why_unreadable(path: Path, file_format: Format | None) -> str:
 
 def check_tokenizer(model: Model, name: object, options: TokenizerOptions) -> None:
     actual = getattr(model, "tokenizer")  # noqa: B009 (Model does not declare it)
-    if options.tokenizer not in (None, actual.name) or options.lowercase > actual.lowercase:
+    differs = options.tokenizer not in (None, actual.name) or options.lowercase > actual.lowercase
+    if differs or (actual.depends_on_rules and options.tokenizer_rules not in (None, actual.rules)):
         raise NextwordError(
             f"{name} has its own tokenizer ({actual}), which cannot be changed. "
-            "Leave out --tokenizer and --lowercase."
+            "Leave out --tokenizer and --lowercase, and any --tokenizer-rules."
         )
 
 

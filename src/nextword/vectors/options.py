@@ -28,6 +28,7 @@ class QuestionOptions(EncodingOptions):
 class VectorOptions(CorpusOptions):
     """How to train word vectors. Unset options come from `init`, or else take their defaults."""
 
+    learns_spacing: ClassVar[bool] = False
     other_names: ClassVar = {
         "vector_size": "dim",
         "workers": "threads",

@@ -22,6 +22,7 @@ class Seq2seqOptions(TrainerOptions, PairOptions):
     other_names: ClassVar[dict[str, str]] = {"pairs": "lines", "valid_pairs": "valid_lines"}
     default_tokenizer: ClassVar[TokenizerName] = "subword"
     pieces_per_root: ClassVar[int] = 4  # Two languages share the pieces.
+    learns_spacing: ClassVar[bool] = False  # It is learned separately, from the targets alone.
     unit: ClassVar[Unit] = "line"  # type: ignore[misc]
     may_be_wrapped: ClassVar[bool] = False
 

@@ -14,6 +14,7 @@ from nextword.records.options import ReadOptions
 from nextword.records.pairs import Pairs
 from nextword.records.source import Source
 from nextword.text.corpus.encoded import encode_corpus
+from nextword.text.tokenizers.fitting import with_spacing_of
 from nextword.text.vocabulary import END
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.04, 1000, 5
@@ -97,7 +98,7 @@ def _hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
 
 def _fitted_codec(pairs: Pairs, options: Seq2seqOptions) -> Codec:
     corpus = encode_corpus(Source(None, [*pairs.sources, *pairs.targets], ReadOptions()), options)
-    return Codec(corpus.tokenizer, corpus.vocabulary)
+    return Codec(with_spacing_of(corpus.tokenizer, pairs.targets), corpus.vocabulary)
 
 
 def _examples(pairs: Pairs, codec: Codec, options: Seq2seqOptions) -> Examples:
