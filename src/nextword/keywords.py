@@ -26,6 +26,11 @@ class DrawKeywords(TypedDict, total=False):
     top_p: float
     seed: int | None
 
+class TokenizerKeywords(TypedDict, total=False):
+    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
+    lowercase: bool
+    tokenizer_rules: int | None
+
 class PruneKeywords(TypedDict, total=False):
     threads: int | None
     threshold: float | None
@@ -42,9 +47,7 @@ class TableKeywords(TypedDict, total=False):
     header: bool | None
     skip_errors: bool
 
-class OpenKeywords(TypedDict, total=False):
-    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
-    lowercase: bool
+class OpenKeywords(TokenizerKeywords, total=False):
     device: str | None
 
 class QuestionKeywords(TableKeywords, total=False):
@@ -81,9 +84,7 @@ class RescoreKeywords(TableKeywords, total=False):
     length_bonus: float | None
     spelling_weight: float | None
 
-class CorpusKeywords(ReadKeywords, total=False):
-    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
-    lowercase: bool
+class CorpusKeywords(ReadKeywords, TokenizerKeywords, total=False):
     unit: Literal["line", "paragraph", "sentence"]
     min_count: int | None
     max_vocab: int | None
@@ -165,10 +166,8 @@ class EvaluateKeywords(SearchKeywords, PairKeywords, total=False):
 class RnnKeywords(NeuralKeywords, total=False):
     cell: Literal["lstm", "gru", "vanilla"] | None
 
-class Seq2seqKeywords(PairKeywords, total=False):
+class Seq2seqKeywords(PairKeywords, TokenizerKeywords, total=False):
     device: str | None
-    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
-    lowercase: bool
     min_count: int | None
     max_vocab: int | None
     vocab: Iterable[str] | PathLike | None
