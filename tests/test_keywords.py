@@ -45,7 +45,7 @@ def test_help_and_editors_show_the_same_keywords():
     assert len(functions) > 100
     text = pydoc.plain(pydoc.render_doc(nextword.train_ngram))
     assert "order: int = 5" in text
-    assert "order: The longest n-gram." in text
+    assert "memory: " in text
 
 
 def test_a_type_checker_knows_the_keywords_and_the_results(write):

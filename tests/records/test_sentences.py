@@ -53,6 +53,27 @@ def test_the_model_remembers_it_and_still_answers_each_line(write, tmp_path):
     (scores,) = model.score(write("a.txt", "\n".join(["", *LINES, ""])))
     np.testing.assert_allclose(scores.log_probs()[1:], expected)
     assert model.predict("Why? La") == plain.predict("La")
+    assert [each.text for each in model.surprises("Why? Es muy\n")] == [
+        "Why",
+        "?",
+        "",
+        " Es",
+        " muy",
+        "\n",
+    ]
+    assert str(model).endswith("words, sentences")
+    assert all(model.generate(seed=seed) == plain.generate(seed=seed) for seed in range(20))
+
+
+def test_training_points_to_it_when_lines_hold_several_sentences(caplog):
+    nextword.train_ngram(lines=SENTENCES * 30)
+    nextword.train_ngram(lines=LINES * 30, unit="sentence")
+    nextword.train_vectors(lines=LINES * 30, epochs=1)
+    assert "--unit sentence" not in caplog.text
+    for lines in (LINES, ["我们喜欢学习。他们也是。"]):
+        caplog.clear()
+        nextword.train_ngram(lines=lines * 30)
+        assert "--unit sentence" in caplog.text
 
 
 def test_separate_lines_are_not_taken_for_a_wrapped_paragraph():

@@ -34,12 +34,18 @@ def assert_same_as_clean(*corpus, **options):
         TEXT.replace("\n", "\r"),
         "\ufeff" + TEXT,
         TEXT.replace("\n", " \n\n\t\n"),
-        TEXT.replace("é", "e\u0301").replace(" ", "\xa0"),
+        TEXT.replace("é", "e\u0301"),
         "".join(f"<s> {line} </s>\n" for line in LINES),
     ],
 )
 def test_files_as_people_save_them(text, write):
     assert_same_as_clean(write("corpus.txt", text))
+
+
+def test_no_break_spaces_change_the_spacing_and_not_the_scores(write):
+    model = nextword.train_ngram(write("corpus.txt", TEXT.replace(" ", "\xa0")))
+    assert list(model.log_probs(LINES)) == list(nextword.train_ngram(lines=LINES).log_probs(LINES))
+    assert "".join(model.tokenizer.render(["it", "is", "open"])) == "it\xa0is\xa0open"
 
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])

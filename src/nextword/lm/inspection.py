@@ -1,6 +1,7 @@
 """Looking at a text token by token: how likely each was, and what the model would have guessed."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise, tee
@@ -16,6 +17,7 @@ from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokens import ESCAPED_MARKS
 from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 
+_VISIBLE = re.compile(r"\S")
 _TOKENS_AT_ONCE = 32
 _SOFT_HYPHEN = "\xad"
 # A tokenizer may drop a soft hyphen and the dot of İ, and may straighten an apostrophe.
@@ -96,7 +98,11 @@ def _as_written(text: str, tokens: list[str], tokenizer: Tokenizer) -> list[str]
     starts, index = [], 0
     for piece in map(_folded, _pieces(tokens, tokenizer)):
         starts.append(ends[index])
-        if (found := folded.find(piece, index)) >= 0:
+        found = folded.find(piece, index)
+        # A sentence may end inside a line, where no line feed stands for its end.
+        if found >= 0 and not (
+            piece == "\n" and tokenizer.unit == "sentence" and _VISIBLE.search(folded, index, found)
+        ):
             index = found + len(piece)
     return [text[start:stop] for start, stop in pairwise([*starts, len(text)])]
 

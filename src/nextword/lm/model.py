@@ -113,7 +113,7 @@ class LanguageModel(NextTokenModel):
 
     @takes(SamplingOptions)
     def generate(self, prompt: str = "", **options: Unpack[SamplingKeywords]) -> str:
-        """Continue the prompt to the end of its sentence. The options are `SamplingOptions`.
+        """Continue the prompt until the model ends its unit: a line, a paragraph or a sentence.
 
         A character model goes on past line ends, up to `max_tokens`.
         """

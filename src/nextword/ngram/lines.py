@@ -30,8 +30,8 @@ class LineScorer:
     def __init__(
         self, tokenizer: Tokenizer, vocabulary: Vocabulary, trie: Trie, miss_rule: int
     ) -> None:
-        self._prepare, self._rule, self._spare = tokenizer.prepare, tokenizer.rule, trie.order
-        tables = trie.records, trie.layout, miss_rule, vocabulary.table.slots, tokenizer.rule
+        self._prepare, self._rule, self._spare = tokenizer.prepare, tokenizer.split_mode, trie.order
+        tables = trie.records, trie.layout, miss_rule, vocabulary.table.slots, tokenizer.split_mode
         example = character_classes(b"", self._rule), b"", True, True, np.empty((1, 1), np.int64)
         self._score = bind_arguments(_score_line, tables, example)
 

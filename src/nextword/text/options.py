@@ -38,11 +38,16 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
     default_tokenizer: ClassVar[TokenizerName] = "words"
     pieces_per_root: ClassVar[int] = 3
     """By default, learn this many pieces times the square root of the number of characters."""
+    models_sentence_ends: ClassVar[bool] = True
+    """Whether the model predicts where a sentence ends, so that the choice of unit matters."""
     learns_spacing: ClassVar[bool] = True
     """Whether the model will write text like its corpus, and so needs the corpus's spacing."""
 
     unit: Unit = option(
-        "line", "What a sentence is: a line, or the lines up to a blank one.", stored=False
+        "line",
+        "What the model takes as a sentence: a line; a paragraph, up to a blank line; or a "
+        "sentence, cut from paragraphs.",
+        stored=False,
     )
     min_count: int | None = option(1, "Leave rarer words out of the vocabulary.", least=1)
     max_vocab: int | None = option(None, "Keep only this many of the commonest words.", least=1)

@@ -28,6 +28,7 @@ class QuestionOptions(TableOptions):
 class VectorOptions(CorpusOptions):
     """How to train word vectors. Unset options come from `init`, or else take their defaults."""
 
+    models_sentence_ends: ClassVar[bool] = False
     learns_spacing: ClassVar[bool] = False
     other_names: ClassVar = {
         "vector_size": "dim",

@@ -57,7 +57,7 @@ async def chat() -> None:
 async def complete(
     question: Complete, served_models: AllModels, request: Request
 ) -> Completion | StreamingResponse:
-    """Continue each prompt to the end of its sentence. `stream` sends server-sent events."""
+    """Continue each prompt until the model ends its line. `stream` sends server-sent events."""
     question.check_size()
     job = _CompletionJob(served_models.find(question.model, "language"), question)
     if question.stream:

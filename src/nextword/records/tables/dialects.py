@@ -146,7 +146,7 @@ def _unquote_cells(batches: Iterator[list[Row]], name: str) -> Iterator[list[Row
     """Unquote the cells that have doubled quotation marks, and refuse a cell of several lines."""
     opened_at = cells_before = width = 0
     for rows in batches:
-        width = max(width, *(len(cells or ()) for _, cells, _ in rows[:SAMPLE_ROWS]))
+        width = max([width, *(len(cells or ()) for _, cells, _ in rows[:SAMPLE_ROWS])])
         for number, cells, original in rows:
             if cells is None or not (opened_at or '"' in original):
                 continue

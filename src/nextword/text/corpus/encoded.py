@@ -145,8 +145,6 @@ def encode_known(
 
 
 def sentences_for(tokenizer: Tokenizer, source: Source, options: ReadOptions) -> Iterator[Block]:
-    """Read blocks of sentences. New text may be in paragraphs even if the training text was not."""
-    is_wrapped = isinstance(options, CorpusOptions) and options.unit == "paragraph"
-    return source.sentences(
-        "paragraph" if is_wrapped else tokenizer.unit, tokenizer.keeps_blank_lines
-    )
+    """Read blocks of sentences. New text may be laid out differently from the training text."""
+    unit = options.unit if isinstance(options, CorpusOptions) else "line"
+    return source.sentences(tokenizer.unit if unit == "line" else unit, tokenizer.keeps_blank_lines)

@@ -14,6 +14,7 @@ from nextword.core.parallel import slices
 from nextword.core.progress import track
 from nextword.records.shards import Shard, split_files, with_line_numbers
 from nextword.records.source import Source
+from nextword.records.tables.table import SkipCount
 from nextword.text.corpus.encoded import Corpus, CorpusLimits, chosen_corpus, sentences_for
 from nextword.text.corpus.numbering import Numbering
 from nextword.text.corpus.selection import word_list
@@ -61,12 +62,15 @@ def encode_on(
     numbering, saved = Numbering(listed=word_list(options, tokenizer)), []
     task = partial(with_line_numbers, partial(_number_shard, tokenizer, reading, scratch))
     sample = spacing_sample(tokenizer, options)
-    for ids, packed, counts, lines in track(cluster.map(task, shards), "Reading", len(shards)):
+    results, skipped = cluster.map(task, shards), SkipCount()
+    for ids, packed, counts, lines, shard_skipped in track(results, "Reading", len(shards)):
+        skipped += shard_skipped
         if sample:
             sample.add(lines)
         distinct = Tokens.unpack(packed[:].tobytes())
         saved.append((ids, scratch.put(numbering.merge(distinct, keys_of(distinct), counts[:]))))
         limits.check_words(len(numbering), numbering.token_bytes)
+    skipped.report()
     all_ids = np.arange(len(numbering), dtype=np.int32)
     corpus = chosen_corpus(all_ids, numbering, tokenizer, sample, source, options)
     return corpus, SharedText(cluster, scratch, saved)
@@ -79,15 +83,16 @@ def _fit_tokenizer(options: CorpusOptions, folder: Path, paths: list[Path]) -> T
 
 def _number_shard(
     tokenizer: Tokenizer, options: CorpusOptions, scratch: ScratchFolder, shard: Shard
-) -> tuple[FileArray, FileArray, FileArray, SampledLines]:
+) -> tuple[FileArray, FileArray, FileArray, SampledLines, SkipCount]:
     """Encode one shard, and write its local ids, its distinct tokens and their counts."""
     numbering, sample = Numbering(), spacing_sample(tokenizer, options)
-    blocks = sentences_for(tokenizer, Source.of_parts(shard, options), options)
+    source = Source.of_parts(shard, options)
+    blocks = sentences_for(tokenizer, source, options)
     parts = numbering.read(blocks, tokenizer, 1, sample)
     ids = scratch.put_all(chain([np.empty(0, np.int32)], parts))
     vocabulary, counts = numbering.finish()
     lines = sample.lines() if sample else {}
-    return ids, scratch.put(vocabulary.to_array()), scratch.put(counts), lines
+    return ids, scratch.put(vocabulary.to_array()), scratch.put(counts), lines, source.skipped
 
 
 def _translate_shard(

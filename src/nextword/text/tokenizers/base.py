@@ -20,7 +20,7 @@ class BoundaryMarks:
 
     def __init__(self, before: str, after: str) -> None:
         space = r"[ \t\v\f\0]*"
-        self._opening = re.compile(rf"\n{space}<s>{after}")
+        self._opening = re.compile(rf"\n{space}<s>{after}[ \t]*")
         self._closing = re.compile(rf"</s>(?<={before}</s>){space}\n")
         self._inner = re.compile(rf"<(?<={before}<)(/?)s>{after}")
 
@@ -49,7 +49,7 @@ class Tokenizer:
     is_character_level: ClassVar[bool] = False  # If true, even spaces and line ends are tokens.
 
     @property
-    def rule(self) -> int:
+    def split_mode(self) -> int:
         """How the kernel splits the bytes that `prepare` returns."""
         return splitting.AT_SPACES
 
@@ -67,7 +67,7 @@ class Tokenizer:
             text = _MARKS_BETWEEN_SPACES.resolve(self.normalise(block.text))
             data, rule = text.encode(errors="replace"), splitting.AT_NULS
         else:
-            data, rule = self.prepare(block.text), self.rule
+            data, rule = self.prepare(block.text), self.split_mode
         return splitting.split(data, rule, keep_blank or self.keeps_blank_lines)
 
     def scored_bytes(self, text: str) -> int:
@@ -110,7 +110,7 @@ class Tokenizer:
 
     def __str__(self) -> str:
         name = self.name + " (rules 1)" * (self.rules == 1)
-        return name + ", lower case" * self.lowercase + ", paragraphs" * (self.unit != "line")
+        return name + ", lower case" * self.lowercase + f", {self.unit}s" * (self.unit != "line")
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class CharacterTokenizer(RawTextTokenizer):
     is_character_level = True
 
     @property
-    def rule(self) -> int:
+    def split_mode(self) -> int:
         return splitting.INTO_CHARACTERS
 
     def prepare(self, text: str) -> bytes:

@@ -7,9 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from nextword.core.parallel import slices
+from nextword.text.scripts import HAN
 
-# These patterns are slow to compile, so they are compiled on first use.
-HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _HAN_RUN = f"([{HAN}][{HAN}]{{0,2000}})"  # A separate first class speeds up the search.
 _RUNS_PER_CALL = 2000  # The segmenter holds the GIL, so a long call would delay Ctrl-C.
 _WIDE_CHARACTER = f"[{HAN}\u3000-\u303f\uff01-\uff60]"
@@ -18,11 +17,6 @@ _WIDE_CHARACTER = f"[{HAN}\u3000-\u303f\uff01-\uff60]"
 def is_wide(character: str) -> bool:
     """Whether this is a Chinese or full-width character, which needs no space beside it."""
     return not character.isascii() and bool(re.match(_WIDE_CHARACTER, character))
-
-
-def split_characters(text: str) -> list[str]:
-    """Split at white space, and around each Chinese character."""
-    return text.split() if text.isascii() else re.findall(rf"[{HAN}]|[^\s{HAN}]+", text)
 
 
 def separate_words(lines: list[str]) -> list[str]:

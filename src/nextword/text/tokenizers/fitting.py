@@ -9,6 +9,7 @@ from nextword.cluster.scratch import scratch_in
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.records.options import ReadOptions
+from nextword.records.sentences import has_several_sentences_a_line
 from nextword.records.source import Block, Source
 from nextword.storage import files
 from nextword.text.options import CorpusOptions
@@ -33,11 +34,8 @@ def new_tokenizer(
                 "apply. Leave it out, or give each line as a string."
             )
         kind = Tokenizer
-    elif options.may_be_wrapped and not kind.is_character_level and _looks_wrapped(first.text):
-        log.warning(
-            "This text looks hard-wrapped, and each line counts as a sentence. "
-            "--unit paragraph joins the lines up to a blank one."
-        )
+    elif options.may_be_wrapped and not kind.is_character_level:
+        _advise_on_unit(first.text, options)
     rules = options.tokenizer_rules or Tokenizer.rules
     tokenizer = make_tokenizer(
         kind.name, lowercase=options.lowercase, unit=options.unit, rules=rules
@@ -89,6 +87,19 @@ def _fit_subwords(
         log.info("Learning subword pieces")
         tokenizer = tokenizer.trained(spooled(), size, options)
     return tokenizer, map(Block, spooled())
+
+
+def _advise_on_unit(text: str, options: CorpusOptions) -> None:
+    if _looks_wrapped(text):
+        log.warning(
+            "This text looks hard-wrapped, and each line counts as a sentence. --unit paragraph "
+            "joins the lines up to a blank one, and --unit sentence also cuts them into sentences."
+        )
+    elif options.models_sentence_ends and has_several_sentences_a_line(text):
+        log.warning(
+            "These lines hold several sentences, so the model will score and generate whole "
+            "paragraphs. --unit sentence cuts them into sentences."
+        )
 
 
 def _looks_wrapped(text: str) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from itertools import compress
 from operator import not_
 
+from nextword.text.scripts import HAN
 from nextword.text.tokenizers import chinese
 
 _KANA = "\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f"
@@ -18,7 +19,7 @@ _SOUTHEAST_ASIAN = (
     "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u0edc-\u0edf\u1000-\u103f\u1050-\u108f"
     "\u109a-\u109d\ua9e0-\ua9ef\uaa60-\uaa7f\u1780-\u17d3\u17d7\u17dc\u17dd"
 )
-_UNSPACED = f"{chinese.HAN}\u3005\u3006{_KANA}{_SOUTHEAST_ASIAN}"
+_UNSPACED = f"{HAN}\u3005\u3006{_KANA}{_SOUTHEAST_ASIAN}"
 _ATTACHED = "\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef"  # These are joiners and selectors.
 _HAN_PER_JAPANESE_SIGN = 4  # A line with more Han characters than this for each is Chinese.
 

@@ -36,7 +36,7 @@ class SubwordTokenizer(RawTextTokenizer):
     splits_words = True
 
     @property
-    def rule(self) -> int:
+    def split_mode(self) -> int:
         return splitting.AT_NULS
 
     def trained(

@@ -30,7 +30,7 @@ class WordTokenizer(RawTextTokenizer):
     name = "words"
 
     @property
-    def rule(self) -> int:
+    def split_mode(self) -> int:
         return splitting.INTO_OLD_WORDS if self.rules == 1 else splitting.INTO_WORDS
 
     @property
@@ -59,7 +59,7 @@ class WordTokenizer(RawTextTokenizer):
 
     def spaced_like(self, lines: list[bytes]) -> Self:
         """A copy that writes tokens with the spacing of the lines of a `LineSample`."""
-        return replace(self, spacing=learn_spacing(lines, self.rule)) if lines else self
+        return replace(self, spacing=learn_spacing(lines, self.split_mode)) if lines else self
 
     def render(self, tokens: Iterable[str], after: str = "") -> Iterator[str]:
         return self._writer(after).write_all(tokens)

@@ -1,8 +1,8 @@
 """Learning a decision list for spacing, by transformation-based learning (Brill 1995).
 
 The levels of context are taken in turn, from general to specific. A context gets a rule only if
-that mends more gaps than it spoils, so there are few rules. One level is the whole line so far, so
-a text of one line is learned exactly.
+that removes more errors than it adds, so there are few rules. One level is the whole line so far,
+so a text of one line is learned exactly.
 """
 
 from itertools import pairwise
@@ -25,7 +25,7 @@ def learn_spacing(lines: list[bytes], rule: int) -> Spacing:
     collector = ExampleCollector()
     for start, stop in pairwise([*edges, len(lines)]):
         collector.read(lines[start:stop], rule)
-    # A short text is learned by heart. In a long one, a single exception is more likely a slip.
+    # A short text is learned exactly. In a long one, a single exception is probably a typo.
     least_gain = 1 if len(edges) == 1 else 2
     rules: dict[int, str] = {}
     for examples in filter(len, [collector.gaps, collector.indents, collector.apostrophes]):
@@ -40,12 +40,14 @@ def _rules(examples: ExampleSet, least_gain: int) -> dict[int, str]:
         contexts = np.concatenate([part[:, level] for part in examples.contexts])
         # Each symbol gets a rule even if the guesses are right, so that it keeps its gap after
         # tokens that it never followed in the text.
-        keys, choices = _mend(guesses, answers, contexts, least_gain * (level != SYMBOL_LEVEL))
+        keys, choices = _apply_best(guesses, answers, contexts, least_gain * (level != SYMBOL_LEVEL))
         rules.update(zip(keys.tolist(), map(texts.__getitem__, choices.tolist()), strict=True))
     return rules
 
 
-def _mend(guesses: Ids, answers: Ids, contexts: Ints, least_gain: int) -> tuple[Ints, Array]:
+def _apply_best(
+    guesses: Ids, answers: Ids, contexts: Ints, least_gain: int
+) -> tuple[Ints, Array]:
     """Find the contexts whose commonest answer gains enough, and apply it to `guesses`.
 
     Return those contexts and their answers. The gain is the increase in the right guesses.
@@ -57,8 +59,8 @@ def _mend(guesses: Ids, answers: Ids, contexts: Ints, least_gain: int) -> tuple[
     members = np.flatnonzero(ids >= 0)
     ids, kinds = ids[members].astype(np.int64), int(answers.max()) + 1
     pairs, counts = np.unique(ids * kinds + answers[members], return_counts=True)
-    owners, choices = np.divmod(pairs, kinds)
-    best = np.lexsort((-counts, owners))[np.diff(owners, prepend=-1) > 0]  # One for each context.
+    groups, choices = np.divmod(pairs, kinds)
+    best = np.lexsort((-counts, groups))[np.diff(groups, prepend=-1) > 0]  # One for each context.
     choices = choices[best]
     gains = counts[best] - np.bincount(ids[~is_wrong[members]], minlength=len(keys))
     has_rule = gains >= least_gain
