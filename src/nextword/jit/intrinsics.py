@@ -114,6 +114,14 @@ def trailing_zeros(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def count_ones(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """Select one of two numbers without a branch, for conditions that are unpredictable."""
     kind = types.float64 if isinstance(if_true, types.Float) else types.int64
