@@ -30,7 +30,7 @@ def correct(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Annotated[bool, Parameter(help="Print each line's text and changes as JSON.")] = False,
 ) -> None:
-    """Correct spelling in context. Case, punctuation and spacing stay as they are."""
+    """Correct misspelt, run-on and split words in context. Nothing else changes."""
     from nextword.records import jsonlines
     from nextword.records.decoding import verbatim_lines
     from nextword.tasks.correct.corrector import with_changes
@@ -42,12 +42,12 @@ def correct(
 
     def corrected() -> Iterator[str]:
         count = 0
-        for batch, lines in enumerate(verbatim_lines(file, reading.encoding)):
+        batches = verbatim_lines(file, reading.encoding)
+        for batch, (lines, changes) in enumerate(corrector.stream(batches)):
             if not batch and jsonlines.first_record("".join(lines[:9])):
                 raise NextwordError(
                     f"{files.name_of(file)} is JSON Lines, but this takes plain text."
                 )
-            changes = corrector.changes(lines)
             texts, count = list(map(with_changes, lines, changes)), count + sum(map(len, changes))
             if json:
                 records = (

@@ -1,72 +1,133 @@
-"""A model's word list, searched for the likeliest corrections of a word."""
+"""A model's words without their case, most frequent first, with their probabilities."""
 
 import re
+from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
-from nextword.core.arrays import Array, Doubles, Floats, Ints
-from nextword.lm.sampling import largest
-from nextword.tasks.correct.misspelling import edit_costs
-from nextword.text.vocabulary import Vocabulary
+from nextword.core.arrays import Array, Doubles, Ids, Ints, offsets_of
+from nextword.lm.model import LanguageModel
+from nextword.tasks.correct.casing import Casing
+from nextword.text.hash_table import TokenTable, keys_of
+from nextword.text.tokens import Tokens
+from nextword.text.vocabulary import UNKNOWN, Vocabulary
 
-MOST_CANDIDATES = 12
-_LETTERS = r"[^\W\d_\u2e80-\U0010ffff]+"  # This matches alphabets, but not Chinese.
-WORD = re.compile(f"{_LETTERS}(?:['’]{_LETTERS})*")
+_LETTERS = r"[^\W\d_\u0590-\u109f\u1100-\u1c8f\u2000-\U0010ffff]+"  # These alphabets have case.
+WORD = f"{_LETTERS}(?:['’]{_LETTERS})*"
 
-_MOST_WORDS = 60_000
-_HALF = 32  # This is the number of bits in half a signature.
+NEW = -1
+"""The entry of a word that the lexicon lacks. It indexes an extra item at the end of each array."""
+LOWER_CASE, CAPITALISED, ANY_CASE = range(3)
+"""How a word is written. Its case says nothing at the start of a sentence, or in capitals."""
+
+_OTHER_CASE = 0.1  # This is the chance that a word is written in a case that the model lacks.
+_TURKIC_SHARE = 0.02  # A language is Turkic if this share of its words has a dotless i.
+_LEAST_PROBABILITY = 1e-12
 
 
-class CandidateWords(NamedTuple):
-    """Candidate corrections, likeliest first."""
+class Cuts(NamedTuple):
+    """Every way to cut some words in two."""
 
-    words: list[str]
-    tokens: Ints
-    costs: Doubles
+    words: Ints
+    """The index of the word that is cut."""
+    offsets: Ints
+    """The number of letters before the cut."""
+    heads: Tokens
+    tails: Tokens
+
+    @classmethod
+    def of(cls, words: list[str]) -> "Cuts":
+        whole = Tokens.of(words)
+        content = np.frombuffer(whole.data, np.uint8)
+        starts_letter = ((content & 0xC0) != 0x80) & (content != 0)
+        starts_letter[whole.starts] = False
+        places = np.flatnonzero(starts_letter)
+        owners = np.searchsorted(whole.stops, places)
+        firsts = offsets_of(np.bincount(owners, minlength=len(words)))
+        return cls(
+            owners,
+            np.arange(len(places)) - firsts[owners] + 1,
+            Tokens(whole.data, whole.starts[owners], places),
+            Tokens(whole.data, places, whole.stops[owners]),
+        )
 
 
 class Lexicon:
-    def __init__(self, vocabulary: Vocabulary, priors: Floats) -> None:
-        self.log_priors = np.log(np.maximum(priors, 1e-30))
-        self.ids: dict[str, int] = {}
-        """Maps each word's `folded` form to the id of its commonest variant."""
-        strings = list(vocabulary)
-        for token in largest(priors, len(strings)).tolist():
-            if WORD.fullmatch(strings[token]):
-                self.ids.setdefault(folded(strings[token]), token)
-        common = list(self.ids)[:_MOST_WORDS]
-        self._words, self._signatures = np.array(common, object), _signatures(common)
-        self._tokens = np.fromiter(self.ids.values(), np.int64, len(common))
+    """An entry stands for all the tokens that differ only in case, such as "the" and "The"."""
 
-    def candidates(self, word: str) -> CandidateWords:
-        near = self._near(word)
-        costs = edit_costs(word, self._words[near].tolist())
-        totals = costs - self.log_priors[self._tokens[near]]
-        best = np.argsort(totals, kind="stable")[:MOST_CANDIDATES]
-        rows = near[best]
-        return CandidateWords(self._words[rows].tolist(), self._tokens[rows], costs[best])
+    def __init__(self, model: LanguageModel) -> None:
+        # After a context of unknown words, probabilities reflect word frequency.
+        state = model.skip(model.start_state(), np.full(4, UNKNOWN, np.int32))
+        frequencies = np.maximum(model.next_probabilities(state), _LEAST_PROBABILITY, dtype=float)
+        self.token_log_priors: Doubles = np.log(frequencies)
+        """Each token's log-probability without context, together with its other cases."""
+        self.token_log_priors[UNKNOWN] = model.log_prob_next(state, UNKNOWN)
 
-    def _near(self, word: str) -> Ints:
-        """Return the indices of similar words, sorted by edit distance and then frequency."""
-        max_edits = 1 + (len(word) >= 5) if word in self.ids else 2 + (len(word) >= 7)
-        differences = np.bitwise_count(self._signatures ^ _signatures([word]))
-        alike = np.flatnonzero(differences <= 2 * max_edits)
-        (edits,) = process.cdist([word], self._words[alike].tolist(), scorer=OSA.distance)
-        near = np.flatnonzero((edits > 0) & (edits <= max_edits))
-        return alike[near[np.argsort(edits[near], kind="stable")[: 5 * MOST_CANDIDATES]]]
+        strings = np.array(list(model.vocabulary), object)
+        ids = np.flatnonzero(truth_of(map(re.compile(WORD).fullmatch, strings)))
+        ids = ids[np.argsort(-frequencies[ids], kind="stable")]
+        text = model.vocabulary.tokens.select(ids).pack().decode()
+        self.casing = Casing(text.count("ı") > _TURKIC_SHARE * len(ids))
+        folded = Tokens.unpack(self.casing.folded(text).encode())
+        entries, firsts = TokenTable(len(ids)).add(keys_of(folded))
+        totals = np.bincount(entries, frequencies[ids])
+        self.token_log_priors[ids] = np.log(totals[entries])
+        ranking = np.argsort(-totals, kind="stable")
+        self.words = Vocabulary(folded.select(firsts[ranking]).pack())
+        entries = np.argsort(ranking)[entries]
+
+        is_lower = truth_of(map(str.islower, strings))[ids]
+        self.log_priors = self._log_priors(entries, frequencies[ids], is_lower)
+        """The log-probability of each entry without context: [cases, entries]."""
+        self.tokens = self._tokens(entries, ids, is_lower)
+        """The id that stands for each entry in the model: [cases, entries]."""
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def most_frequent(self, count: int) -> list[str]:
+        return self.words.tokens.select(slice(count)).strings()
+
+    def find(self, folded: Tokens) -> Ids:
+        return self.words.encode(folded, NEW)
+
+    def find_written(self, written: list[str], folded: list[str]) -> Ids:
+        """Work like `find`, but allow for what capitals hide, as in STRASSE for straße."""
+        entries = self.find(Tokens.of(folded))
+        for index in np.flatnonzero(entries == NEW).tolist():
+            if written[index].isupper():
+                entries[index] = self._by_capitals.get(written[index], NEW)
+        if self.casing.is_turkic:  # Foreign names, and other programs, pair I with i.
+            plain = self.find(Tokens.of(map(Casing().folded, written)))
+            entries = np.where(entries == NEW, plain, entries)
+        return entries
+
+    @cached_property
+    def _by_capitals(self) -> dict[str, int]:
+        """Maps the capitals of each word outside ASCII to its entry. The commonest word wins."""
+        beyond_ascii = np.flatnonzero(self.words.to_array() >= 0x80)
+        entries = np.unique(np.searchsorted(self.words.tokens.stops, beyond_ascii))[::-1]
+        capitals = self.casing.capitals(self.words.tokens.select(entries).pack().decode())
+        return dict(zip(capitals.split("\0")[:-1], entries.tolist(), strict=True))
+
+    def _log_priors(self, entries: Ints, frequencies: Doubles, is_lower: Array) -> Doubles:
+        weights = np.where([is_lower, ~is_lower, np.ones_like(is_lower)], 1, _OTHER_CASE)
+        sums = np.array([np.bincount(entries, row, len(self) + 1) for row in weights * frequencies])
+        sums = np.maximum(sums, _LEAST_PROBABILITY)
+        log_priors: Doubles = np.log(sums / sums.sum(1, keepdims=True))
+        return log_priors
+
+    def _tokens(self, entries: Ints, ids: Ints, is_lower: Array) -> Ids:
+        """Choose the commonest token that has the case, or else the commonest of all."""
+        tokens = np.full((3, len(self) + 1), UNKNOWN, np.int32)
+        everything = np.ones_like(is_lower)
+        for cases, fits in (slice(3), everything), (LOWER_CASE, is_lower), (slice(1, 3), ~is_lower):
+            present, firsts = np.unique(entries[fits], return_index=True)
+            tokens[cases, present] = ids[fits][firsts]
+        return tokens
 
 
-def folded(word: str) -> str:
-    return word.lower().replace("’", "'")
-
-
-def _signatures(words: list[str]) -> Array:
-    """Half the bits mark a word's letters, and half its length. An edit flips at most two."""
-    codes = np.array(words, f"<U{_HALF}").view("<u4").reshape(-1, _HALF)  # Longer words are cut.
-    is_letter = (codes > 0).astype(np.uint64)
-    letters = np.bitwise_or.reduce(is_letter << (codes % _HALF), axis=1)
-    signatures: Array = letters | (((1 << is_letter.sum(1)) - 1) << _HALF)
-    return signatures
+def truth_of(values: Iterable[object]) -> Array:
+    return np.fromiter(map(bool, values), bool)

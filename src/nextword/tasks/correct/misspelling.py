@@ -1,101 +1,146 @@
 """The noisy channel: what it costs, in nats, to write one word for another.
 
 The costs are rough rules for alphabetic scripts. People double letters, swap neighbours and confuse
-letters that sound alike far more than they make other errors. The first letter is rarely wrong.
+letters that sound alike far more than they make other errors. The first letter is seldom wrong.
 """
 
 import functools
 import unicodedata
 from itertools import chain, combinations, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from nextword.core.arrays import Doubles, Ids, Ints, offsets_of
-from nextword.jit.kernels import helper, kernel
+from nextword.core.arrays import Doubles, Floats, Ids, Ints, offsets_of
+from nextword.jit.kernels import helper
+from nextword.text.hash_table import keys_of
+from nextword.text.tokens import Tokens
 
-_OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.5, 6.0, 7.5, 4.5
-_LIKELY, _AT_THE_START = 2.0, 2.5
-_VOWELS = frozenset("aeiouy")
+LONGEST_WORD = 30
+CHEAP_EDIT = 2.2
+"""No edit costs less than this."""
+
+_OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.7, 7.0, 7.7, 4.5
+_WRONG_ACCENT, _AT_THE_START = 3.5, 1.2
+_VOWELS = "aeiouy"
 _ALIKE = ["ck", "cs", "sz", "kq", "gj", "fv", "mn", "dt", "bp", "bd"]
 _KEYBOARD = "qwertyuiop", "asdfghjkl", "zxcvbnm"
-_ASCII, _APOSTROPHE = 128, ord("'")
-_VOWEL_BITS = sum(1 << (ord(vowel) - 64) for vowel in _VOWELS)
+# These are replaced in turn. NUL marks the start of a word, where no letter is silent.
+_SOUNDS = (
+    {"\0kn": "\0n", "\0wr": "\0r", "\0h": "\0H", "\0w": "\0W", "\0y": "\0Y"}
+    | {"\0" + vowel: "\0A" for vowel in "aeiou"}
+    | {"ph": "f", "th": "T", "tch": "C", "ch": "C", "sh": "S", "tio": "So", "ugh": "u", "igh": "i"}
+    | {"ce": "se", "ci": "si", "c": "k", "q": "k", "x": "ks", "z": "s"}
+)
+_SILENT = b"aeiouyhw'"
+_ASCII = 128
 
 
-def edit_costs(written: str, meant: list[str]) -> Doubles:
-    """Return the weighted Damerau edit distance from `written` to each word of `meant`."""
-    text, costs = "".join([written, *meant]), np.empty(len(meant))
-    offsets = offsets_of(np.array(list(map(len, [written, *meant]))))
-    bare = text if text.isascii() else "".join(unicodedata.normalize("NFD", c)[0] for c in text)
-    codes, bare_codes = (np.frombuffer(each.encode("utf-32-le"), "<i4") for each in (text, bare))
-    table = np.zeros((len(written) + 1, max(map(len, meant), default=0) + 1))
-    _align_each(codes, bare_codes, offsets, _replacements(), table, costs)
-    return costs
+class Letters(NamedTuple):
+    """Some words, letter by letter, as the kernels take them."""
+
+    codes: Ids
+    bare: Ids
+    """The letters without their accents."""
+    gaps: Floats
+    """The cost of adding each letter, in written words, or of omitting it, in words meant."""
+    offsets: Ints
+
+
+def letters_of(words: list[str], are_written: bool) -> Letters:
+    codes = np.frombuffer("".join(words).encode("utf-32-le"), "<i4").copy()
+    offsets = offsets_of(np.fromiter(map(len, words), np.int64))
+    bare, gaps = _bare_letters()[codes], _gap_costs(are_written)
+    costs = gaps.plain[np.minimum(bare, _ASCII)]
+    is_doubled = codes == np.roll(codes, 1)
+    is_doubled[offsets[:-1]] = False
+    lasts = offsets[1:] - 1
+    costs[lasts[codes[lasts] == ord("s")]] = gaps.final_s
+    costs[is_doubled] = gaps.doubled
+    costs[offsets[:-1]] += _AT_THE_START
+    return Letters(codes, bare, costs, offsets)
+
+
+def sounds_of(words: list[str]) -> Ints:
+    """Hash each word's consonants, as Soundex does. Words that sound alike tend to share them."""
+    text = b"\0" + Tokens.of(words).data
+    for spelling, sound in _SOUNDS.items():
+        text = text.replace(spelling.encode(), sound.encode())
+    letters = np.frombuffer(text, np.uint8)
+    undoubled = letters[1:][(letters[1:] != letters[:-1]) | (letters[1:] == 0)].tobytes()
+    return keys_of(Tokens.unpack(undoubled.translate(None, _SILENT)))
+
+
+class _GapCosts(NamedTuple):
+    plain: Floats
+    """The cost for each ASCII letter. The last item covers other letters."""
+    doubled: float
+    final_s: float
+    """A final s is more often an inflection than a slip."""
 
 
 @functools.cache
-def _replacements() -> Doubles:
+def _gap_costs(are_added: bool) -> _GapCosts:
+    usual = _ADDED if are_added else _OMITTED
+    plain = np.full(_ASCII + 1, usual, np.float32)
+    for letters, saving in (_VOWELS, 0.7), ("h", 1.2), ("'", 2.5):
+        plain[list(map(ord, letters))] -= saving
+    return _GapCosts(plain, 3.7, usual + 2.5) if are_added else _GapCosts(plain, 2.8, usual + 0.8)
+
+
+@functools.cache
+def _bare_letters() -> Ids:
+    """Map each character that a word may have to the same letter without its accent."""
+    return np.array([ord(unicodedata.normalize("NFD", chr(c))[0]) for c in range(0x3000)], np.int32)
+
+
+@functools.cache
+def replacement_costs() -> Doubles:
     """Return the ASCII substitution costs. The last row and column cover other letters."""
     costs = np.full((_ASCII + 1, _ASCII + 1), _REPLACED)
-    neighbours = (pair for row in _KEYBOARD for pair in pairwise(row))
-    for pairs, saving in (
-        (neighbours, _LIKELY / 2),
-        (chain(_ALIKE, combinations(_VOWELS, 2)), _LIKELY),
-    ):
+    beside = (pair for row in _KEYBOARD for pair in pairwise(row))
+    above = (
+        pair
+        for upper, lower in pairwise(_KEYBOARD)
+        for pair in chain(zip(upper, lower, strict=False), zip(upper[1:], lower, strict=False))
+    )
+    savings = (above, 0.8), (combinations(_VOWELS, 2), 1.5), (_ALIKE, 1.7), (beside, 2.0)
+    for pairs, saving in savings:
         for first, second in (map(ord, pair) for pair in pairs):
             costs[first, second] = costs[second, first] = _REPLACED - saving
     return costs
 
 
-@kernel
-def _align_each(
-    codes: Ids, bare: Ids, offsets: Ints, replacements: Doubles, table: Doubles, costs: Doubles
-) -> None:
-    """The first word is the written one. `bare` has the letters without their accents."""
-    written, bare_written = codes[: offsets[1]], bare[: offsets[1]]
-    for word in range(len(costs)):
-        start, stop = offsets[word + 1], offsets[word + 2]
-        costs[word] = _align(
-            written, bare_written, codes[start:stop], bare[start:stop], replacements, table
-        )
-
-
 @helper
-def _align(
-    written: Ids,
-    bare_written: Ids,
-    meant: Ids,
-    bare_meant: Ids,
-    replacements: Doubles,
-    costs: Doubles,
+def edit_cost(
+    written: Letters, word: int, meant: Letters, entry: int, replacements: Doubles, costs: Doubles
 ) -> float:
-    for column in range(len(meant)):
-        costs[0, column + 1] = costs[0, column] + _OMITTED + _gap_cost(meant, column)
-    for row in range(len(written)):
-        letter, bare, added = written[row], bare_written[row], _ADDED + _gap_cost(written, row)
+    """Return the weighted Damerau distance of two words. `costs` is the table of the alignment."""
+    top, left = written.offsets[word], meant.offsets[entry]
+    rows, columns = written.offsets[word + 1] - top, meant.offsets[entry + 1] - left
+    costs[0, 0] = 0
+    for column in range(columns):
+        costs[0, column + 1] = costs[0, column] + meant.gaps[left + column]
+    for row in range(rows):
+        letter, bare = written.codes[top + row], written.bare[top + row]
+        added = written.gaps[top + row]
         costs[row + 1, 0] = costs[row, 0] + added
-        for column in range(len(meant)):
-            wanted, other = meant[column], bare_meant[column]
+        for column in range(columns):
+            wanted, other = meant.codes[left + column], meant.bare[left + column]
             replaced = replacements[min(bare, _ASCII), min(other, _ASCII)]
-            if bare == other:  # The letters differ at most by an accent.
-                replaced = _REPLACED - 2 * _LIKELY
+            if bare == other:  # An accent that the writer took the trouble to add is rarely wrong.
+                replaced = _WRONG_ACCENT if wanted != other else _REPLACED
             replaced += _AT_THE_START * (column == 0)
             cost = min(
                 costs[row, column] + (letter != wanted) * replaced,
                 costs[row, column + 1] + added,
-                costs[row + 1, column] + _OMITTED + _gap_cost(meant, column),
+                costs[row + 1, column] + meant.gaps[left + column],
             )
-            if row and column and letter == meant[column - 1] and wanted == written[row - 1]:
+            is_inside = row > 0 and column > 0
+            if is_inside and (letter, wanted) == (
+                meant.codes[left + column - 1],
+                written.codes[top + row - 1],
+            ):
                 cost = min(cost, costs[row - 1, column - 1] + _SWAPPED)
             costs[row + 1, column + 1] = cost
-    return float(costs[len(written), len(meant)])
-
-
-@helper
-def _gap_cost(word: Ids, index: int) -> float:
-    """Return the adjustment to the cost of inserting or deleting this letter."""
-    letter = word[index]
-    if letter == _APOSTROPHE or (index and letter == word[index - 1]):
-        return -_LIKELY
-    is_vowel = 64 <= letter < _ASCII and ((_VOWEL_BITS >> (letter - 64)) & 1) == 1
-    return float(_AT_THE_START * (index == 0) - _LIKELY / 2 * is_vowel)
+    return float(costs[rows, columns])
