@@ -1,21 +1,24 @@
 import random
+import re
 
-import numpy as np
 import pytest
-from rapidfuzz.distance import OSA
 
 import nextword
 from nextword import NextwordError
-from nextword.tasks.correct.lexicon import MOST_CANDIDATES, WORD, Lexicon
-from nextword.tasks.correct.misspelling import edit_costs
-from nextword.text.vocabulary import Vocabulary
+from nextword.tasks.correct import corrector
 
 TEXT = [
     "We ate a piece of cake.",
     "They hope for peace and quiet.",
     "It is better than that, and then we left.",
     "Don't read the letter.",
+    "The government went to Paris.",
 ] * 200
+SLIPS = {
+    "We ate a peice of cake.": TEXT[0],
+    "They hope forpeace and quiet.": TEXT[1],
+    "The gov ernment went to Paris.": TEXT[4],
+}
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +34,11 @@ def english():
         ("It is better then that, and then we left.", "It is better than that, and then we left."),
         ("Dont read teh (leter).", "Don't read the (letter)."),
         ("Tehy hope", "They hope"),
+        ("Don’t raed the letter.", "Don’t read the letter."),
+        ("Theyhope for peace", "They hope for peace"),
+        ("The government went toParis.", "The government went to Paris."),
+        ("THE GOV ERNMENT WENTTO PAIRS.", "THE GOVERNMENT WENT TO PARIS."),
+        ("We ate\na peice of cake\0\ud800", "We ate\na piece of cake\0\ud800"),
     ],
 )
 def test_context_decides_and_the_rest_is_kept(english, written, meant):
@@ -40,55 +48,105 @@ def test_context_decides_and_the_rest_is_kept(english, written, meant):
 def test_what_is_not_prose_is_left_alone(english):
     lines = [
         "read teh@leter.org, http://teh/leter, teh_leter and 3teh",
+        "read --teh leter(x) `teh` #teh",
         "the letter的 你好 😀",
+        "他读teh信。",
         "Zzyzx!",
         "we're the lEter",
+        "read the le\u0301ter" + "\u0301" * 5000,
+        "the gov  ernment, gov\ternment, gov\nernment",
     ]
     assert nextword.correct(english, lines) == lines
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+@pytest.mark.parametrize(
+    ("corpus", "written", "meant"),
+    [
+        ("bu içecek ve ışık çok iyi", "İçeck ve ışık", "İçecek ve ışık"),
+        ("bu içecek ve ışık çok iyi", "BU İÇECK VE IŞK ÇOK İYİ", "BU İÇECEK VE IŞIK ÇOK İYİ"),
+        ("bu içecek ve ışık çok iyi", "Işk çok iyi", "Işık çok iyi"),
+        ("İstanbul ve Irak sıcak", "İstanbl ve Irak sıcak", "İstanbul ve Irak sıcak"),
+        ("die große Straße ist leer", "die große Strße ist", "die große Straße ist"),
+        ("die große Straße ist leer", "DIE GROSSE STRASSE ITS LEER", "DIE GROSSE STRASSE IST LEER"),
+        ("ο δρόμος είναι μεγάλος", "Ο ΔΡΟΜΟΣ ΕΙΝΑΙ ΜΕΓΛΟΣ", "Ο ΔΡΟΜΟΣ ΕΙΝΑΙ ΜΕΓΑΛΟΣ"),
+        ("ο δρόμος είναι μεγάλος", "Δρόμς ειναι μεγάλος", "Δρόμος είναι μεγάλος"),
+        ("мы едем в Москву завтра", "МЫ ЕДЕМ в Моксву", "МЫ ЕДЕМ в Москву"),
+    ],
+)
+def test_case_is_kept_in_any_alphabet(corpus, written, meant, lowercase):
+    model = nextword.train_ngram(lines=[corpus] * 50, order=3, lowercase=lowercase)
+    assert nextword.correct(model, [written, meant]) == [meant, meant]
+
+
+def test_any_model_of_words_will_do(english, tmp_path):
+    bare = [re.sub("[.,]", "", line) for line in TEXT]
+    english.save(tmp_path / "model.arpa")
+    models = [
+        nextword.load(tmp_path / "model.arpa"),
+        nextword.train_ngram(lines=bare, tokenizer="whitespace", lowercase=True),
+        nextword.train_ngram(lines=map(str.upper, bare), tokenizer="whitespace"),
+        nextword.Mixture([english, nextword.train_ngram(lines=["We ate bread."] * 9)]),
+    ]
+    for model in models:
+        assert nextword.correct(model, [*SLIPS, *TEXT[:5]]) == [*SLIPS.values(), *TEXT[:5]]
+
+
+def test_a_model_without_such_words_changes_nothing():
+    model = nextword.train_ngram(lines=["我们 喜欢 读书 。"] * 9)
+    assert nextword.correct(model, ["我门喜欢读书。", "teh"]) == ["我门喜欢读书。", "teh"]
 
 
 def test_options(english, caplog):
     line = ["It is better then taht"]
     assert nextword.correct(english, line, real_words=False) == ["It is better then that"]
     assert nextword.correct(english, line, caution=99) == line
-    assert nextword.Corrector(english).changes(["read teh letter"]) == [[(5, 8, "teh", "the")]]
+    changes = nextword.Corrector(english).changes(["read teh letter", "wentto", "the gov ernment"])
+    assert changes == [
+        [(5, 8, "teh", "the")],
+        [(0, 6, "wentto", "went to")],
+        [(4, 15, "gov ernment", "government")],
+    ]
     nextword.correct(english, ["ganz andere Wörter"])
     assert "Most of these words are unknown" in caplog.text
 
 
-def slip_cost(written, meant):
-    return edit_costs(written, [meant])[0]
+def test_a_slip_is_corrected_however_often_it_recurs(english):
+    assert nextword.correct(english, [*SLIPS] * 500) == [*SLIPS.values()] * 500
 
 
-def test_likely_slips_cost_less():
-    assert slip_cost("word", "word") == 0
-    assert (
-        slip_cost("leter", "letter") < slip_cost("lettr", "letter") < slip_cost("etter", "letter")
-    )
-    assert slip_cost("teh", "the") < slip_cost("txe", "the")
-    same, doubled, inner, first = edit_costs("leter", ["leter", "letter", "letger", "bleter"])
-    assert 0 == same < doubled < inner < first
-    swapped, replaced = edit_costs("teh", ["the", "txh"])
-    assert swapped < replaced
-    accented, other = edit_costs("cafe", ["café", "cafx"])
-    assert accented < other
+def test_a_long_line_is_corrected_in_pieces(english, monkeypatch):
+    monkeypatch.setattr(corrector, "_BATCH_CHARACTERS", 5000)
+    written, meant = (" ".join([*texts] * 200 + ["x" * 9000]) for texts in (SLIPS, SLIPS.values()))
+    assert nextword.correct(english, [written * 2]) == [meant * 2]
 
 
-def test_no_near_word_is_overlooked():
-    rng = random.Random(0)
-    spelled = ("".join(rng.choices("aáb'cя", k=rng.randint(1, 9))) for _ in range(400))
-    words = [word for word in dict.fromkeys(spelled) if WORD.fullmatch(word)]
-    known = words[:150]
-    lexicon = Lexicon(Vocabulary.of(known), np.ones(len(known), np.float32))
-    compared = 0
-    for word in words:
-        reach = 1 + (len(word) >= 5) if word in known else 2 + (len(word) >= 7)
-        near = {other for other in known if 0 < OSA.distance(word, other) <= reach}
-        found = set(lexicon.candidates(word).words)
-        assert found <= near
-        assert len(found) == min(len(near), MOST_CANDIDATES)
-        compared += 0 < len(near) < MOST_CANDIDATES
-    assert compared > 50
+def test_changes_fit_their_lines_and_do_not_depend_on_batches(english):
+    rng, speller = random.Random(0), nextword.Corrector(english, caution=-2)
+
+    def spoiled(line):
+        for _ in range(rng.randrange(5)):
+            at = rng.randrange(len(line))
+            line = line[:at] + rng.choice(["", *" eé’-\t\r\n3的İ"]) + line[at + rng.randrange(2) :]
+        return line
+
+    lines = [spoiled(rng.choice(TEXT)) for _ in range(1200)]
+    changes = speller.changes(lines)
+    assert sum(map(len, changes)) > 300
+    for line, made in zip(lines, changes, strict=True):
+        bounds = [bound for change in made for bound in change[:2]]
+        assert bounds == sorted(bounds)
+        assert all(line[start:stop] == written != meant for start, stop, written, meant in made)
+    cuts = [0, *sorted(rng.sample(range(1200), 40)), 1200]
+    streamed = speller.stream(map(lines.__getitem__, map(slice, cuts, cuts[1:])))
+    assert [made for _, batch in streamed for made in batch] == changes
+    assert speller.changes(lines[:100]) == changes[:100]
+
+
+def test_a_small_model_leaves_other_prose_alone(data):
+    model = nextword.train_ngram(data / "zh-en/train.en")
+    lines = (data / "multi30k/test_2016_flickr.en").read_text("utf-8").splitlines()
+    assert sum(map(bool, nextword.Corrector(model).changes(lines))) < 0.03 * len(lines)
 
 
 def test_mistakes_are_refused(english):

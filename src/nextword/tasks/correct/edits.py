@@ -18,13 +18,15 @@ from nextword.tasks.correct.lexicon import (
 )
 from nextword.tasks.correct.new_words import NewWordScores
 from nextword.tasks.correct.passage import EMPTY, Passage, ranges
-from nextword.tasks.correct.search import CandidateSearch
+from nextword.tasks.correct.search import MOST_WORDS, CandidateSearch, SearchLimits
 from nextword.text.tokens import Tokens
 
 REPLACE, SPLIT, JOIN = range(3)
 
 # A candidate's probability, times that of its edits, may be this many nats below the word's own.
 _KNOWN_WORD_REACH, _NEW_WORD_REACH = 8.0, 7.0
+_KNOWN_WORD_COST, _NEW_WORD_COST = 11.5, 18.0  # A misspelling costs less than this.
+_KNOWN_WORD_DEPTH = 30_000  # A known word is replaced only by one of this many commonest words.
 
 
 @dataclass(frozen=True)
@@ -86,18 +88,26 @@ class Proposer:
         is_free = is_free & (~spellings.is_mixed & (spellings.lengths > 1))[passage.spelling]
         (words,) = np.nonzero(is_free)
         searched, rows = np.unique(passage.spelling[words], return_inverse=True)
-        entries, lengths = spellings.entries[searched], spellings.lengths[searched]
-        least_if_known = self._lexicon.log_priors[ANY_CASE, entries] - _KNOWN_WORD_REACH
-        least_if_new = as_new.by_either[searched] + np.log(as_new.rate) - _NEW_WORD_REACH
-        near = self._search.near(
-            [spellings.folded[index] for index in searched.tolist()],
-            np.where(entries == NEW, 2 + (lengths >= 7), 1 + (lengths >= 4)),
-            np.where(entries == NEW, least_if_new, least_if_known),
+        limits = self._limits(
+            spellings.entries[searched],
+            spellings.lengths[searched],
+            as_new.by_either[searched] + np.log(as_new.rate),
         )
+        near = self._search.near([spellings.folded[index] for index in searched.tolist()], limits)
         which, ranks = np.nonzero((near.entries != NEW)[rows])
         found = rows[which], ranks
         edits = self._edits(passage, REPLACE, words[which], near.entries[found])
         return replace(edits, costs=near.costs[found], sounds_alike=near.sounds_alike[found])
+
+    def _limits(self, entries: Ids, lengths: Ints, as_new: Doubles) -> SearchLimits:
+        """Search less for a known word, which is likely to be right, than for a new one."""
+        is_new, as_known = entries == NEW, self._lexicon.log_priors[ANY_CASE, entries]
+        return SearchLimits(
+            depths=np.where(is_new, MOST_WORDS, _KNOWN_WORD_DEPTH),
+            most_edits=np.where(is_new, 2 + (lengths >= 7), 1 + (lengths >= 4)),
+            most_costs=np.where(is_new, _NEW_WORD_COST, _KNOWN_WORD_COST),
+            least_scores=np.where(is_new, as_new - _NEW_WORD_REACH, as_known - _KNOWN_WORD_REACH),
+        )
 
     def _splits(self, passage: Passage, cuts: Cuts, is_free: Array) -> Edits:
         spellings, lexicon = passage.spellings, self._lexicon

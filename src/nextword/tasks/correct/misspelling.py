@@ -17,8 +17,8 @@ from nextword.text.hash_table import keys_of
 from nextword.text.tokens import Tokens
 
 LONGEST_WORD = 30
-CHEAP_EDIT = 2.2
-"""No edit costs less than this."""
+CHEAPEST_EDIT, CHEAPEST_NEW_LETTER = 2.2, 3.7
+"""The least that it costs to make any edit, and to write a letter that the word lacks."""
 
 _OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.7, 7.0, 7.7, 4.5
 _WRONG_ACCENT, _AT_THE_START = 3.5, 1.2
@@ -113,18 +113,27 @@ def replacement_costs() -> Doubles:
 
 @helper
 def edit_cost(
-    written: Letters, word: int, meant: Letters, entry: int, replacements: Doubles, costs: Doubles
+    written: Letters,
+    word: int,
+    meant: Letters,
+    entry: int,
+    replacements: Doubles,
+    costs: Doubles,
+    budget: float,
 ) -> float:
-    """Return the weighted Damerau distance of two words. `costs` is the table of the alignment."""
+    """Return the weighted Damerau distance of two words, or `budget` once it must exceed that.
+
+    `costs` is the table of the alignment.
+    """
     top, left = written.offsets[word], meant.offsets[entry]
     rows, columns = written.offsets[word + 1] - top, meant.offsets[entry + 1] - left
-    costs[0, 0] = 0
+    costs[0, 0] = least_above = 0.0
     for column in range(columns):
         costs[0, column + 1] = costs[0, column] + meant.gaps[left + column]
     for row in range(rows):
         letter, bare = written.codes[top + row], written.bare[top + row]
         added = written.gaps[top + row]
-        costs[row + 1, 0] = costs[row, 0] + added
+        costs[row + 1, 0] = least = costs[row, 0] + added
         for column in range(columns):
             wanted, other = meant.codes[left + column], meant.bare[left + column]
             replaced = replacements[min(bare, _ASCII), min(other, _ASCII)]
@@ -142,5 +151,8 @@ def edit_cost(
                 written.codes[top + row - 1],
             ):
                 cost = min(cost, costs[row - 1, column - 1] + _SWAPPED)
-            costs[row + 1, column + 1] = cost
+            costs[row + 1, column + 1], least = cost, min(least, cost)
+        if min(least, least_above + _SWAPPED) >= budget:
+            return budget
+        least_above = least
     return float(costs[rows, columns])

@@ -6,11 +6,12 @@ import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Ids, Ints
 from nextword.core.parallel import for_each, slices
-from nextword.jit.intrinsics import count_ones
+from nextword.jit.intrinsics import count_ones, signed, stack_array, unsigned
 from nextword.jit.kernels import helper, kernel
 from nextword.tasks.correct.lexicon import ANY_CASE, NEW, Lexicon
 from nextword.tasks.correct.misspelling import (
-    CHEAP_EDIT,
+    CHEAPEST_EDIT,
+    CHEAPEST_NEW_LETTER,
     Letters,
     edit_cost,
     letters_of,
@@ -19,8 +20,20 @@ from nextword.tasks.correct.misspelling import (
 )
 
 MOST_CANDIDATES = 12
-_MOST_WORDS, _WORDS_PER_CALL = 150_000, 128
-_BEAM = 9.0  # A candidate is dropped if it scores this much less than the best.
+MOST_WORDS = 150_000
+_WORDS_PER_CALL, _BLOCK = 128, 256
+BEAM = 7.5  # A candidate is dropped if it scores this much less than the best.
+
+
+class SearchLimits(NamedTuple):
+    """How far to search for each word."""
+
+    depths: Ints
+    """Only this many of the most frequent words are tried."""
+    most_edits: Ints
+    """Words that clearly need more edits are skipped."""
+    most_costs: Doubles
+    least_scores: Doubles
 
 
 class NearWords(NamedTuple):
@@ -41,26 +54,24 @@ class _WordList(NamedTuple):
 
 class CandidateSearch:
     def __init__(self, lexicon: Lexicon) -> None:
-        self._known = _word_list(lexicon.most_frequent(_MOST_WORDS), are_written=False)
+        self._known = _word_list(lexicon.most_frequent(MOST_WORDS), are_written=False)
         self._log_priors = lexicon.log_priors[ANY_CASE]
 
-    def near(self, words: list[str], most_edits: Ints, least_scores: Doubles) -> NearWords:
-        """Find the best candidates that are within `most_edits` and score above `least_scores`."""
+    def near(self, words: list[str], limits: SearchLimits) -> NearWords:
+        """Find each word's best candidates within its limits."""
         written, shape = _word_list(words, are_written=True), (len(words), MOST_CANDIDATES)
-        scores = np.repeat(least_scores, MOST_CANDIDATES).reshape(shape)
-        found = NearWords(
-            np.full(shape, NEW, np.int32), np.zeros(shape), scores, np.empty(shape, bool)
-        )
-        longest = max(map(len, words), default=0)
+        scores = np.repeat(limits.least_scores, MOST_CANDIDATES).reshape(shape)
+        entries = np.full(shape, NEW, np.int32)
+        found = NearWords(entries, np.zeros(shape), scores, np.empty(shape, bool))
+        side = 1 + max(map(len, words), default=0) + limits.most_edits.max(initial=0)
 
         def search(part: slice) -> None:
-            table = np.empty((longest + 1, longest + 1 + most_edits.max()))
-            tables = self._known, self._log_priors, replacement_costs(), table
-            _search(written, part.start, part.stop, most_edits, *tables, found)
+            tables = self._known, self._log_priors, replacement_costs(), np.empty((side, side))
+            _search(written, part.start, part.stop, limits, *tables, found)
 
         for_each(search, slices(len(words), _WORDS_PER_CALL), None)
-        found.entries[found.scores < found.scores[:, :1] - _BEAM] = NEW
-        found.sounds_alike[:] = written.sounds[:, None] == self._known.sounds[found.entries]
+        entries[scores < scores[:, :1] - BEAM] = NEW
+        found.sounds_alike[:] = written.sounds[:, None] == self._known.sounds[entries]
         return found
 
 
@@ -76,7 +87,7 @@ def _sign(letters: Letters, signatures: Ints) -> None:
     for word in range(len(signatures)):
         signature = 0
         for position in range(letters.offsets[word], letters.offsets[word + 1]):
-            bit = 1 << (letters.codes[position] & 31)
+            bit = 1 << (letters.bare[position] & 31)
             signature |= bit | ((signature & bit) << 32)
         signatures[word] = signature
 
@@ -86,7 +97,7 @@ def _search(
     written: _WordList,
     start: int,
     stop: int,
-    most_edits: Ints,
+    limits: SearchLimits,
     known: _WordList,
     log_priors: Doubles,
     replacements: Doubles,
@@ -94,26 +105,42 @@ def _search(
     found: NearWords,
 ) -> None:
     """Try the known words from the most frequent down, until no rarer one can score enough."""
-    offsets = known.letters.offsets
+    alike, offsets = stack_array(_BLOCK, np.int64), known.letters.offsets
     for word in range(start, stop):
-        signature, reach = written.signatures[word], most_edits[word]
+        signature, reach = written.signatures[word], limits.most_edits[word]
         length = written.letters.offsets[word + 1] - written.letters.offsets[word]
-        least = found.scores[word, -1]
-        for entry in range(len(known.signatures)):
-            if log_priors[entry] - CHEAP_EDIT <= least:
+        least, last = found.scores[word, -1], min(limits.depths[word], len(known.signatures))
+        for first in range(0, last, _BLOCK):
+            if log_priors[first] - CHEAPEST_EDIT <= least:
                 break
-            # An edit adds at most one bit to a signature, and removes at most one.
-            other = known.signatures[entry]
-            edits = max(count_ones(signature & ~other), count_ones(other & ~signature))
-            if edits > reach:
-                continue
-            edits = max(edits, abs(offsets[entry + 1] - offsets[entry] - length))
-            if edits > reach or log_priors[entry] - edits * CHEAP_EDIT <= least:
-                continue
-            cost = edit_cost(written.letters, word, known.letters, entry, replacements, table)
-            if cost > 0 and log_priors[entry] - cost > least:
-                _insert(found, word, entry, cost, log_priors[entry] - cost)
-                least = max(found.scores[word, -1], found.scores[word, 0] - _BEAM)
+            block = known.signatures[first : min(first + _BLOCK, last)]
+            for entry in alike[: _find_alike(signature, reach, block, first, alike)]:
+                budget = min(log_priors[entry] - least, limits.most_costs[word])
+                extra = count_ones(signature & ~known.signatures[entry])
+                growth = offsets[entry + 1] - offsets[entry] - length
+                missing = max(count_ones(known.signatures[entry] & ~signature) - extra, 0)
+                lower_bound = extra * CHEAPEST_NEW_LETTER + missing * CHEAPEST_EDIT
+                if abs(growth) > reach or lower_bound >= budget:
+                    continue
+                cost = edit_cost(
+                    written.letters, word, known.letters, entry, replacements, table, budget
+                )
+                if 0 < cost < budget:
+                    _insert(found, word, entry, cost, log_priors[entry] - cost)
+                    least = max(found.scores[word, -1], found.scores[word, 0] - BEAM)
+
+
+@helper
+def _find_alike(signature: int, reach: int, others: Ints, first: int, alike: Ints) -> int:
+    """List the signatures within reach. An edit sets at most one bit, and clears at most one."""
+    count = signed(0)
+    for index in range(len(others)):
+        other = others[index]
+        if count_ones(signature ^ other) <= 2 * reach:
+            alike[unsigned(count)] = first + index
+            extra, missing = count_ones(signature & ~other), count_ones(other & ~signature)
+            count += (extra <= reach) & (missing <= reach)
+    return count
 
 
 @helper
