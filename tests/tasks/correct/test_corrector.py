@@ -34,6 +34,7 @@ def english():
         ("It is better then that, and then we left.", "It is better than that, and then we left."),
         ("Dont read teh (leter).", "Don't read the (letter)."),
         ("Tehy hope", "They hope"),
+        ("They hope for peace (和平) and queit.", "They hope for peace (和平) and quiet."),
         ("Don’t raed the letter.", "Don’t read the letter."),
         ("Theyhope for peace", "They hope for peace"),
         ("The government went toParis.", "The government went to Paris."),
@@ -51,6 +52,7 @@ def test_what_is_not_prose_is_left_alone(english):
         "read --teh leter(x) `teh` #teh",
         "the letter的 你好 😀",
         "他读teh信。",
+        "他读了 teh leter 这封信。",
         "Zzyzx!",
         "we're the lEter",
         "read the le\u0301ter" + "\u0301" * 5000,
@@ -90,6 +92,11 @@ def test_any_model_of_words_will_do(english, tmp_path):
     ]
     for model in models:
         assert nextword.correct(model, [*SLIPS, *TEXT[:5]]) == [*SLIPS.values(), *TEXT[:5]]
+
+
+def test_a_neural_model_will_do():
+    model = nextword.train_rnn(lines=TEXT, epochs=2, seed=0)
+    assert nextword.correct(model, [*SLIPS, *TEXT[:5]]) == [*SLIPS.values(), *TEXT[:5]]
 
 
 def test_a_model_without_such_words_changes_nothing():

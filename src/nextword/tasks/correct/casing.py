@@ -1,10 +1,13 @@
 """Comparing words without their case, and giving a correction the case of the written word."""
 
 from dataclasses import dataclass
-from os.path import commonprefix
 
 _WITHOUT_GREEK_ACCENTS = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ", "\u0301")
-_DOT_ABOVE = "\u0307"
+
+
+def without_extra_dots(text: str) -> str:
+    """Remove the combining dot that `str.lower` adds when it turns İ into i."""
+    return text.replace("i\u0307", "i")
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Casing:
     def folded(self, text: str) -> str:
         """Return the text in lower case, with straight apostrophes."""
         text = text.replace("I", "ı") if self.is_turkic else text
-        return text.lower().replace("i" + _DOT_ABOVE, "i").replace("’", "'")
+        return without_extra_dots(text.lower()).replace("’", "'")
 
     def capitals(self, text: str) -> str:
         """Return the text in upper case, in which Greek has no accents and ß is SS."""
@@ -30,8 +33,8 @@ class Casing:
             return self.capitals(word).replace("SS", "ẞ" if "ẞ" in written else "SS")
         if not written[0].isupper():
             return word
-        kept = len(commonprefix([self.folded(written), word]))
-        return written[:kept] + word[kept:] if kept else self._dotted(word[0]).title() + word[1:]
+        is_same = self.folded(written[0]) == word[0] or (written[0], word[0]) == ("I", "i")
+        return (written[0] if is_same else self._dotted(word[0]).title()) + word[1:]
 
     def _dotted(self, text: str) -> str:
         return text.replace("i", "İ") if self.is_turkic else text

@@ -65,7 +65,8 @@ class RecentText:
         counts = self._pairs.count(_pair_keys(before, keys), starts, places - 1)
         is_last = places + 1 == self._stops[words]
         following = self._pairs.count(_pair_keys(keys, after), starts, places - 1) * ~is_last
-        return np.sign(counts) + np.sign(following)
+        seen: Ints = np.sign(counts) + np.sign(following)
+        return seen
 
     def _rates(self, flags: Array, prior: float, weight: float) -> Doubles:
         sums, starts = offsets_of(flags), np.maximum(self._stops - _RATE_WORDS, self._starts)

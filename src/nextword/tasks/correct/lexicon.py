@@ -9,7 +9,7 @@ import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Ids, Ints, offsets_of
 from nextword.lm.model import LanguageModel
-from nextword.tasks.correct.casing import Casing
+from nextword.tasks.correct.casing import Casing, without_extra_dots
 from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import UNKNOWN, Vocabulary
@@ -65,18 +65,18 @@ class Lexicon:
         """Each token's log-probability without context, together with its other cases."""
         self.token_log_priors[UNKNOWN] = model.log_prob_next(state, UNKNOWN)
 
-        strings = np.array(list(model.vocabulary), object)
+        strings = without_extra_dots(model.vocabulary.tokens.data.decode()).split("\0")[:-1]
         ids = np.flatnonzero(truth_of(map(re.compile(WORD).fullmatch, strings)))
         ids = ids[np.argsort(-frequencies[ids], kind="stable")]
         text = model.vocabulary.tokens.select(ids).pack().decode()
         self.casing = Casing(text.count("ı") > _TURKIC_SHARE * len(ids))
         folded = Tokens.unpack(self.casing.folded(text).encode())
-        entries, firsts = TokenTable(len(ids)).add(keys_of(folded))
-        totals = np.bincount(entries, frequencies[ids])
-        self.token_log_priors[ids] = np.log(totals[entries])
+        groups, firsts = TokenTable(len(ids)).add(keys_of(folded))
+        totals = np.bincount(groups, frequencies[ids])
+        self.token_log_priors[ids] = np.log(totals[groups])
         ranking = np.argsort(-totals, kind="stable")
         self.words = Vocabulary(folded.select(firsts[ranking]).pack())
-        entries = np.argsort(ranking)[entries]
+        entries = np.argsort(ranking)[groups]
 
         is_lower = truth_of(map(str.islower, strings))[ids]
         self.log_priors = self._log_priors(entries, frequencies[ids], is_lower)

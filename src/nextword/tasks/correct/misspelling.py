@@ -22,6 +22,7 @@ CHEAPEST_EDIT, CHEAPEST_NEW_LETTER = 2.2, 3.7
 
 _OMITTED, _ADDED, _REPLACED, _SWAPPED = 4.7, 7.0, 7.7, 4.5
 _WRONG_ACCENT, _AT_THE_START = 3.5, 1.2
+_NEEDLESS_ACCENT = 2.5  # An accent that the writer took the trouble to add is rarely wrong.
 _VOWELS = "aeiouy"
 _ALIKE = ["ck", "cs", "sz", "kq", "gj", "fv", "mn", "dt", "bp", "bd"]
 _KEYBOARD = "qwertyuiop", "asdfghjkl", "zxcvbnm"
@@ -56,6 +57,7 @@ def letters_of(words: list[str], are_written: bool) -> Letters:
     is_doubled[offsets[:-1]] = False
     lasts = offsets[1:] - 1
     costs[lasts[codes[lasts] == ord("s")]] = gaps.final_s
+    costs[codes != bare] += _NEEDLESS_ACCENT * are_written
     costs[is_doubled] = gaps.doubled
     costs[offsets[:-1]] += _AT_THE_START
     return Letters(codes, bare, costs, offsets)
@@ -137,8 +139,9 @@ def edit_cost(
         for column in range(columns):
             wanted, other = meant.codes[left + column], meant.bare[left + column]
             replaced = replacements[min(bare, _ASCII), min(other, _ASCII)]
-            if bare == other:  # An accent that the writer took the trouble to add is rarely wrong.
+            if bare == other:
                 replaced = _WRONG_ACCENT if wanted != other else _REPLACED
+            replaced += _NEEDLESS_ACCENT * (letter != bare and wanted == other)
             replaced += _AT_THE_START * (column == 0)
             cost = min(
                 costs[row, column] + (letter != wanted) * replaced,

@@ -64,4 +64,5 @@ class _Affixes:
         self._shares = np.append(np.bincount(ids) - 1, 0) / word_count  # One use may be chance.
 
     def shares(self, affixes: Tokens) -> Doubles:
-        return self._shares[self._table.look_up(keys_of(affixes), -1)]
+        shares: Doubles = self._shares[self._table.look_up(keys_of(affixes), -1)]
+        return shares

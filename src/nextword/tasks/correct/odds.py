@@ -3,7 +3,7 @@
 A pure noisy channel would add the log-probabilities with weights of 1 and -1. It does harm, because
 every model is too sure of itself on text unlike its corpus. So the weights come from logistic
 regression, with large and small models, on the texts of `benchmarks.spelling --tuning`. Those of
-the bias, of sounds and of the rate of slips are then adjusted to balance harm against repair.
+the bias, sounds, extreme context and the rate of slips are adjusted to balance harm and repair.
 """
 
 import math
@@ -25,15 +25,15 @@ Evidence = dict[str, Array]
 # and join two words.
 # fmt: off
 WEIGHTS = {
-    "bias":               ( 1.60,  8.60, -2.50,  8.00, -1.40),
+    "bias":               ( 1.50,  8.50, -2.50,  8.00, -1.40),
     # The edit
     "prior of meant":     ( 0.74,  0.70,  1.23,  0.71,  1.04),
     "commoner half":      ( 0.00,  0.00,  0.00,  0.49,  0.00),
     "misspelling cost":   (-0.83, -0.73,  0.00,  0.00,  0.00),
     "sounds alike":       ( 0.30,  0.40,  0.00,  0.00,  0.00),
-    "common homophones":  ( 0.30,  0.00,  0.00,  0.00,  0.00),
+    "common homophones":  ( 0.40,  0.00,  0.00,  0.00,  0.00),
     "context":            ( 0.77,  0.54,  0.78,  0.57,  0.44),
-    "extreme context":    (-0.39, -0.20,  0.00,  0.00,  0.00),
+    "extreme context":    (-0.22, -0.20,  0.00,  0.00,  0.00),
     # The chance that the written word is right
     "prior of written":   (-0.54,  0.00, -1.07,  0.00, -0.56),
     "very rare":          ( 0.56,  0.00,  0.46,  0.00,  0.00),

@@ -31,6 +31,8 @@ _NOT_PROSE = re.compile(
     rf"(?<!\S)(?:/|--\w|[-.]\w|\S*?(?:[\d_@#$%&\\<>=`{{}}\ufffd{_MARKS}{_CHINESE}]"
     rf"|://|\w\.[a-z]|\w[(\[]|/[^/\s]*/|[^\W\d_]{{{LONGEST_WORD + 1}}}))\S*"
 )
+_CHINESE_CHARACTER = re.compile(f"[{_CHINESE}]")
+_MASK = "0"  # This hides text that must not change, and keeps the positions of the rest.
 _WORD = re.compile(f"({WORD})")
 _BEFORE_SENTENCE = re.compile(r"[\n.!?:\"“„«]")
 _HYPHENS, _QUOTES = tuple("-‐‑"), tuple("\"'“”„‘’«»*()[]")
@@ -70,7 +72,8 @@ class Passage:
         lines = [line.replace("\n", "\t") for line in lines]
         self.text = "\n".join(["", *lines, ""])
         self.line_starts = offsets_of(np.fromiter(map(len, lines), np.int64) + 1) + 1
-        masked = _NOT_PROSE.sub(lambda run: "0" * len(run[0]), self.text)
+        prose = "\n".join(["", *map(_masked_if_chinese, lines), ""])
+        masked = _NOT_PROSE.sub(lambda run: _MASK * len(run[0]), prose)
         parts = _WORD.split(masked)
         bounds = offsets_of(np.fromiter(map(len, parts), np.int64))
         self.starts, self.stops = bounds[1:-1:2], bounds[2::2]
@@ -113,6 +116,12 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     """Concatenate the ranges that have these starts and sizes."""
     offsets = offsets_of(sizes)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+
+
+def _masked_if_chinese(line: str) -> str:
+    """Hide a line that is mostly Chinese, whose few other words are names and quotations."""
+    is_chinese = not line.isascii() and len(_CHINESE_CHARACTER.findall(line)) > line.count(" ") / 2
+    return _MASK * len(line) if is_chinese else line
 
 
 def _numbered(strings: Iterable[str]) -> tuple[list[str], Ints]:
