@@ -8,7 +8,7 @@ from nextword.tasks.correct import odds
 from nextword.tasks.correct.context import ContextScorer
 from nextword.tasks.correct.edits import Edits, Proposer
 from nextword.tasks.correct.history import RecentText, Remembered
-from nextword.tasks.correct.lexicon import NEW, Cuts, Lexicon
+from nextword.tasks.correct.lexicon import NEW, Lexicon, WordCuts
 from nextword.tasks.correct.new_words import NewWordModel
 from nextword.tasks.correct.options import CorrectOptions
 from nextword.tasks.correct.passage import EMPTY, Passage
@@ -29,7 +29,7 @@ class Editor:
     def edit(self, passage: Passage, earlier: Remembered | None) -> tuple[Edits, Remembered]:
         """Return the edits to make, in order, and what the next passage needs to know."""
         lexicon, caution = self._lexicon, self._options.caution
-        cuts = Cuts.of(passage.spellings.folded)
+        cuts = WordCuts.of(passage.spellings.folded)
         as_new = self._new_words.score(passage.spellings.folded, cuts)
         edits = self._proposer.propose(passage, cuts, as_new, self._options.real_words)
         alone = odds.log_odds(passage, edits, odds.word_evidence(lexicon, passage, edits, as_new))

@@ -12,8 +12,8 @@ from nextword.tasks.correct.lexicon import (
     CAPITALISED,
     LOWER_CASE,
     NEW,
-    Cuts,
     Lexicon,
+    WordCuts,
     truth_of,
 )
 from nextword.tasks.correct.new_words import NewWordScores
@@ -71,7 +71,7 @@ class Proposer:
         self._lexicon, self._search = lexicon, CandidateSearch(lexicon)
 
     def propose(
-        self, passage: Passage, cuts: Cuts, as_new: NewWordScores, real_words: bool
+        self, passage: Passage, cuts: WordCuts, as_new: NewWordScores, real_words: bool
     ) -> Edits:
         """`cuts` and `as_new` describe the passage's spellings."""
         spellings, is_known = passage.spellings, passage.entries != NEW
@@ -109,7 +109,7 @@ class Proposer:
             least_scores=np.where(is_new, as_new - _NEW_WORD_REACH, as_known - _KNOWN_WORD_REACH),
         )
 
-    def _splits(self, passage: Passage, cuts: Cuts, is_free: Array) -> Edits:
+    def _splits(self, passage: Passage, cuts: WordCuts, is_free: Array) -> Edits:
         spellings, lexicon = passage.spellings, self._lexicon
         heads, tails = lexicon.find(cuts.heads), lexicon.find(cuts.tails)
         (valid,) = np.nonzero((heads != NEW) & (tails != NEW))

@@ -27,7 +27,7 @@ _TURKIC_SHARE = 0.02  # A language is Turkic if this share of its words has a do
 _LEAST_PROBABILITY = 1e-12
 
 
-class Cuts(NamedTuple):
+class WordCuts(NamedTuple):
     """Every way to cut some words in two."""
 
     words: Ints
@@ -38,7 +38,7 @@ class Cuts(NamedTuple):
     tails: Tokens
 
     @classmethod
-    def of(cls, words: list[str]) -> "Cuts":
+    def of(cls, words: list[str]) -> "WordCuts":
         whole = Tokens.of(words)
         content = np.frombuffer(whole.data, np.uint8)
         starts_letter = ((content & 0xC0) != 0x80) & (content != 0)

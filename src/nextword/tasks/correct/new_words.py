@@ -6,7 +6,7 @@ import numpy as np
 
 from nextword.core.arrays import Array, Doubles
 from nextword.ngram.estimate.train import train_ngram
-from nextword.tasks.correct.lexicon import NEW, Cuts, Lexicon
+from nextword.tasks.correct.lexicon import NEW, Lexicon, WordCuts
 from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokens import Tokens
 
@@ -35,11 +35,11 @@ class NewWordModel:
         self._characters = train_ngram(
             lines=words, tokenizer="chars", order=_ORDER, smoothing="absolute", discount=_DISCOUNT
         )
-        cuts = Cuts.of(words)
+        cuts = WordCuts.of(words)
         self._prefixes = _Affixes(cuts.heads.select(self._is_stem(cuts.tails)), len(words))
         self._suffixes = _Affixes(cuts.tails.select(self._is_stem(cuts.heads)), len(words))
 
-    def score(self, words: list[str], cuts: Cuts) -> NewWordScores:
+    def score(self, words: list[str], cuts: WordCuts) -> NewWordScores:
         size = len(self._lexicon)
         by_characters = self._characters.log_probs(words, threads=1)
         shares = self._prefixes.shares(cuts.heads) * self._is_stem(cuts.tails)

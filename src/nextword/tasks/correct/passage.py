@@ -41,7 +41,7 @@ _GAP_CONTEXT = 40  # Only this many characters at each end of a gap are tokenise
 
 
 @dataclass(frozen=True)
-class Spellings:
+class DistinctWords:
     """The distinct words of a passage."""
 
     written: list[str]
@@ -53,7 +53,7 @@ class Spellings:
     has_apostrophe: Array
 
     @classmethod
-    def of(cls, written: list[str], lexicon: Lexicon) -> "Spellings":
+    def of(cls, written: list[str], lexicon: Lexicon) -> "DistinctWords":
         folded = list(map(lexicon.casing.folded, written))
         return cls(
             written,
@@ -79,7 +79,7 @@ class Passage:
         self.starts, self.stops = bounds[1:-1:2], bounds[2::2]
         self.lines = np.searchsorted(self.line_starts, self.starts, "right") - 1
         written, self.spelling = _numbered(parts[1::2])
-        self.spellings = Spellings.of(written, lexicon)
+        self.spellings = DistinctWords.of(written, lexicon)
         self.entries = self.spellings.entries[self.spelling]
 
         spans = map(slice, bounds[::2].tolist(), bounds[1::2].tolist())
