@@ -195,7 +195,7 @@ def speed(arguments: argparse.Namespace) -> None:
     }
     corrector.correct(["Laod the kernels."])
     table = Table("symspellpy")
-    for name, lines in [*texts.items()] * 3:
+    for name, lines in [*texts.items()] * 2:
         theirs = seconds_of(list, (speller.lookup_compound(line, 2) for line in lines))
         table.add(name, seconds_of(corrector.correct, lines), theirs)
         alone = seconds_of(list, (corrector.correct([line]) for line in lines))

@@ -40,14 +40,17 @@ def correct(
     language_model = open_model(nextword.LanguageModel, model, opening)
     corrector = nextword.Corrector(language_model, **options.keywords())
 
-    def corrected() -> Iterator[str]:
-        count = 0
-        batches = verbatim_lines(file, reading.encoding)
-        for batch, (lines, changes) in enumerate(corrector.stream(batches)):
+    def batches() -> Iterator[list[str]]:
+        for batch, lines in enumerate(verbatim_lines(file, reading.encoding)):
             if not batch and jsonlines.first_record("".join(lines[:9])):
                 raise NextwordError(
                     f"{files.name_of(file)} is JSON Lines, but this takes plain text."
                 )
+            yield lines
+
+    def corrected() -> Iterator[str]:
+        count = 0
+        for lines, changes in corrector.stream(batches()):
             texts, count = list(map(with_changes, lines, changes)), count + sum(map(len, changes))
             if json:
                 records = (

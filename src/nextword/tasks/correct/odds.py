@@ -2,8 +2,8 @@
 
 A pure noisy channel would add the log-probabilities with weights of 1 and -1. It does harm, because
 every model is too sure of itself on text unlike its corpus. So the weights come from logistic
-regression, with large and small models, on the texts of `benchmarks.spelling --tuning`. Those of
-the bias, sounds, extreme context and the rate of slips are adjusted to balance harm and repair.
+regression, with large and small models, on the texts of `benchmarks.spelling --tuning`. Some
+are then adjusted on those texts, because harm is worse than a missed slip.
 """
 
 import math
@@ -25,13 +25,13 @@ Evidence = dict[str, Array]
 # and join two words.
 # fmt: off
 WEIGHTS = {
-    "bias":               ( 1.50,  8.50, -2.50,  8.00, -1.40),
+    "bias":               ( 1.15,  8.10, -2.50,  7.30, -1.60),
     # The edit
     "prior of meant":     ( 0.74,  0.70,  1.23,  0.71,  1.04),
     "commoner half":      ( 0.00,  0.00,  0.00,  0.49,  0.00),
     "misspelling cost":   (-0.83, -0.73,  0.00,  0.00,  0.00),
     "sounds alike":       ( 0.30,  0.40,  0.00,  0.00,  0.00),
-    "common homophones":  ( 0.40,  0.00,  0.00,  0.00,  0.00),
+    "common homophones":  ( 0.52,  0.00,  0.00,  0.00,  0.00),
     "context":            ( 0.77,  0.54,  0.78,  0.57,  0.44),
     "extreme context":    (-0.22, -0.20,  0.00,  0.00,  0.00),
     # The chance that the written word is right
@@ -39,8 +39,8 @@ WEIGHTS = {
     "very rare":          ( 0.56,  0.00,  0.46,  0.00,  0.00),
     "new halves":         ( 0.00,  0.00,  0.00,  0.00,  7.25),
     "character model":    ( 0.00, -0.22,  0.00, -0.28, -0.49),
-    "affix model":        ( 0.00, -0.13,  0.00, -0.23,  0.00),
-    "small vocabulary":   ( 0.00, -1.50, -1.80, -2.15, -3.00),
+    "affix model":        ( 0.00, -0.22,  0.00, -0.27,  0.00),
+    "small vocabulary":   ( 0.00, -1.40, -1.80, -2.00, -3.00),
     "length":             (-0.41,  0.00,  0.00,  0.28,  0.20),
     "shortness":          (-0.94, -1.01,  0.00,  0.00,  0.00),
     "name":               (-0.98, -3.26, -1.14, -2.15,  0.00),
@@ -54,7 +54,7 @@ WEIGHTS = {
     "quoted":             (-4.58, -3.99,  0.00, -5.74,  0.00),
     "new neighbours":     ( 0.00, -0.59,  0.00,  0.00,  0.00),
     # The text at hand
-    "rate of slips":      ( 0.70,  1.10,  0.90,  1.10,  0.80),
+    "rate of slips":      ( 0.80,  1.30,  0.90,  1.35,  0.90),
     "rate of new words":  ( 0.29, -0.45,  0.00,  0.00,  0.00),
     "written recurs":     (-0.39, -1.09, -0.12, -2.23,  0.00),
     "meant recurs":       ( 0.19,  0.33,  0.00,  0.00,  0.52),
