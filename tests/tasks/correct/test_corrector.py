@@ -53,6 +53,7 @@ def test_what_is_not_prose_is_left_alone(english):
         "the letter的 你好 😀",
         "他读teh信。",
         "他读了 teh leter 这封信。",
+        "read the² letter, the ﬂleter and שלוםteh",
         "Zzyzx!",
         "we're the lEter",
         "read the le\u0301ter" + "\u0301" * 5000,

@@ -14,7 +14,9 @@ from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import UNKNOWN, Vocabulary
 
-_LETTERS = r"[^\W\d_\u0590-\u109f\u1100-\u1c8f\u2000-\U0010ffff]+"  # These alphabets have case.
+OTHER_SCRIPTS = r"²³¹¼-¾\u0590-\u109f\u1100-\u1c8f\u2000-\U0010ffff"
+"""The characters that are not corrected: scripts without case, ligatures and superscripts."""
+_LETTERS = rf"[^\W\d_{OTHER_SCRIPTS}]+"
 WORD = f"{_LETTERS}(?:['’]{_LETTERS})*"
 
 NEW = -1

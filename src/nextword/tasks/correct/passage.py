@@ -14,6 +14,7 @@ from nextword.tasks.correct.lexicon import (
     ANY_CASE,
     CAPITALISED,
     LOWER_CASE,
+    OTHER_SCRIPTS,
     WORD,
     Lexicon,
     truth_of,
@@ -29,7 +30,7 @@ _CHINESE = r"\u2e80-\ud7ff\uf900-\ufaff\ufe20-\ufe6f\uff00-\uffef\U00020000-\U00
 # This matches a whole run without spaces that is an address, a path, a number, code or Chinese.
 _NOT_PROSE = re.compile(
     rf"(?<!\S)(?:/|--\w|[-.]\w|\S*?(?:[\d_@#$%&\\<>=`{{}}\ufffd{_MARKS}{_CHINESE}]"
-    rf"|://|\w\.[a-z]|\w[(\[]|/[^/\s]*/|[^\W\d_]{{{LONGEST_WORD + 1}}}))\S*"
+    rf"|(?=\w)[{OTHER_SCRIPTS}]|://|\w\.[a-z]|\w[(\[]|/[^/\s]*/|[^\W\d_]{{{LONGEST_WORD + 1}}}))\S*"
 )
 _CHINESE_CHARACTER = re.compile(f"[{_CHINESE}]")
 _MASK = "0"  # This hides text that must not change, and keeps the positions of the rest.
