@@ -9,6 +9,7 @@ from nextword.jit.kernels import kernel
 from nextword.tasks.correct.lexicon import ANY_CASE, NEW, Lexicon
 from nextword.tasks.correct.misspelling import edit_cost, letters_of, replacement_costs, sounds_of
 from nextword.tasks.correct.search import BEAM, MOST_CANDIDATES, CandidateSearch, SearchLimits
+from nextword.text.tokens import Tokens
 
 
 @kernel
@@ -44,7 +45,7 @@ def test_likely_slips_cost_less():
 
 def test_words_that_sound_alike_share_a_code():
     alike = ["their there", "nock knock", "sope soap", "wach watch", "fone phone", "a eau"]
-    codes = sounds_of(" ".join(alike).split()).reshape(-1, 2)
+    codes = sounds_of(Tokens.of(" ".join(alike).split())).reshape(-1, 2)
     assert (codes[:, 0] == codes[:, 1]).all()
     assert len(set(codes[:, 0])) == len(alike)
 

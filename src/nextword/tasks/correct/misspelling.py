@@ -63,9 +63,9 @@ def letters_of(words: list[str], are_written: bool) -> Letters:
     return Letters(codes, bare, costs, offsets)
 
 
-def sounds_of(words: list[str]) -> Ints:
+def sounds_of(words: Tokens) -> Ints:
     """Hash each word's consonants, as Soundex does. Words that sound alike tend to share them."""
-    text = b"\0" + Tokens.of(words).data
+    text = b"\0" + words.pack()
     for spelling, sound in _SOUNDS.items():
         text = text.replace(spelling.encode(), sound.encode())
     letters = np.frombuffer(text, np.uint8)

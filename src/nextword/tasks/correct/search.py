@@ -18,6 +18,7 @@ from nextword.tasks.correct.misspelling import (
     replacement_costs,
     sounds_of,
 )
+from nextword.text.tokens import Tokens
 
 MOST_CANDIDATES = 12
 MOST_WORDS = 150_000
@@ -49,20 +50,19 @@ class NearWords(NamedTuple):
 class _WordList(NamedTuple):
     letters: Letters
     signatures: Ints
-    sounds: Ints
 
 
 class CandidateSearch:
     def __init__(self, lexicon: Lexicon) -> None:
         self._known = _word_list(lexicon.most_frequent(MOST_WORDS), are_written=False)
-        self._log_priors = lexicon.log_priors[ANY_CASE]
+        self._words, self._log_priors = lexicon.words.tokens, lexicon.log_priors[ANY_CASE]
 
     def near(self, words: list[str], limits: SearchLimits) -> NearWords:
         """Find each word's best candidates within its limits."""
         written, shape = _word_list(words, are_written=True), (len(words), MOST_CANDIDATES)
         scores = np.repeat(limits.least_scores, MOST_CANDIDATES).reshape(shape)
         entries = np.full(shape, NEW, np.int32)
-        found = NearWords(entries, np.zeros(shape), scores, np.empty(shape, bool))
+        found = NearWords(entries, np.zeros(shape), scores, np.zeros(shape, bool))
         side = 1 + max(map(len, words), default=0) + limits.most_edits.max(initial=0)
 
         def search(part: slice) -> None:
@@ -71,14 +71,16 @@ class CandidateSearch:
 
         for_each(search, slices(len(words), _WORDS_PER_CALL), None)
         entries[scores < scores[:, :1] - BEAM] = NEW
-        found.sounds_alike[:] = written.sounds[:, None] == self._known.sounds[entries]
+        rows, ranks = np.nonzero(entries != NEW)
+        meant = sounds_of(self._words.select(entries[rows, ranks]))
+        found.sounds_alike[rows, ranks] = sounds_of(Tokens.of(words))[rows] == meant
         return found
 
 
 def _word_list(words: list[str], are_written: bool) -> _WordList:
     letters, signatures = letters_of(words, are_written), np.empty(len(words), np.int64)
     _sign(letters, signatures)
-    return _WordList(letters, signatures, sounds_of(words))
+    return _WordList(letters, signatures)
 
 
 @kernel
