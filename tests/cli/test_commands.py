@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import pytest
 
 import nextword
-from helpers import COMMAND, command, same_arrays
+from helpers import COMMAND, command, posix_only, same_arrays
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +81,29 @@ def test_predict_and_generate(model):
     assert len(set(texts)) > 1
 
 
+@pytest.mark.parametrize("form", [[], ["--json"]])
+@pytest.mark.parametrize("flags", ["", "--max-tokens 1000000000"])
+def test_generate_prints_as_it_goes(flags, form, tmp_path):
+    model = nextword.train_ngram(lines=['"a\\b" é', "ab"], tokenizer="chars")
+    model.save(tmp_path / "chars.nw")
+    line = [*COMMAND, "generate", tmp_path / "chars.nw", "--count", str(10**9), "--seed", "1"]
+    texts = model.generate_many(1 if flags else 3, seed=1, max_tokens=600 if flags else 200)
+    expected = (json.dumps(texts, ensure_ascii=False) if form else "\n".join(texts))[:500]
+    pipes = {"stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([*line, *flags.split(), *form], **pipes) as process:
+        found = process.stdout.read(500)
+        process.kill()
+    assert found == expected
+
+
+@pytest.mark.parametrize("count", [1, 130])
+def test_generate_writes_one_json_array(count, model):
+    found = output(
+        "generate", "model.nw", "--prompt", '"w0', "--count", count, "--seed", 2, "--json"
+    )
+    assert found == json.dumps(model.generate_many(count, '"w0', seed=2)) + "\n"
+
+
 def test_vectors(sentences, write, tmp_path):
     model = tmp_path / "vectors.nw"
     training = "train", "vectors", "-", "--dim", 8, "--epochs", 2, "--threads", 1, "-o", model
@@ -143,6 +165,8 @@ def test_a_mistake_gets_one_message(arguments, message, folder):
 
 
 def test_a_full_disk_leaves_the_old_model(write):
+    resource = pytest.importorskip("resource")
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
@@ -152,14 +176,15 @@ def test_a_full_disk_leaves_the_old_model(write):
     assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@posix_only
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_an_interrupt_leaves_the_old_model(stop, write):
     old = write("old.nw", "the old model")
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "train", "ngram", "-", "-o", old], **pipes) as process:
         process.stdin.write(b"some words\n" * 100_000)  # returns once training is under way
         process.stdin.flush()
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         assert process.wait(60) == 130
         assert process.stderr.read().endswith(b"Interrupted.\n")
     assert [path.read_text() for path in old.parent.iterdir()] == ["the old model"]

@@ -9,8 +9,8 @@ import pytest
 from safetensors import safe_open
 
 import nextword
-from helpers import same_arrays
-from nextword.storage import files, modelfile
+from helpers import posix_only, same_arrays
+from nextword.storage import modelfile, outputs
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_round_trip(name, tmp_path):
 
 def test_it_is_a_safetensors_file(model, saved):
     with safe_open(saved, "numpy") as file:
-        assert json.loads(file.metadata()["nextword"])["format_version"] == 2
+        assert json.loads(file.metadata()["nextword"])["format_version"] == 3
         assert np.array_equal(file.get_tensor("records"), model.trie.records)
 
 
@@ -65,9 +65,9 @@ def test_nonsense_with_a_good_checksum_cannot_crash(model, sentences, tmp_path):
 
 def test_a_newer_version_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT_VERSION", 3)
+        patch.setattr(modelfile, "FORMAT_VERSION", 4)
         model.save(tmp_path / "new.nw")
-    with pytest.raises(nextword.NextwordError, match=r"format version 3.*Upgrade"):
+    with pytest.raises(nextword.NextwordError, match=r"format version 4.*Upgrade"):
         nextword.load(tmp_path / "new.nw")
 
 
@@ -79,11 +79,12 @@ def test_a_failed_write_leaves_the_old_file(failure, saved):
 
     before = saved.read_bytes()
     with pytest.raises(type(failure)):
-        files.write(saved, pieces())
+        outputs.write(saved, pieces())
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 
 
+@posix_only
 def test_saving_over_a_loaded_model_keeps_it_and_the_permissions(model, saved):
     saved.chmod(0o600)
     loaded = nextword.load(saved)

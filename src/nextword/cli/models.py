@@ -6,9 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
+from nextword.cli.common import Flags, Json, ModelPath, open_model
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.display.as_json import to_json
 from nextword.display.facts import facts_of
 from nextword.loading.options import LoadOptions
 from nextword.storage import files
@@ -40,7 +41,6 @@ def convert(
 
     Add .gz to compress it.
     """
-    files.check_output(output, [model])
     if quantize is None:
         loaded = nextword.load(model, **loading.keywords())
     elif files.format_suffix(output) == ".arpa":

@@ -53,7 +53,7 @@ def ngram(
             "Choose one: --tokenizer whitespace takes the text as it is; --tokenizer words sets "
             "punctuation apart and segments Chinese."
         )
-    _check_output(nextword.NgramModel, corpus, output, options)
+    nextword.NgramModel.check_suffix(output)
     options = replace(options, scratch=scratch_for(output, options.scratch, scheduler))
     started = time.perf_counter()
     model = nextword.train_ngram(corpus, scheduler=scheduler, **options.keywords())
@@ -84,21 +84,17 @@ def corpus_command(kind: Kind, training: Training) -> Callable[..., None]:
 
 
 def seq2seq(
-    source: Annotated[
-        Path,
-        Parameter(
-            help="The sources, one on each line; or pairs, as TSV, CSV or JSON Lines.",
-            allow_leading_hyphen=True,
-        ),
+    corpus: Annotated[
+        list[Path],
+        Parameter(help="A file of sources and a file of targets; or one or more tables of pairs."),
     ],
-    target: Annotated[Path | None, Parameter(help="The targets, line for line.")] = None,
     /,
     *,
     output: Output,
     valid: Annotated[
         list[Path] | None,
         Parameter(
-            help="One or two files of pairs to choose the best weights by. Default: hold some out.",
+            help="Pairs, given in the same way, to validate on. Default: hold some out.",
             consume_multiple=True,
         ),
     ] = None,
@@ -108,23 +104,24 @@ def seq2seq(
 ) -> None:
     """Train a sequence-to-sequence model, such as a translator."""
 
-    def trainer(_: list[Path], **keywords: Any) -> "Model":
-        return nextword.train_seq2seq(source, target, valid=valid, **keywords)
+    from nextword.records.pairs import pair_files
 
-    inputs = [source, *filter(None, [target]), *(valid or [])]
-    _train_resumably(None, trainer, inputs, output, options, resume, json)
+    def trainer(paths: list[Path], **keywords: Any) -> "Model":
+        return nextword.train_seq2seq(*pair_files(paths), valid=valid, **keywords)
+
+    _train_resumably(None, trainer, corpus, output, options, resume, json)
 
 
 def demo(
     *,
-    output: Annotated[
+    output_folder: Annotated[
         Path, Parameter(name=["--output", "-o"], help="The folder for its corpus and models.")
     ] = Path("nextword-demo"),
 ) -> None:
     """Train on Python's own documentation and show what the models can do."""
     from nextword.demo.tour import run_demo
 
-    run_demo(output)
+    run_demo(output_folder)
 
 
 def _train_resumably(
@@ -146,7 +143,7 @@ def _train_resumably(
         log.setLevel(logging.ERROR)
         trainer(corpus, **keywords)
         return
-    _check_output(kind or Model, corpus, output, options)
+    (kind or Model).check_suffix(output)
     started = time.perf_counter()
     save_model(trainer(corpus, **keywords), output, options.threads, json, started)
     path.unlink(missing_ok=True)
@@ -155,13 +152,3 @@ def _train_resumably(
 def _refuse_torchrun() -> None:
     if current_rank().total > 1:
         raise NextwordError("Only neural models train under torchrun. Run this command by itself.")
-
-
-def _check_output(
-    kind: type["Model"], corpus: list[Path], output: Path, options: CorpusOptions
-) -> None:
-    from nextword.records.source import Source
-
-    kind.check_suffix(output)
-    other_inputs = [value for value in options.keywords().values() if isinstance(value, Path)]
-    files.check_output(output, [*Source(corpus, None, options).paths, *other_inputs])

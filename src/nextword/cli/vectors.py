@@ -5,7 +5,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, open_model, to_json
+from nextword.cli.common import Flags, Json, ModelPath, open_model
+from nextword.core.options import require_count
+from nextword.display.as_json import to_json
 from nextword.display.terminal import as_typed, visible
 from nextword.loading.options import LoadOptions
 
@@ -26,6 +28,7 @@ def similar(
     json: Json = False,
 ) -> None:
     """List the nearest words, or solve an analogy: king --minus man --plus woman."""
+    require_count("top", top)
     vectors = open_model(nextword.WordVectors, model, loading)
     added, subtracted = _terms(words)
     positive, negative = added + (plus or []), subtracted + (minus or [])

@@ -80,6 +80,11 @@ class Options:
         ours = {name: value for name, value in keywords.items() if name in known}
         return ours, {name: value for name, value in keywords.items() if name not in known}
 
+    @classmethod
+    def taken_from(cls, other: "Options", **changes: Any) -> Self:
+        """The options of this class, with the values that another set of options has for them."""
+        return cls(**cls.separate(other.keywords())[0] | changes)
+
     def keywords(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
@@ -87,6 +92,13 @@ class Options:
         """The keywords that differ from their defaults."""
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
         return {name: value for name, value in self.keywords().items() if value != defaults[name]}
+
+    def refuse_given(self, names: Iterable[str], reason: str) -> None:
+        """Refuse any of these options that is set, because it would have no effect."""
+        for name in names:
+            value, default = getattr(self, name), getattr(type(self), name)
+            if value is not None and (default is None or value != default):
+                raise NextwordError(f"{reason} Leave out {flag(name)}.")
 
     def record(self) -> dict[str, Any]:
         """The values to keep in a model file."""

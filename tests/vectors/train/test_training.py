@@ -1,4 +1,3 @@
-import os
 import random
 import signal
 
@@ -105,6 +104,9 @@ def test_continuing_starts_from_the_old_loss():
     assert again.counts.sum() == 2 * old.counts.sum()
     with pytest.raises(nextword.NextwordError, match="have 16 dimensions"):
         nextword.train_vectors(lines=LINES, init=old, dim=32)
+    pieces = nextword.train_vectors(lines=LINES, tokenizer="subword", **QUICK)
+    with pytest.raises(nextword.NextwordError, match="Leave out --subwords"):
+        nextword.train_vectors(lines=LINES, init=pieces, tokenizer="subword", subwords=400)
 
 
 @pytest.mark.parametrize("loss", ["negative", "hierarchical"])
@@ -117,7 +119,7 @@ def test_a_resumed_run_equals_an_unbroken_one(stop, loss, tmp_path, monkeypatch)
         if next(calls) == 25:
             if stop is None:  # as kill -9 would, with no chance to save
                 raise KeyboardInterrupt
-            os.kill(os.getpid(), stop)
+            signal.raise_signal(stop)
         return train_pieces(*arguments)
 
     monkeypatch.setattr(word2vec, "train_pieces", train_then_stop)

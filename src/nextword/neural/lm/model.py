@@ -11,7 +11,8 @@ from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
 from nextword.core.parallel import Item, Result, slices
 from nextword.lm.model import LanguageModel
 from nextword.neural.devices import using_threads
-from nextword.neural.layers.basic import State
+from nextword.neural.inference import inference
+from nextword.neural.layers.basic import State, linear
 from nextword.neural.lm.network import LmNetwork, LmShape
 from nextword.neural.model import NetworkModel
 from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
@@ -22,6 +23,7 @@ from nextword.text.vocabulary import END, Vocabulary
 
 _TOKENS_PER_BATCH = 4096
 _MOST_SENTENCES_PER_BATCH = 256
+_COMMON_TOKENS = 256
 
 
 class Position(NamedTuple):
@@ -65,12 +67,12 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
         network = with_weights(lambda: LmNetwork(shape, size), shape.weights(size), weights)
         return cls(tokenizer, vocabulary, network, history)
 
-    @torch.no_grad()
+    @inference
     def start_state(self) -> Position:
         features, state = self.network.read(self._tensor([[END]]), self.network.blank_state(1))
         return Position(state, features[0])
 
-    @torch.no_grad()
+    @inference
     def advance(self, state: Position, ids: Ids) -> tuple[Doubles, Position]:
         text, log_probs = self._tensor(self.vocabulary.checked(ids)), np.empty(len(ids))
         for part in slices(len(ids), _TOKENS_PER_BATCH // 4):
@@ -80,7 +82,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
             state = Position(after, features[-1])
         return log_probs, state
 
-    @torch.no_grad()
+    @inference
     def skip(self, state: Position, ids: Ids) -> Position:
         text = self._tensor(self.vocabulary.checked(ids))
         for part in slices(len(ids), _TOKENS_PER_BATCH):
@@ -88,7 +90,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
             state = Position(after, features[-1])
         return state
 
-    @torch.no_grad()
+    @inference
     def states_before(self, state: Position, ids: Ids) -> list[Position]:
         text = self._tensor(self.vocabulary.checked(ids))
         features, _ = self.network.read(text[:, None], state.state)
@@ -96,13 +98,30 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
         predictions = zip(predictors.split(1), self._softmax(predictors), strict=True)
         return [Position([], *each) for each in predictions]
 
-    @torch.no_grad()
+    @inference
     def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
         by_part = zip(*(each.state for each in states), strict=True)
         together = [torch.cat(parts) for parts in by_part]
         features, after = self.network.read(self._tensor([tokens]), together)
         each_state = map(list, zip(*(part.split(1) for part in after), strict=True))
         return list(map(Position, each_state, features[0].split(1), self._softmax(features[0])))
+
+    @inference
+    def estimate_after_each(self, state: Position, ids: Ids) -> Doubles:
+        """The softmax covers only `ids` and the commonest tokens, which have the largest biases."""
+        network, text = self.network, self._tensor(self.vocabulary.checked(ids))
+        common = network.bias.topk(min(_COMMON_TOKENS, len(network.bias))).indices
+        rows, places = torch.cat([text, common]).unique(return_inverse=True)
+        weight, bias = network.outputs.weight[rows], network.bias[rows]
+        steps, totals = torch.arange(len(ids), device=text.device), np.empty(len(self.vocabulary))
+        for part in slices(len(totals), _TOKENS_PER_BATCH // 4):
+            tokens = self._tensor(np.arange(part.start, part.stop))
+            inputs = torch.cat([tokens[None], text[:-1, None].expand(-1, len(tokens))])
+            states = [each.repeat_interleave(len(tokens), 0) for each in state.state]
+            features, _ = network.read(inputs, states)  # [steps, tokens, features]
+            log_probs = linear(features, weight, bias).log_softmax(2)
+            totals[part] = log_probs[steps, :, places[steps]].sum(0).numpy(force=True)
+        return totals
 
     def log_prob_next(self, state: Position, token: int) -> float:
         if state.probabilities is None or not state.probabilities[token]:
@@ -114,7 +133,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
             return state.probabilities.copy()
         return self._softmax(state.features).reshape(-1)
 
-    @torch.no_grad()
+    @inference
     def score_sentences(self, ids: Ids) -> Doubles:
         ids = self.vocabulary.checked(ids)
         inputs, log_probs = np.concatenate([[END], ids[:-1]]), np.empty(len(ids))
@@ -145,7 +164,7 @@ class NeuralModel(NetworkModel[LmNetwork], LanguageModel):
                 result = function(block)
             yield result
 
-    @torch.no_grad()
+    @inference
     def _softmax(self, features: Tensor) -> Floats:
         return self.network.logits(features).softmax(1).numpy(force=True)
 

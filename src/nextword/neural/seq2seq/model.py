@@ -1,6 +1,6 @@
 """A trained sequence-to-sequence model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -11,6 +11,7 @@ from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.extras import require_extra
 from nextword.core.options import require_count, takes
+from nextword.core.parallel import slices
 from nextword.core.progress import log
 from nextword.keywords import EvaluateKeywords, PairKeywords, TranslateKeywords
 from nextword.lm.scores import perplexity_of, score_columns
@@ -21,6 +22,7 @@ from nextword.neural.seq2seq.lengths import LengthLimits
 from nextword.neural.seq2seq.network import Seq2seqNetwork, Seq2seqShape
 from nextword.neural.seq2seq.options import (
     MOST_HYPOTHESES,
+    MOST_SAMPLES,
     MOST_TOKENS,
     EvaluateOptions,
     SearchOptions,
@@ -30,8 +32,8 @@ from nextword.neural.seq2seq.scoring import force_decode
 from nextword.neural.seq2seq.sequences import Codec, Sequences
 from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
 from nextword.records.options import PairOptions
-from nextword.records.pairs import Columns, PairLines, Pairs, read_pairs
-from nextword.records.source import Files, Source, record_batches
+from nextword.records.pairs import Columns, PairLines, Pairs, read_pairs, refuse_unused_columns
+from nextword.records.source import Files, Lines, Source, record_batches
 from nextword.storage.modelfile import StoredModel
 from nextword.storage.settings import from_settings
 from nextword.text.tokenizers.registry import stored_tokenizer
@@ -40,7 +42,7 @@ from nextword.text.vocabulary import END, UNKNOWN
 if TYPE_CHECKING:
     from nextword.neural.seq2seq.evaluation import TranslationEvaluation
 
-_LINES_PER_BLOCK = 8192
+_LINES_PER_BLOCK, _TRANSLATIONS_PER_BLOCK = 8192, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -81,14 +83,14 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         self.codec, self.lengths, self.layout, self.history = codec, lengths, layout, history
 
     @takes(TranslateOptions)
-    def translate(self, lines: Iterable[str], **options: Unpack[TranslateKeywords]) -> list[str]:
+    def translate(self, lines: Lines, **options: Unpack[TranslateKeywords]) -> list[str]:
         """The best translation of each line, in order. The options are `TranslateOptions`."""
         return [best.text for best, *_ in self.n_best(lines, 1, **options)]
 
     @takes(TranslateOptions)
     def n_best(
         self,
-        lines: Iterable[str],
+        lines: Lines,
         count: int = 5,
         *,
         attention: bool = False,
@@ -103,7 +105,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         self,
         corpus: Files | None = None,
         *,
-        lines: Iterable[str] | None = None,
+        lines: Lines | None = None,
         count: int = 1,
         attention: bool = False,
         **options: Unpack[TranslateKeywords],
@@ -115,7 +117,8 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         if isinstance(lines, list | tuple):  # Larger blocks sort into better batches.
             remaining = chain.from_iterable(batches)
             batches = iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
-        for texts in batches:
+        size = _TRANSLATIONS_PER_BLOCK // count + 1
+        for texts in (batch[part] for batch in batches for part in slices(len(batch), size)):
             with using_threads(settings.threads):
                 translations = decoder.translate(texts, range(done + 1, done + 1 + len(texts)))
             yield translations
@@ -125,9 +128,12 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         """The number of tokens in this source text."""
         return len(self.codec.encode_sources([source])[0])
 
-    def log_probs(self, lines: PairLines, *, threads: int | None = None) -> Doubles:
+    @takes(PairOptions)
+    def log_probs(self, lines: PairLines, **options: Unpack[PairKeywords]) -> Doubles:
         """log P(target | source) of each (source, target), including the target's end token."""
-        return self._score(read_pairs(None, None, lines, PairOptions()), threads)["log_prob"]
+        settings = PairOptions.from_keywords(options)
+        pairs = read_pairs(None, None, lines, settings, self.layout.columns)
+        return self._score(pairs, settings.threads)["log_prob"]
 
     @takes(PairOptions)
     def score(
@@ -193,6 +199,11 @@ class Translator(NetworkModel[Seq2seqNetwork]):
             raise NextwordError(
                 f"--n-best is {count}, but the beam holds {widest}. Ask for fewer, or widen --beam."
             )
+        if count > MOST_SAMPLES:
+            raise NextwordError(
+                f"--n-best is {count}, and a line can have at most {MOST_SAMPLES:,} samples. "
+                "For more, repeat the line in the input."
+            )
         if attention and not self.network.shape.attention:
             raise NextwordError(
                 "This model was trained with --no-attention, so it has no weights to show."
@@ -211,6 +222,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
     ) -> Pairs:
         pairs = read_pairs(source, target, lines, options, self.layout.columns)
         pairs = pairs.swapped_like(self.layout.is_table) if self.layout.swap else pairs
+        refuse_unused_columns(options, pairs)
         pairs.show_first()
         return pairs
 

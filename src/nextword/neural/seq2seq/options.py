@@ -11,6 +11,7 @@ from nextword.records.options import PairOptions, ReadOptions, Unit
 from nextword.text.options import TokenizerName
 
 MOST_HYPOTHESES = 1000
+MOST_SAMPLES = 100_000
 MOST_TOKENS = 2048
 """The limit for each side of a pair. Attention's cost grows with the product of the lengths."""
 
@@ -22,6 +23,7 @@ class Seq2seqOptions(TrainerOptions, PairOptions):
     other_names: ClassVar[dict[str, str]] = {"pairs": "lines", "valid_pairs": "valid_lines"}
     default_tokenizer: ClassVar[TokenizerName] = "subword"
     pieces_per_root: ClassVar[int] = 4  # Two languages share the pieces.
+    learns_spacing: ClassVar[bool] = False  # It is learned separately, from the targets alone.
     unit: ClassVar[Unit] = "line"  # type: ignore[misc]
     may_be_wrapped: ClassVar[bool] = False
 

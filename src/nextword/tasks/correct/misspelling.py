@@ -5,13 +5,13 @@ letters that sound alike far more than they make other errors. The first letter 
 """
 
 import functools
-import unicodedata
 from itertools import chain, combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from nextword.core.arrays import Doubles, Floats, Ids, Ints, offsets_of
+from nextword.core.unicode import normalize
 from nextword.jit.kernels import helper
 from nextword.text.hash_table import keys_of
 from nextword.text.tokens import Tokens
@@ -93,7 +93,7 @@ def _gap_costs(are_added: bool) -> _GapCosts:
 @functools.cache
 def _bare_letters() -> Ids:
     """Map each character that a word may have to the same letter without its accent."""
-    return np.array([ord(unicodedata.normalize("NFD", chr(c))[0]) for c in range(0x3000)], np.int32)
+    return np.array([ord(normalize("NFD", chr(c))[0]) for c in range(0x3000)], np.int32)
 
 
 @functools.cache

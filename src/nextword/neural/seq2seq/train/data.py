@@ -1,6 +1,5 @@
 """Preparing a translator's training and validation data from pairs of texts."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +7,14 @@ import numpy as np
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
+from nextword.core.unicode import normalize
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.neural.seq2seq.sequences import Codec, Examples
 from nextword.records.options import ReadOptions
 from nextword.records.pairs import Pairs
 from nextword.records.source import Source
 from nextword.text.corpus.encoded import encode_corpus
+from nextword.text.tokenizers.fitting import with_spacing_of
 from nextword.text.vocabulary import END
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.04, 1000, 5
@@ -82,7 +83,7 @@ def prepare(
 
 def _hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
     """Hold out pairs by source, so that no validation source also occurs in training."""
-    normalised = (unicodedata.normalize("NFKC", text) for text in pairs.sources)
+    normalised = (normalize("NFKC", text) for text in pairs.sources)
     keys = [" ".join(text.casefold().split()) for text in normalised]
     distinct = list(dict.fromkeys(keys))
     count = min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
@@ -97,7 +98,7 @@ def _hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
 
 def _fitted_codec(pairs: Pairs, options: Seq2seqOptions) -> Codec:
     corpus = encode_corpus(Source(None, [*pairs.sources, *pairs.targets], ReadOptions()), options)
-    return Codec(corpus.tokenizer, corpus.vocabulary)
+    return Codec(with_spacing_of(corpus.tokenizer, pairs.targets), corpus.vocabulary)
 
 
 def _examples(pairs: Pairs, codec: Codec, options: Seq2seqOptions) -> Examples:
