@@ -29,7 +29,7 @@ def correct(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Annotated[bool, Parameter(help="Print each line's text and changes as JSON.")] = False,
 ) -> None:
-    """Correct spelling in context. Case, punctuation and spacing stay as they are."""
+    """Correct misspelt, run-on and split words in context. Nothing else changes."""
     from nextword.records.tables.opening import plain_lines
     from nextword.tasks.correct.corrector import with_changes
 
@@ -38,8 +38,7 @@ def correct(
 
     def corrected() -> Iterator[str]:
         count = 0
-        for lines in plain_lines(file, reading):
-            changes = corrector.changes(lines)
+        for lines, changes in corrector.stream(plain_lines(file, reading)):
             texts, count = list(map(with_changes, lines, changes)), count + sum(map(len, changes))
             if json:
                 records = (
