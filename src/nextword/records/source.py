@@ -157,6 +157,19 @@ def record_batches(source: Source) -> Iterator[list[str]]:
         yield lines
 
 
+def verbatim_strings(lines: Lines, field: str | None) -> list[str]:
+    """Each item, or each cell of a column, with its line ends and all else unchanged."""
+    items = table_or_items(lines, ReadOptions(field=field), SkipCount())
+    if isinstance(items, Table):
+        batches = items.read([field or items.only_column()])
+        return [cell for batch in batches for cell in batch.columns[0]]
+    strings = list(items)
+    for item in strings:
+        if not isinstance(item, str):
+            raise NextwordError(f"Each line must be a string, not {excerpt(item)}.")
+    return strings
+
+
 def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
     """Join records into a block. A line break inside a record can start a new sentence."""
     records = list(map(str.removesuffix, records, repeat("\n")))

@@ -162,3 +162,16 @@ def test_mistakes_are_refused(english):
         nextword.correct(english, "a line")
     with pytest.raises(NextwordError, match="list of words"):
         nextword.correct(nextword.train_ngram(lines=TEXT, tokenizer="chars"), ["a"])
+    with pytest.raises(NextwordError, match="must be a string, not 3"):
+        nextword.correct(english, ["a", 3])
+
+
+def test_a_column_of_a_table_is_corrected_and_not_its_name(english):
+    import pandas as pd
+
+    frame = pd.DataFrame({"id": [1, 2], "text": ["read teh\r\nletter\n", "We ate a peice"]})
+    for table in (frame, frame.to_dict("records")):
+        corrected = nextword.correct(english, table, field="text")
+        assert corrected == ["read the\r\nletter\n", "We ate a piece"]
+    with pytest.raises(NextwordError, match="field"):
+        nextword.correct(english, frame)

@@ -20,6 +20,7 @@ from nextword.core.options import takes
 from nextword.keywords import CorrectKeywords
 from nextword.lm.model import LanguageModel
 from nextword.loading.load import ModelOrPath, load_as
+from nextword.records.source import Lines, verbatim_strings
 from nextword.tasks.correct.editor import Editor
 from nextword.tasks.correct.edits import REPLACE, SPLIT, Edits
 from nextword.tasks.correct.history import Remembered
@@ -69,22 +70,23 @@ class Corrector:
         self._editor = Editor(model, self._lexicon, settings) if len(self._lexicon) else None
         self._unknown = self._words = 0
 
-    def correct(self, lines: Iterable[str]) -> list[str]:
+    def correct(self, lines: Lines, *, field: str | None = None) -> list[str]:
         """Return the corrected lines. Only the corrected words change."""
-        lines = _as_list(lines)
+        lines = verbatim_strings(lines, field)
         return list(map(with_changes, lines, self.changes(lines)))
 
-    def changes(self, lines: Iterable[str]) -> list[list[Change]]:
+    def changes(self, lines: Lines, *, field: str | None = None) -> list[list[Change]]:
         """Return each line's changes. The lines are one text, independent of earlier calls."""
-        ((_, changes),) = self.stream([lines])
+        ((_, changes),) = self.stream([lines], field=field)
         return changes
 
     def stream(
-        self, batches: Iterable[Iterable[str]]
+        self, batches: Iterable[Lines], *, field: str | None = None
     ) -> Iterator[tuple[list[str], list[list[Change]]]]:
         """Work like `changes` on a text that comes in batches. Yield each with its changes."""
         earlier: Remembered | None = None
-        for lines in map(_as_list, batches):
+        for batch in batches:
+            lines = verbatim_strings(batch, field)
             changes: list[list[Change]] = [[] for _ in lines]
             for pieces in _batches_of_pieces(lines):
                 passage = Passage([piece.text for piece in pieces], self._model, self._lexicon)
@@ -123,11 +125,15 @@ class Corrector:
 
 @takes(CorrectOptions)
 def correct(
-    model: ModelOrPath, lines: Iterable[str], **options: Unpack[CorrectKeywords]
+    model: ModelOrPath,
+    lines: Lines,
+    *,
+    field: str | None = None,
+    **options: Unpack[CorrectKeywords],
 ) -> list[str]:
     """Correct the spelling of each line. `CorrectOptions` lists the options."""
     corrector = Corrector(model, **options)
-    corrected = corrector.correct(lines)
+    corrected = corrector.correct(lines, field=field)
     corrector.warn_if_mostly_unknown()
     return corrected
 
@@ -137,13 +143,6 @@ def with_changes(line: str, changes: list[Change]) -> str:
     return "".join(
         line[done : change.start] + change.meant if change else line[done:] for done, change in kept
     )
-
-
-def _as_list(lines: Iterable[str]) -> list[str]:
-    listed = [] if isinstance(lines, str) else list(lines)
-    if isinstance(lines, str) or not all(isinstance(line, str) for line in listed):
-        raise NextwordError("Expected a list of strings. Put a single line in a list: [text].")
-    return listed
 
 
 def _batches_of_pieces(lines: list[str]) -> Iterator[list[_Piece]]:

@@ -40,14 +40,14 @@ def _rules(examples: ExampleSet, least_gain: int) -> dict[int, str]:
         contexts = np.concatenate([part[:, level] for part in examples.contexts])
         # Each symbol gets a rule even if the guesses are right, so that it keeps its gap after
         # tokens that it never followed in the text.
-        keys, choices = _apply_best(guesses, answers, contexts, least_gain * (level != SYMBOL_LEVEL))
+        keys, choices = _apply_best(
+            guesses, answers, contexts, least_gain * (level != SYMBOL_LEVEL)
+        )
         rules.update(zip(keys.tolist(), map(texts.__getitem__, choices.tolist()), strict=True))
     return rules
 
 
-def _apply_best(
-    guesses: Ids, answers: Ids, contexts: Ints, least_gain: int
-) -> tuple[Ints, Array]:
+def _apply_best(guesses: Ids, answers: Ids, contexts: Ints, least_gain: int) -> tuple[Ints, Array]:
     """Find the contexts whose commonest answer gains enough, and apply it to `guesses`.
 
     Return those contexts and their answers. The gain is the increase in the right guesses.
