@@ -8,6 +8,7 @@ import pytest
 
 import nextword
 from helpers import random_sentences
+from nextword.cli.main import run
 
 # Tests run side by side, where PyTorch's waiting threads would spin on each other's cores.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -52,3 +53,16 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def call(capsys, monkeypatch, tmp_path):
+    """Runs a command line in this process and a scratch folder, and gives the lines printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
+
+    def call(line, status=0):
+        assert run(line.split()) == status
+        return capsys.readouterr().out.splitlines()
+
+    return call

@@ -21,7 +21,7 @@ HEADER = '''"""The keywords of the public functions, for editors and type checke
 `make keywords` generates this file from the options classes. Edit those classes, not this file.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypedDict
 
 from nextword.storage.files import PathLike

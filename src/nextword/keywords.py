@@ -3,7 +3,7 @@
 `make keywords` generates this file from the options classes. Edit those classes, not this file.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypedDict
 
 from nextword.storage.files import PathLike
@@ -55,6 +55,7 @@ class QuestionKeywords(TableKeywords, total=False):
 
 class SearchKeywords(DrawKeywords, BeamKeywords, total=False):
     sample: bool
+    glossary: Mapping[str, str] | PathLike | None
 
 class LabelledKeywords(TableKeywords, total=False):
     threads: int | None

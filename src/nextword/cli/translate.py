@@ -36,6 +36,7 @@ def translate(
     escapes = _ESCAPES if translator.layout.multiline_targets else {}
 
     def shown(line: int, translations: list["Translation"]) -> str:
+        translations[0].warn_if_incomplete(line)
         if json or attention:
             listed = [each.to_dict() for each in translations]
             return to_json(listed[0] | ({"n_best": listed} if n_best else {}))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-from nextword.display.terminal import piece_label
+from nextword.display.terminal import visible
 
 
 def fact_table(title: str, facts: Mapping[str, str]) -> str:
@@ -26,7 +26,7 @@ def shaded_text(pieces: Iterable[tuple[str, float, str]]) -> str:
 
 def heat_map(columns: Sequence[str], rows: Sequence[str], shades: Iterable[Iterable[float]]) -> str:
     def heading(token: str) -> str:
-        return f"<th>{escape(piece_label(token))}</th>"
+        return f"<th>{escape(visible(token))}</th>"
 
     lines = ["<td></td>" + "".join(map(heading, columns))]
     for token, row in zip(rows, shades, strict=True):

@@ -18,8 +18,3 @@ def visible(token: str) -> str:
 def as_typed(argument: str) -> str:
     """Decode an argument or a file name, which Python leaves undecoded in an ASCII locale."""
     return argument.encode(errors="surrogateescape").decode(errors="replace")
-
-
-def piece_label(token: str) -> str:
-    """A token as an axis label, without the mark that stands for a space in a subword piece."""
-    return visible(token.removeprefix("▁") or token)

@@ -14,7 +14,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.extras import import_name
 from nextword.core.options import takes
 from nextword.display.facts import loss_curves
-from nextword.display.terminal import piece_label, visible
+from nextword.display.terminal import visible
 from nextword.keywords import ReadKeywords, TranslateKeywords
 from nextword.loading.load import ModelOrPath, Models, by_name, load_as
 from nextword.neural.seq2seq.options import TranslateOptions
@@ -26,7 +26,7 @@ from nextword.storage.registry import KINDS
 from nextword.vectors.model import WordVectors
 
 if TYPE_CHECKING:
-    from nextword.neural.seq2seq.decoding import Alignment
+    from nextword.neural.seq2seq.alignment import Alignment
 
 MOST_ATTENTION_TOKENS = 150
 _INCHES_PER_TOKEN = 0.3
@@ -112,13 +112,15 @@ def plot_attention(
             f"{MOST_ATTENTION_TOKENS}. Give one sentence."
         )
     pieces: list[Alignment] = model.n_best([text], 1, attention=True, **options)[0][0].attention
+    if not pieces:
+        raise NextwordError("This text has nothing to translate. Give a sentence with words.")
     heights = [len(piece.target) + 4 for piece in pieces]
     width = max(len(piece.source) for piece in pieces) + 8
     picture = new_picture(_INCHES_PER_TOKEN * width, _INCHES_PER_TOKEN * sum(heights))
     grid = picture.subplots(len(pieces), squeeze=False, height_ratios=heights)[:, 0]
     for axes, piece in zip(grid, pieces, strict=True):
         image = axes.imshow(piece.weights, cmap="Oranges", vmin=0, vmax=1)
-        source, target = (list(map(piece_label, side)) for side in (piece.source, piece.target))
+        source, target = (list(map(visible, side)) for side in (piece.source, piece.target))
         style = label_style([*source, *target])
         axes.xaxis.tick_top()
         axes.set_xticks(

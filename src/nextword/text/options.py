@@ -38,6 +38,8 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
     default_tokenizer: ClassVar[TokenizerName] = "words"
     pieces_per_root: ClassVar[int] = 3
     """By default, learn this many pieces times the square root of the number of characters."""
+    reserved_pieces: ClassVar[str] = ""
+    """Characters that are each a piece of their own, whether or not the text has them."""
     models_sentence_ends: ClassVar[bool] = True
     """Whether the model predicts where a sentence ends, so that the choice of unit matters."""
     learns_spacing: ClassVar[bool] = True

@@ -137,6 +137,7 @@ class TranslationBody(BaseModel, title="Translation"):
     log_prob: float
     tokens: int
     score: float
+    missing: list[str] = []
     attention: list[AlignmentBody] = []
 
 

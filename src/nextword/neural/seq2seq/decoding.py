@@ -1,43 +1,32 @@
 """From source texts to ranked translations."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
 
-from nextword.core.arrays import Floats, Ints
-from nextword.core.errors import NextwordError
+from nextword.core.arrays import Ints
+from nextword.core.errors import NextwordError, excerpt
 from nextword.core.progress import log
-from nextword.display.html import heat_map
 from nextword.lm.sampling import random_generators
 from nextword.neural.devices import map_batches
 from nextword.neural.inference import inference
 from nextword.neural.seq2seq import search
-from nextword.neural.seq2seq.lengths import LengthLimits
+from nextword.neural.seq2seq.alignment import Alignment
 from nextword.neural.seq2seq.network import Seq2seqNetwork
 from nextword.neural.seq2seq.options import SearchOptions
 from nextword.neural.seq2seq.scoring import force_decode
 from nextword.neural.seq2seq.sequences import LINE_BREAK, Codec, Sequences, batches_by_length
+from nextword.neural.seq2seq.splitting import SourcePart, SourceSplitter
 from nextword.text.tokenizers.chinese import is_wide
+from nextword.text.tokenizers.subword import SubwordTokenizer
 from nextword.text.vocabulary import END, UNKNOWN
 
 _DEFAULT_BEAM = 5
 _ROWS_PER_BATCH, _SOURCE_TOKENS_PER_BATCH = 512, 8192
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """`weights[t, s]` is how much attention target token `t` paid to source token `s`."""
-
-    source: list[str]
-    target: list[str]
-    weights: Floats
-
-    def _repr_html_(self) -> str:
-        return heat_map(self.source, self.target, self.weights)
 
 
 @dataclass(frozen=True)
@@ -49,76 +38,80 @@ class Translation:
     score: float
     """The ranking score: `log_prob`, normalised for length."""
     attention: list[Alignment] = field(default_factory=list)
-    """The alignments, if requested. There is one for each piece that the source was cut into."""
+    """The alignments, if requested. There is one for each part that the source was cut into."""
+    missing: list[str] = field(default_factory=list)
+    """The numbers, addresses and terms that should be in the text, and are not."""
 
     def to_dict(self) -> dict[str, Any]:
         attention = [vars(each) | {"weights": each.weights.tolist()} for each in self.attention]
-        plain = {name: value for name, value in vars(self).items() if name != "attention"}
-        return plain | ({"attention": attention} if attention else {})
+        fields = vars(self) | {"attention": attention}
+        return {name: value for name, value in fields.items() if value != []}
+
+    def warn_if_incomplete(self, line: int) -> None:
+        if self.missing:
+            lost = ", ".join(map(excerpt, self.missing))
+            log.warning(f"Line {line:,}: the translation lacks {lost}.")
 
 
 @dataclass(frozen=True)
 class TextDecoder:
     network: Seq2seqNetwork
-    codec: Codec
-    lengths: LengthLimits
+    splitter: SourceSplitter
     allows_line_breaks: bool
     options: SearchOptions
     count: int
     """The number of translations for each source."""
     keep_attention: bool
 
+    @property
+    def codec(self) -> Codec:
+        return self.splitter.codec
+
     def translate(self, texts: list[str], lines: Sequence[int]) -> list[list[Translation]]:
-        sources = self.codec.encode_sources(texts)
-        if 2 * self.codec.is_foreign[sources.ids].sum() > len(sources.ids):
-            log.warning("Most of this text is unknown to the model. Check its language.")
-        groups = [
-            list(self.lengths.pieces(sources[index], self.codec.spellings)) if text.strip() else []
-            for index, text in enumerate(texts)
-        ]
-        for line, pieces in zip(lines, groups, strict=True):
-            if len(pieces) > 1:
-                log.warning(
-                    f"Line {line:,} has {sum(map(len, pieces)):,} tokens, far more than this "
-                    f"model learned from, so it is translated in {len(pieces):,} pieces."
-                )
-        piece_lines = np.array(lines, np.int64)[_group_indices(groups)]
-        parts = Sequences.of(list(chain.from_iterable(groups)))
-        limits = self.lengths.target_limits(parts.lengths)
+        groups = self.splitter.split(texts, lines)
+        parts = [part for part in chain.from_iterable(groups) if not isinstance(part, str)]
+        chosen = self._translate_parts(parts)
+        ranked = iter(self._with_attention(parts, chosen) if self.keep_attention else chosen)
+        return [self._joined(group, ranked) for group in groups]
+
+    def _translate_parts(self, parts: list[SourcePart]) -> list[list[Translation]]:
+        """The texts of the results still have their placeholders."""
+        sources, lines = _sequences(parts), np.array([part.line for part in parts], np.int64)
+        limits = self.splitter.lengths.target_limits(sources.lengths)
         if self.options.max_tokens:
             limits[:] = self.options.max_tokens
-        chosen = self._search(parts, limits, piece_lines)
+        chosen = self._search(parts, sources, limits, lines)
         if not all(chosen):
             raise NextwordError("This model's scores overflow. Train it again, at a lower --rate.")
-        stopped = piece_lines[np.array([best.tokens for best, *_ in chosen]) > limits]
+        stopped = lines[np.array([best.tokens for best, *_ in chosen]) > limits]
         if len(stopped) and not self.options.max_tokens:
             log.warning(
                 f"{len(stopped):,} of the translations, first that of line {stopped[0]:,}, stopped "
                 "at the limit on their length. --max-tokens sets it."
             )
-        ranked = iter(self._with_attention(parts, chosen) if self.keep_attention else chosen)
-        return [self._joined(list(islice(ranked, len(pieces)))) for pieces in groups]
+        return chosen
 
-    def _search(self, sources: Sequences, limits: Ints, lines: Ints) -> list[list[Translation]]:
-        options = self.options
+    def _search(
+        self, parts: list[SourcePart], sources: Sequences, limits: Ints, lines: Ints
+    ) -> list[list[Translation]]:
+        options, quotas = self.options, self.splitter.quotas(parts)
         beam = 1 if options.sample else options.beam or max(_DEFAULT_BEAM, self.count)
         banned = [UNKNOWN] if self.allows_line_breaks else [UNKNOWN, LINE_BREAK]
 
         @inference
         def translate(batch: Ints) -> list[list[Translation]]:
-            start = partial(
-                search.Hypotheses, self.network, *sources.padded(batch), limits[batch], banned
-            )
+            rules = limits[batch], banned, quotas.select(batch)
+            start = partial(search.Hypotheses, self.network, *sources.padded(batch), *rules)
+            own = [parts[at] for at in batch]
             if not options.sample:
-                found = search.beam_search(start(), beam, options.length_penalty)
-                return self._best(sources.select(batch), found)
+                return self._best(own, search.beam_search(start(), beam, options.length_penalty))
             randoms = self._randoms(lines, batch)
             rounds = [search.draw(start(), options, randoms) for _ in range(self.count)]
-            return self._scored(sources.select(batch), list(zip(*rounds, strict=True)))
+            return self._scored(own, list(zip(*rounds, strict=True)))
 
         order, size = np.argsort(-sources.lengths, kind="stable"), max(1, _ROWS_PER_BATCH // beam)
-        parts = batches_by_length(order, sources.lengths, size, _SOURCE_TOKENS_PER_BATCH)
-        results = map_batches(translate, [order[part] for part in parts], self.network.bias.device)
+        cuts = batches_by_length(order, sources.lengths, size, _SOURCE_TOKENS_PER_BATCH)
+        results = map_batches(translate, [order[cut] for cut in cuts], self.network.bias.device)
         in_order = list(chain.from_iterable(results))
         return [in_order[place] for place in np.argsort(order)]
 
@@ -129,17 +122,21 @@ class TextDecoder:
         return list(random_generators(self.options.seed, keys.tolist()).values())
 
     def _scored(
-        self, sources: Sequences, found: Sequence[Sequence[search.Hypothesis]]
+        self, parts: list[SourcePart], found: Sequence[Sequence[search.Hypothesis]]
     ) -> list[list[Translation]]:
         """Turn hypotheses into translations, and rescore any that the tokenizer would split in
         another way. So a text has one score, which is the one that `Translator.log_probs` gives."""
         candidates = list(chain.from_iterable(found))
-        texts = [self.codec.decode(each.ids) for each in candidates]
+        owners = [parts[at] for at in _group_indices(found)]
+        texts = [
+            part.masked.remask(self.codec.decode(each.ids))
+            for part, each in zip(owners, candidates, strict=True)
+        ]
         targets = self.codec.encode(texts)
         log_probs = np.array([each.log_prob for each in candidates])
         is_resplit = [targets[at].tolist() != each.ids for at, each in enumerate(candidates)]
         resplit = np.flatnonzero(is_resplit)
-        their_sources = sources.select(_group_indices(found)[resplit])
+        their_sources = _sequences([owners[at] for at in resplit])
         log_probs[resplit] = force_decode(
             self.network, their_sources, targets.select(resplit)
         ).log_probs
@@ -149,10 +146,10 @@ class TextDecoder:
         return [list(islice(scored, len(group))) for group in found]
 
     def _best(
-        self, sources: Sequences, found: list[list[search.Hypothesis]]
+        self, parts: list[SourcePart], found: list[list[search.Hypothesis]]
     ) -> list[list[Translation]]:
         """The best translations. The others are decoded only if rescoring changes the best ones."""
-        best = self._scored(sources, [group[: self.count] for group in found])
+        best = self._scored(parts, [group[: self.count] for group in found])
         changed = np.flatnonzero(
             [
                 any(new.log_prob != old.log_prob for new, old in zip(scored, group, strict=False))
@@ -160,39 +157,60 @@ class TextDecoder:
             ]
         )
         runners_up = [found[at][self.count :] for at in changed]
-        others = self._scored(sources.select(changed), runners_up)
+        others = self._scored([parts[at] for at in changed], runners_up)
         for at, more in zip(changed, others, strict=True):
             distinct = {each.text: each for each in best[at] + more}.values()
             best[at] = sorted(distinct, key=lambda each: -each.score)[: self.count]
         return best
 
     def _with_attention(
-        self, parts: Sequences, chosen: list[list[Translation]]
+        self, parts: list[SourcePart], chosen: list[list[Translation]]
     ) -> list[list[Translation]]:
         translations = list(chain.from_iterable(chosen))
-        texts = [each.text for each in translations]
-        sides = parts.select(_group_indices(chosen)), self.codec.encode(texts)
+        owners = [parts[at] for at in _group_indices(chosen)]
+        sides = _sequences(owners), self.codec.encode([each.text for each in translations])
         weights = force_decode(self.network, *sides, keep_attention=True).attention
         for at, translation in enumerate(translations):
             source, target = (
                 [self.codec.spellings[token] for token in (*side[at], END)] for side in sides
             )
-            translation.attention.append(Alignment(source, target, weights[at]))
+            translation.attention.append(
+                Alignment.of_pieces(source, target, weights[at], owners[at].masked)
+                if isinstance(self.codec.tokenizer, SubwordTokenizer)
+                else Alignment(source, target, weights[at])
+            )
         return chosen
 
-    def _joined(self, pieces: list[list[Translation]]) -> list[Translation]:
-        """Join the best translations of all the pieces, then the second best, and so on."""
-        if len(pieces) < 2:
-            return pieces[0] if pieces else [Translation("", 0.0, 0, 0.0)]
-        joined = []
-        for parts in zip(*pieces, strict=False):
-            text = "".join(part.text + " " * (not is_wide(part.text[-1:])) for part in parts)
-            log_prob = sum(part.log_prob for part in parts)
-            tokens = sum(part.tokens for part in parts)
+    def _joined(
+        self, parts: list[SourcePart | str], ranked: Iterator[list[Translation]]
+    ) -> list[Translation]:
+        """Join the best translations of all the parts, then the second best, and so on."""
+        if all(isinstance(part, str) for part in parts):
+            return [Translation(_spaced(list(map(str, parts))), 0.0, 0, 0.0)]
+        choices = [
+            repeat(Translation(part, 0.0, 0, 0.0))
+            if isinstance(part, str)
+            else [replace(each, text=part.masked.restore(each.text)) for each in next(ranked)]
+            for part in parts
+        ]
+        wanted = (part.masked.required for part in parts if not isinstance(part, str))
+        required, joined = dict.fromkeys(chain.from_iterable(wanted)), []
+        for row in zip(*choices, strict=False):
+            text = _spaced([each.text for each in row])
+            log_prob, tokens = sum(each.log_prob for each in row), sum(each.tokens for each in row)
             score = log_prob / tokens**self.options.length_penalty
-            attention = [each for part in parts for each in part.attention]
-            joined.append(Translation(text.rstrip(" "), log_prob, tokens, score, attention))
+            attention = [alignment for each in row for alignment in each.attention]
+            missing = [copy for copy in required if copy not in text]
+            joined.append(Translation(text, log_prob, tokens, score, attention, missing))
         return joined
+
+
+def _spaced(texts: list[str]) -> str:
+    return "".join([*(text + " " * (not is_wide(text[-1:])) for text in texts[:-1]), *texts[-1:]])
+
+
+def _sequences(parts: list[SourcePart]) -> Sequences:
+    return Sequences.of([part.ids for part in parts])
 
 
 def _group_indices(groups: Sequence[Sequence[object]]) -> Ints:

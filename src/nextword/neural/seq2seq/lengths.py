@@ -13,6 +13,7 @@ from nextword.neural.seq2seq.options import MOST_TOKENS
 from nextword.neural.seq2seq.sequences import Examples
 
 _SLACK = 10
+_SENTENCE_LENGTHS, _MOST_RATIO = range(6, 70), 4
 _NEARLY_ALL = 0.999  # This quantile ignores outliers, which teach the model little.
 _SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".!?。！？…\n"), tuple(",;:，；：、")
 
@@ -44,6 +45,15 @@ class LengthLimits:
 
     def widened(self, other: "LengthLimits") -> "LengthLimits":
         return LengthLimits(*map(max, astuple(self), astuple(other)))
+
+    def suggest_sentences(self) -> bool:
+        """Whether these are the lengths of sentences and their translations.
+
+        A summary is far shorter than its source, and the length of a reply hardly depends on it.
+        """
+        is_short = self.usual_source in _SENTENCE_LENGTHS
+        is_alike = self.longest_target >= self.longest_source and self.largest_ratio <= _MOST_RATIO
+        return is_short and is_alike
 
     def target_limits(self, source_lengths: Ints) -> Ints:
         limits = np.minimum(self.largest_ratio * source_lengths + _SLACK, self.longest_target)

@@ -17,6 +17,8 @@ from nextword.keywords import EvaluateKeywords, PairKeywords, TranslateKeywords
 from nextword.lm.scores import perplexity_of, score_columns
 from nextword.neural.devices import using_threads
 from nextword.neural.model import NetworkModel
+from nextword.neural.seq2seq.copying.glossary import read_glossary
+from nextword.neural.seq2seq.copying.masking import Masker
 from nextword.neural.seq2seq.decoding import TextDecoder, Translation
 from nextword.neural.seq2seq.lengths import LengthLimits
 from nextword.neural.seq2seq.network import Seq2seqNetwork, Seq2seqShape
@@ -29,7 +31,8 @@ from nextword.neural.seq2seq.options import (
     TranslateOptions,
 )
 from nextword.neural.seq2seq.scoring import force_decode
-from nextword.neural.seq2seq.sequences import Codec, Sequences
+from nextword.neural.seq2seq.sequences import Codec, Sequences, tidied
+from nextword.neural.seq2seq.splitting import SourceSplitter
 from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
 from nextword.records.options import PairOptions
 from nextword.records.pairs import Columns, PairLines, Pairs, read_pairs, refuse_unused_columns
@@ -53,6 +56,8 @@ class PairLayout:
     columns: Columns | None
     multiline_targets: bool
     is_table: bool = False
+    by_sentence: bool = False
+    """Whether the pairs were single sentences and their translations."""
 
 
 class Translator(NetworkModel[Seq2seqNetwork]):
@@ -76,6 +81,8 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         tokens, outputs = len(codec.vocabulary), len(weights["bias"])
         if not END + 1 < outputs <= tokens:
             raise ValueError("the softmax does not fit the vocabulary")
+        if not all(END < token < outputs for token in codec.placeholder_ids):
+            raise ValueError("the softmax lacks the placeholders")
         network = with_weights(
             lambda: Seq2seqNetwork(shape, tokens, outputs), shape.weights(tokens), weights
         )
@@ -85,7 +92,10 @@ class Translator(NetworkModel[Seq2seqNetwork]):
     @takes(TranslateOptions)
     def translate(self, lines: Lines, **options: Unpack[TranslateKeywords]) -> list[str]:
         """The best translation of each line, in order. The options are `TranslateOptions`."""
-        return [best.text for best, *_ in self.n_best(lines, 1, **options)]
+        translations = [best for best, *_ in self.n_best(lines, 1, **options)]
+        for line, translation in enumerate(translations, 1):
+            translation.warn_if_incomplete(line)
+        return [translation.text for translation in translations]
 
     @takes(TranslateOptions)
     def n_best(
@@ -126,7 +136,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
 
     def count_tokens(self, source: str) -> int:
         """The number of tokens in this source text."""
-        return len(self.codec.encode_sources([source])[0])
+        return len(self.codec.encode([tidied(source)])[0])
 
     @takes(PairOptions)
     def log_probs(self, lines: PairLines, **options: Unpack[PairKeywords]) -> Doubles:
@@ -208,10 +218,15 @@ class Translator(NetworkModel[Seq2seqNetwork]):
             raise NextwordError(
                 "This model was trained with --no-attention, so it has no weights to show."
             )
+        glossary = None if options.glossary is None else read_glossary(options.glossary)
+        if glossary and not self.codec.masker.rules.takes_terms:
+            raise NextwordError(
+                "This model has not learned to place a glossary's terms. Train a new one with the "
+                "subword tokenizer, on a few hundred or more texts and their translations."
+            )
+        splitter = SourceSplitter(self.codec, self.lengths, self.layout.by_sentence, glossary)
         multiline = self.layout.multiline_targets
-        return TextDecoder(
-            self.network, self.codec, self.lengths, multiline, options, count, attention
-        )
+        return TextDecoder(self.network, splitter, multiline, options, count, attention)
 
     def _pairs(
         self,
@@ -227,8 +242,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         return pairs
 
     def _encoded(self, pairs: Pairs) -> tuple[Sequences, Sequences]:
-        sources = self.codec.encode_sources(pairs.sources)
-        targets = self.codec.encode(pairs.targets)
+        sources, targets = self.codec.encode_pairs(pairs.sources, pairs.targets)
         lengths = np.maximum(sources.lengths, targets.lengths) - 1
         if lengths.max(initial=0) > MOST_TOKENS:
             index = int(np.argmax(lengths > MOST_TOKENS))
@@ -242,19 +256,27 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         return self._network_info() | vars(self.layout) | self.history
 
     def to_stored(self) -> StoredModel:
+        masker = self.codec.masker
         parts = {"shape": self.network.shape, "lengths": self.lengths, "layout": self.layout}
-        settings = {name: vars(part) for name, part in parts.items()}
-        return self._stored(settings | {"history": self.history}, arrays_of(self.network))
+        settings = {name: vars(part) for name, part in (parts | {"copying": masker.rules}).items()}
+        arrays = arrays_of(self.network) | masker.to_arrays()
+        return self._stored(settings | {"history": self.history}, arrays)
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         settings, layout = stored.settings, stored.settings["layout"]
+        tokenizer, vocabulary = stored_tokenizer(stored), cls._stored_vocabulary(stored)
+        lengths = from_settings(LengthLimits, settings["lengths"])
+        codec = Codec(tokenizer, vocabulary, Masker.from_stored(stored))
+        if "by_sentence" not in layout:  # Older formats do not record it.
+            is_prose = codec.has_mostly_words() and not layout["multiline_targets"]
+            layout = layout | {"by_sentence": is_prose and lengths.suggest_sentences()}
         columns = layout["columns"] and Columns(*layout["columns"])
         return cls(
-            Codec(stored_tokenizer(stored), cls._stored_vocabulary(stored)),
+            codec,
             from_settings(Seq2seqShape, settings["shape"]),
             stored_weights(stored),
-            from_settings(LengthLimits, settings["lengths"]),
+            lengths,
             from_settings(PairLayout, layout | {"columns": columns}),
             settings["history"],
         )

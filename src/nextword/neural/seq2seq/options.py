@@ -1,6 +1,7 @@
 """The options of training a translator, and of translating."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, Literal
 
 from nextword.core.errors import NextwordError
@@ -14,6 +15,8 @@ MOST_HYPOTHESES = 1000
 MOST_SAMPLES = 100_000
 MOST_TOKENS = 2048
 """The limit for each side of a pair. Attention's cost grows with the product of the lengths."""
+PLACEHOLDERS = "".join(map(chr, range(0xFDD0, 0xFDE0)))
+"""Each can stand for a span that is copied. Unicode reserves these for a program's own use."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +26,7 @@ class Seq2seqOptions(TrainerOptions, PairOptions):
     other_names: ClassVar[dict[str, str]] = {"pairs": "lines", "valid_pairs": "valid_lines"}
     default_tokenizer: ClassVar[TokenizerName] = "subword"
     pieces_per_root: ClassVar[int] = 4  # Two languages share the pieces.
+    reserved_pieces: ClassVar[str] = PLACEHOLDERS
     learns_spacing: ClassVar[bool] = False  # It is learned separately, from the targets alone.
     unit: ClassVar[Unit] = "line"  # type: ignore[misc]
     may_be_wrapped: ClassVar[bool] = False
@@ -73,6 +77,9 @@ class SearchOptions(DrawOptions, BeamOptions):
     """How to search for a translation, or sample one."""
 
     sample: bool = option(False, "Sample each token at random, instead of searching.")
+    glossary: Path | None = option(
+        None, "A table of source terms, and the translations to use.", also="Mapping[str, str]"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

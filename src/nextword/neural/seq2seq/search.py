@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nextword.core.arrays import Array, Ints
+from nextword.core.arrays import Array, Ids, Ints
 from nextword.lm.options import DrawOptions
 from nextword.lm.sampling import largest, sample
 from nextword.neural.seq2seq.network import Seq2seqNetwork
@@ -25,25 +25,55 @@ class Hypothesis(NamedTuple):
     log_prob: float
 
 
+class Quotas(NamedTuple):
+    """How often each of some tokens must and may occur in each source's translation."""
+
+    tokens: Ids
+    least: Ints
+    most: Ints
+    """Both are [sources, tokens]."""
+
+    def select(self, sources: Ints) -> "Quotas":
+        return Quotas(self.tokens, self.least[sources], self.most[sources])
+
+
 class Hypotheses:
     """The decoder's state for the unfinished translations. Each source has equally many."""
 
     def __init__(
-        self, network: Seq2seqNetwork, sources: Ints, lengths: Ints, limits: Ints, banned: list[int]
+        self,
+        network: Seq2seqNetwork,
+        sources: Ints,
+        lengths: Ints,
+        limits: Ints,
+        banned: list[int],
+        quotas: Quotas,
     ) -> None:
         self._network, self._limits, self._banned = network, limits, banned
-        self._state = network.read(sources, lengths)
+        self._state, self._quotas = network.read(sources, lengths), quotas
         self.sources = np.arange(len(lengths))
         self.ids = np.full((1, len(lengths), 1), END)  # [width, sources, steps]
+        self._used = np.zeros_like(quotas.least)[None]  # [width, sources, tokens with a quota]
 
     def next_log_probs(self) -> Tensor:
         """Returns [width, sources, outputs]. `END` is banned at first, and forced at the limit."""
         flat, self._state = self._network.step(self.ids[:, :, -1].ravel(), self._state)
         log_probs, steps = flat.view(*self.ids.shape[:2], -1), self.ids.shape[2]
         log_probs[:, :, self._banned + [END] * (steps == 1)] = -torch.inf
-        for column in np.flatnonzero(self._limits[self.sources] < steps):
+        is_at_limit = self._limits[self.sources] < steps
+        if len(self._quotas.tokens):
+            self._apply_quotas(log_probs, is_at_limit)
+        for column in np.flatnonzero(is_at_limit):
             log_probs[:, column, :END] = log_probs[:, column, END + 1 :] = -torch.inf
         return log_probs
+
+    def _apply_quotas(self, log_probs: Tensor, is_at_limit: Array) -> None:
+        """Ban each token that is used up, and ban `END` while a token is still owed."""
+        tokens, least, most = self._quotas.select(self.sources)
+        owes = (self._used < least).any(2) & ~is_at_limit
+        is_banned = self._network.tensor(np.dstack([self._used >= most, owes]))
+        columns = self._network.tensor(np.append(tokens, END))
+        log_probs[:, :, columns] = log_probs[:, :, columns].masked_fill(is_banned, -torch.inf)
 
     def found(self, row: int, column: int, log_prob: float) -> Hypothesis:
         return Hypothesis(self.ids[row, column, 1:].tolist(), float(log_prob))
@@ -58,6 +88,7 @@ class Hypotheses:
         kept = self._network.tensor(columns) if len(columns) < len(is_active) else None
         self._state = self._state.select(rows, kept)
         self.ids = np.dstack([self.ids[parents, columns], tokens[:, columns]])
+        self._used = self._used[parents, columns] + (self.ids[:, :, -1:] == self._quotas.tokens)
 
 
 def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> list[list[Hypothesis]]:

@@ -1,20 +1,26 @@
 """Texts as sequences of ids, and back. Inside a text, `<s>` starts a new line."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from nextword.core.arrays import Array, Ids, Ints, offsets_of
 from nextword.core.parallel import slices
+from nextword.neural.seq2seq.copying.masking import MaskedSource, Masker
+from nextword.neural.seq2seq.copying.spans import has_letters
+from nextword.neural.seq2seq.options import PLACEHOLDERS
 from nextword.records.source import record_block
 from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import END, START, Vocabulary
 
 LINE_BREAK = START
 _TEXTS_PER_BLOCK = 4096
+_LEAST_WORDS = 0.75
 
 
 @dataclass(frozen=True)
@@ -68,10 +74,17 @@ def batches_by_length(order: Ints, lengths: Ints, size: int, most_tokens: int) -
         start += count
 
 
+def tidied(source: str) -> str:
+    """The source without the differences that should not change its translation."""
+    text = source.replace("\xa0", " ")
+    return text if "\n" in text else text.strip()
+
+
 @dataclass(frozen=True)
 class Codec:
     tokenizer: Tokenizer
     vocabulary: Vocabulary
+    masker: Masker = field(default_factory=Masker)
 
     def encode(self, texts: list[str]) -> Sequences:
         parts = [np.empty(0, np.int32)]
@@ -84,10 +97,15 @@ class Codec:
             parts.append(ids)
         return Sequences(np.concatenate(parts))
 
-    def encode_sources(self, texts: list[str]) -> Sequences:
-        """Encode, ignoring no-break and surrounding spaces, which should not change the result."""
-        plain = (text.replace("\xa0", " ") for text in texts)
-        return self.encode([text if "\n" in text else text.strip() for text in plain])
+    def encode_pairs(self, sources: list[str], targets: list[str]) -> "Examples":
+        """Encode both sides, with placeholders for what may be copied."""
+        masked = [self.masker.mask(tidied(source)) for source in sources]
+        masked_targets = list(map(MaskedSource.mask_target, masked, targets))
+        return Examples(self.encode([each.text for each in masked]), self.encode(masked_targets))
+
+    @cached_property
+    def placeholder_ids(self) -> Ids:
+        return self.vocabulary.encode(Tokens.of(PLACEHOLDERS * self.masker.rules.has_placeholders))
 
     @cached_property
     def spellings(self) -> list[str]:
@@ -99,6 +117,12 @@ class Codec:
     def is_foreign(self) -> Array:
         """Which ids stand for what the tokenizer never saw: `<unk>`, and bytes."""
         return np.array([token.startswith(("<unk>", "<0x")) for token in self.spellings])
+
+    def has_mostly_words(self) -> bool:
+        """Whether the tokens are words or pieces of words, and not numbers or characters."""
+        own = compress(self.spellings, ~self.is_foreign)
+        share = np.mean(list(map(has_letters, own)))
+        return bool(share >= _LEAST_WORDS) and not self.tokenizer.is_character_level
 
     def decode(self, ids: Sequence[int]) -> str:
         lines: list[list[str]] = [[]]
@@ -113,6 +137,10 @@ class Codec:
 class Examples(NamedTuple):
     sources: Sequences
     targets: Sequences
+
+    def followed_by(self, other: "Examples") -> "Examples":
+        sides = zip(self, other, strict=True)
+        return Examples(*(Sequences(np.concatenate([a.ids, b.ids])) for a, b in sides))
 
     def renumbered(self, new_ids: Ids) -> "Examples":
         return Examples(*(Sequences(new_ids[side.ids]) for side in self))

@@ -19,7 +19,7 @@ from nextword.text.options import CorpusOptions
 from nextword.text.tokenizers import splitting
 from nextword.text.tokenizers.base import RawTextTokenizer
 
-_SPACE = "▁"
+SPACE_MARK = "▁"
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _RESERVED_PIECES = 257  # These are <unk> and the 256 bytes.
 _SAMPLE_CHARACTERS = 20_000_000  # More text changes the pieces little and costs memory.
@@ -52,14 +52,15 @@ class SubwordTokenizer(RawTextTokenizer):
         alphabet = set("".join(sample))
         merged = round(options.pieces_per_root * math.sqrt(size))
         pieces = options.subwords or min(32_000, len(alphabet) + merged)
-        model = io.BytesIO()
+        model, reserved = io.BytesIO(), list(options.reserved_pieces)
         train = partial(
             sentencepiece.SentencePieceTrainer.train,
             num_threads=1,  # The model records this number, and merging uses only one thread.
             sentence_iterator=iter(sample),
             model_writer=model,
             model_type="bpe",
-            vocab_size=max(pieces, len(alphabet) + 1) + _RESERVED_PIECES,
+            vocab_size=max(pieces, len(alphabet) + 1) + _RESERVED_PIECES + len(reserved),
+            user_defined_symbols=reserved,
             hard_vocab_limit=False,
             byte_fallback=True,
             normalization_rule_name="identity",
@@ -110,13 +111,18 @@ class SubwordTokenizer(RawTextTokenizer):
 
     def render(self, tokens: Iterable[str], after: str = "") -> Iterator[str]:
         needs_space = bool(after[-1:].strip())
-        decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        for index, token in enumerate(tokens):
-            byte = _BYTE_PIECE.fullmatch(token)
-            text = decoder.decode(
-                bytes.fromhex(byte[1]) if byte else token.replace(_SPACE, " ").encode()
-            )
+        for index, text in enumerate(texts_of_pieces(tokens)):
             yield text if needs_space or index else text.removeprefix(" ")
 
     def arrays(self) -> dict[str, Array]:
         return {"subword_model": np.frombuffer(self.model, np.uint8)}
+
+
+def texts_of_pieces(pieces: Iterable[str]) -> Iterator[str]:
+    """Each piece's text. A character that takes several bytes comes with the last of them."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    for piece in pieces:
+        byte = _BYTE_PIECE.fullmatch(piece)
+        yield decoder.decode(
+            bytes.fromhex(byte[1]) if byte else piece.replace(SPACE_MARK, " ").encode()
+        )

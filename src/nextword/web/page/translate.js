@@ -13,9 +13,11 @@ export function startTranslate(panel, models) {
     if (!form.reportValidity()) return;
     const found = text.trim() ? await ask("translate", { model: model.value, text, beam: +beam.value, count: +beam.value }, signal) : [];
     const choose = (index) => {
-      const maps = found[index].attention.map(heatMap);
+      const { missing, tokens } = found[index], maps = found[index].attention.map(heatMap);
+      const lost = missing.length ? [hint(`This translation lacks ${missing.join(", ")}.`)] : [];
+      const reason = tokens ? "This model was trained without attention." : "There is nothing to translate.";
       markCurrent(details, index);
-      attention.replaceChildren(...(maps.length ? maps : [hint("This model was trained without attention.")]));
+      attention.replaceChildren(...lost, ...(maps.length ? maps : [hint(reason)]));
     };
     const rows = found.map((each, index) => ({ label: each.text, share: Math.exp(each.score), figure: each.score.toFixed(2), onclick: () => choose(index) }));
     details.replaceChildren(html("h2", {}, "Translations"), hint("By log-probability for each token"), bars(rows));
@@ -27,10 +29,9 @@ export function startTranslate(panel, models) {
 }
 
 function heatMap({ source, target, weights }) {
-  const name = (token) => shown(token.replace(/^▁(?=.)/, ""));
-  const head = html("tr", {}, html("td"), ...source.map((token) => html("th", { scope: "col" }, html("span", {}, name(token)))));
+  const head = html("tr", {}, html("td"), ...source.map((token) => html("th", { scope: "col" }, html("span", {}, shown(token)))));
   const rows = target.map((token, row) =>
-    html("tr", {}, html("th", { scope: "row" }, name(token)),
-      ...weights[row].map((share, column) => html("td", { share, title: `${name(token)} ← ${name(source[column])}: ${percent(share)}` }))));
+    html("tr", {}, html("th", { scope: "row" }, shown(token)),
+      ...weights[row].map((share, column) => html("td", { share, title: `${shown(token)} ← ${shown(source[column])}: ${percent(share)}` }))));
   return html("table", {}, html("thead", {}, head), html("tbody", {}, ...rows));
 }

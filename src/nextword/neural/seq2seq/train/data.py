@@ -1,15 +1,18 @@
 """Preparing a translator's training and validation data from pairs of texts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nextword.core.arrays import Ints
+from nextword.core.arrays import Array, Ints
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.core.unicode import normalize
-from nextword.neural.seq2seq.options import Seq2seqOptions
-from nextword.neural.seq2seq.sequences import Codec, Examples
+from nextword.neural.seq2seq.copying.learning import learn_masker
+from nextword.neural.seq2seq.options import PLACEHOLDERS, Seq2seqOptions
+from nextword.neural.seq2seq.sequences import Codec, Examples, tidied
+from nextword.neural.seq2seq.train.survey import survey_pairs
+from nextword.neural.seq2seq.train.variants import Variant, VariantMaker
 from nextword.records.options import ReadOptions
 from nextword.records.pairs import Pairs
 from nextword.records.source import Source
@@ -30,6 +33,12 @@ class PairData:
     """Each token's id before the vocabulary was reordered."""
     train: Examples
     valid: Examples
+    variants: Examples
+    """Changed training pairs, which teach copying."""
+    originals: Ints
+    """For each variant, the index of its pair in `train`."""
+    by_sentence: bool
+    """Whether each source is one sentence, and its target is its translation."""
     report: dict[str, int]
 
 
@@ -51,15 +60,33 @@ def prepare(
         pairs, held_out = _hold_out(pairs, options.seed)
     else:
         valid.show_first()
+    survey = survey_pairs(pairs, options.seed)
     codec = known[0] if known else _fitted_codec(pairs, options)
-    train = _examples(pairs, codec, options)
+    has_placeholders = all(each in codec.vocabulary for each in PLACEHOLDERS)
+    sources, targets = (
+        [normalize("NFC", tidied(text)) for text in side] for side in (pairs.sources, pairs.targets)
+    )
+    masker, keeps_names = learn_masker(sources, targets, survey.can_teach_copying, has_placeholders)
+    if not known or not has_placeholders:  # A trained network expects its own masking.
+        codec = replace(codec, masker=masker)
+    train, kept = _examples(pairs, codec, options)
+    variants: list[Variant] = []
+    if survey.can_teach_copying and codec.masker.rules.has_placeholders:
+        tidy = replace(pairs, sources=sources, targets=targets).select(kept)
+        maker = VariantMaker(tidy, survey.links, codec.masker, keeps_names, options.seed)
+        variants += maker.variants()
+    varied = Examples(
+        codec.encode([each.source for each in variants]),
+        codec.encode([each.target for each in variants]),
+    )
     checked = valid.without_blanks() if valid is not None else held_out
-    validation = _examples(checked, codec, options) if checked else train
+    validation = _examples(checked, codec, options)[0] if checked else train
 
     is_output = np.arange(len(codec.vocabulary)) < (known[1] if known else END + 1)
     is_output[train.targets.ids] = True
     if is_output.sum() == END + 1:
         raise NextwordError("No word of the targets is in the vocabulary. Lower --min-count.")
+    is_output[varied.targets.ids] = is_output[codec.placeholder_ids] = True
     former_ids = np.argsort(~is_output, kind="stable")
     new_ids = np.argsort(former_ids).astype(np.int32)
     report = {
@@ -72,11 +99,14 @@ def prepare(
     if valid and (dropped := len(valid) - len(validation.sources)):
         log.warning(f"Dropped {dropped:,} blank or long pairs of {len(valid):,} for validation.")
     return PairData(
-        codec=Codec(codec.tokenizer, codec.vocabulary.select(former_ids)),
+        codec=replace(codec, vocabulary=codec.vocabulary.select(former_ids)),
         outputs=int(is_output.sum()),
         former_ids=former_ids,
         train=train.renumbered(new_ids),
         valid=validation.renumbered(new_ids),
+        variants=varied.renumbered(new_ids),
+        originals=np.array([each.original for each in variants], np.int64),
+        by_sentence=survey.is_translation and survey.has_single_sentences,
         report=report,
     )
 
@@ -101,12 +131,13 @@ def _fitted_codec(pairs: Pairs, options: Seq2seqOptions) -> Codec:
     return Codec(with_spacing_of(corpus.tokenizer, pairs.targets), corpus.vocabulary)
 
 
-def _examples(pairs: Pairs, codec: Codec, options: Seq2seqOptions) -> Examples:
-    sources, targets = codec.encode_sources(pairs.sources), codec.encode(pairs.targets)
+def _examples(pairs: Pairs, codec: Codec, options: Seq2seqOptions) -> tuple[Examples, Array]:
+    """The pairs that are short enough, and a flag for each pair that tells which they are."""
+    sources, targets = codec.encode_pairs(pairs.sources, pairs.targets)
     fits = np.maximum(sources.lengths, targets.lengths) - 1 <= options.max_length
     if not fits.any():
         raise _all_too_long(pairs, options)
-    return Examples(sources.select(fits), targets.select(fits))
+    return Examples(sources.select(fits), targets.select(fits)), fits
 
 
 def _all_too_long(pairs: Pairs, options: Seq2seqOptions) -> NextwordError:

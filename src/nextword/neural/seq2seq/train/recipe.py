@@ -46,7 +46,10 @@ class Seq2seqRecipe(Recipe[Seq2seqShape, PairPlan, Translator]):
         if base:
             self._lengths = self._lengths.widened(base.lengths)
             has_lines |= base.layout.multiline_targets
-        self._layout = PairLayout(options.swap, pairs.columns, has_lines, pairs.is_table)
+        by_sentence = data.by_sentence and not has_lines
+        self._layout = PairLayout(
+            options.swap, pairs.columns, has_lines, pairs.is_table, by_sentence
+        )
 
     def identity(self) -> dict[str, Any]:
         data = self._data
@@ -94,7 +97,8 @@ def _starting_network(
     shape: Seq2seqShape, data: PairData, base: Translator | None
 ) -> Seq2seqNetwork:
     network = Seq2seqNetwork(shape, len(data.codec.vocabulary), data.outputs)
-    network.bias.data = unigram_bias(np.bincount(data.train.targets.ids, minlength=data.outputs))
+    targets = data.train.followed_by(data.variants).targets
+    network.bias.data = unigram_bias(np.bincount(targets.ids, minlength=data.outputs))
     if base is not None:  # The base model's outputs keep their positions, and the new ones follow.
         weights = base.network.state_dict()
         weights["embeddings.weight"] = weights["embeddings.weight"].cpu()[data.former_ids]

@@ -23,6 +23,7 @@ from nextword.neural.training.task import TokenTask, Validation
 from nextword.text.vocabulary import END, UNKNOWN
 
 _TOKEN_DROPOUT = 0.3  # This is a fraction of the dropout rate.
+_VARIANT_EPOCHS = 1 / 3
 _PADDING = -100  # PyTorch's loss ignores this label.
 
 
@@ -38,7 +39,7 @@ class TranslationTask(TokenTask):
     ranks: RankGroup
 
     def __post_init__(self) -> None:
-        sources, targets = self.data.train
+        sources, targets = self._examples = self.data.train.followed_by(self.data.variants)
         self._dtype = training_dtype(self.network.bias.device, self.network.shape.hidden)
         self._candidates = Candidates(np.bincount(targets.ids, minlength=self.data.outputs), False)
         lengths = sources.lengths + targets.lengths
@@ -52,8 +53,8 @@ class TranslationTask(TokenTask):
 
     def loss(self, step: int, random: np.random.Generator) -> tuple[Tensor, int]:
         network, dropout, batch = self.network, self.plan.dropout, self._batch_at(step)
-        source, source_lengths = self.data.train.sources.padded(batch)
-        target, target_lengths = self.data.train.targets.padded(batch)
+        source, source_lengths = self._examples.sources.padded(batch)
+        target, target_lengths = self._examples.targets.padded(batch)
         candidates, corrections, labels = self._candidates.choose(target, random)
         labels[np.arange(len(target))[:, None] >= target_lengths] = _PADDING
         inputs = decoder_inputs(target)
@@ -94,5 +95,9 @@ class TranslationTask(TokenTask):
         return self._batches[epoch][step]
 
     def _sorted_pairs(self, random: np.random.Generator) -> Ints:
-        sources, targets = self.data.train
-        return np.lexsort((random.random(len(sources)), sources.lengths, targets.lengths))
+        """One epoch's pairs. A pair that has a variant is replaced by it in some epochs."""
+        chosen, originals = np.arange(len(self.data.train.sources)), self.data.originals
+        (used,) = np.nonzero(random.random(len(originals)) < _VARIANT_EPOCHS)
+        chosen[originals[used]] = len(chosen) + used
+        source_lengths, target_lengths = (side.lengths[chosen] for side in self._examples)
+        return chosen[np.lexsort((random.random(len(chosen)), source_lengths, target_lengths))]

@@ -1,0 +1,141 @@
+"""Putting placeholders into a source and its target, and taking them out of a translation."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+import regex
+
+from nextword.core.arrays import Array
+from nextword.core.unicode import normalize
+from nextword.neural.seq2seq.copying.glossary import Glossary
+from nextword.neural.seq2seq.copying.spans import SpanKind, kind_of, span_pattern
+from nextword.neural.seq2seq.options import PLACEHOLDERS
+from nextword.storage.modelfile import StoredModel
+from nextword.storage.settings import from_settings
+from nextword.text.tokens import Tokens
+
+# The network could not read these, so their placeholders replace them and do not just follow them.
+_HIDDEN_KINDS = ("address", "unspaced", "symbol", "foreign")
+_PLACEHOLDER = regex.compile(f"[{PLACEHOLDERS}]")
+
+
+class _Span(NamedTuple):
+    start: int
+    stop: int
+    copy: str
+    """What a translation that copies it will have."""
+    is_required: bool
+    is_hidden: bool
+
+
+@dataclass(frozen=True)
+class MaskedSource:
+    text: str
+    """The source with its placeholders."""
+    pattern: regex.Pattern[str]
+    placeholders: dict[str, str] = field(default_factory=dict)
+    """The placeholder of each text that may be copied."""
+    required: list[str] = field(default_factory=list)
+    """The texts that must be copied. Those beyond the last placeholder have none."""
+    hidden: str = ""
+    """The placeholders that replace their spans."""
+
+    @cached_property
+    def copies(self) -> dict[str, str]:
+        return {placeholder: copy for copy, placeholder in self.placeholders.items()}
+
+    def mask_target(self, target: str) -> str:
+        """Replace each span that was copied from the source by its placeholder."""
+        if not self.placeholders:
+            return target
+        composed = normalize("NFC", target)
+        return self.pattern.sub(lambda span: self.placeholders.get(span[0], span[0]), composed)
+
+    def remask(self, target: str) -> str:
+        """Mask a translation as a reference would be, even if it spelled a copy out."""
+        visible = {ord(at): copy for at, copy in self.copies.items() if copy not in self.required}
+        return self.mask_target(target.translate(visible))
+
+    def restore(self, target: str) -> str:
+        """Replace each placeholder by its text."""
+        return target.translate({ord(at): copy for at, copy in self.copies.items()})
+
+
+@dataclass(frozen=True)
+class CopyRules:
+    """What the training pairs showed about each kind of rare span."""
+
+    required: list[SpanKind]
+    optional: list[SpanKind]
+    has_placeholders: bool
+    """If false, nothing is copied, and the rules only tell what a translation has lost."""
+    takes_terms: bool
+    """Whether the network has learned to place a glossary's terms."""
+
+
+@dataclass(frozen=True)
+class Masker:
+    rules: CopyRules = field(default_factory=lambda: CopyRules([], [], False, False))
+    familiar: frozenset[str] = frozenset()
+    """The spans, in lower case, that the network has seen often enough to translate by itself."""
+
+    @cached_property
+    def alphabet(self) -> frozenset[str]:
+        return frozenset(chain.from_iterable(self.familiar))
+
+    @cached_property
+    def rewrites_numbers(self) -> bool:
+        """Whether the training sources had numbers, and their targets did not copy them."""
+        return "number" not in self.rules.required and any(map(str.isdecimal, self.familiar))
+
+    def mask(self, source: str, glossary: Glossary | None = None) -> MaskedSource:
+        pattern = span_pattern("formatted" in self.rules.required)
+        if self.rules.has_placeholders:
+            source = _PLACEHOLDER.sub("\ufffd", normalize("NFC", source))
+        if not (spans := sorted(self._spans(source, pattern, glossary))):
+            return MaskedSource(source, pattern)
+        required = list(dict.fromkeys(span.copy for span in spans if span.is_required))
+        copies = dict.fromkeys([*required, *(span.copy for span in spans)])
+        # Each source starts at another placeholder, so that all of them are trained equally.
+        first = zlib.crc32(source.lower().encode(errors="replace")) % len(PLACEHOLDERS)
+        available = (PLACEHOLDERS[first:] + PLACEHOLDERS[:first]) * self.rules.has_placeholders
+        placeholders = dict(zip(copies, available, strict=False))
+        parts, hidden, done = [], "", 0
+        for span in spans:
+            if placeholder := placeholders.get(span.copy):
+                parts += [source[done : span.start if span.is_hidden else span.stop], placeholder]
+                hidden, done = hidden + placeholder * span.is_hidden, span.stop
+        return MaskedSource("".join(parts) + source[done:], pattern, placeholders, required, hidden)
+
+    def _spans(
+        self, source: str, pattern: regex.Pattern[str], glossary: Glossary | None
+    ) -> Iterator[_Span]:
+        done = 0
+        for term in glossary.find(source) if glossary else ():
+            yield from self._rare_spans(pattern.finditer(source, done, term.start))
+            yield _Span(*term, is_required=True, is_hidden=True)
+            done = term.stop
+        yield from self._rare_spans(pattern.finditer(source, done))
+
+    def _rare_spans(self, matches: Iterator[regex.Match[str]]) -> Iterator[_Span]:
+        for match in matches:
+            if match[0].lower() not in self.familiar:
+                kind = kind_of(match[0], self.alphabet)
+                if (is_required := kind in self.rules.required) or kind in self.rules.optional:
+                    is_hidden = is_required and kind in _HIDDEN_KINDS
+                    yield _Span(*match.span(), match[0], is_required, is_hidden)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {"familiar_spans": np.frombuffer(Tokens.of(sorted(self.familiar)).data, np.uint8)}
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        if "copying" not in stored.settings:
+            return cls()
+        familiar = frozenset(Tokens.unpack(stored.arrays["familiar_spans"].tobytes()).strings())
+        return cls(from_settings(CopyRules, stored.settings["copying"]), familiar)
