@@ -36,7 +36,8 @@ def test_from_files_to_bleu(call, write, caplog):
 
     call("train ngram a.txt -o n.nw")
     for line, message in {
-        "train seq2seq a.txt b.txt -o b.txt": "suffix",
+        "train seq2seq a.txt b.txt -o b.txt": "also an input",
+        "train seq2seq a.txt b.txt -o c.txt": "suffix",
         "train seq2seq a.txt in.txt -o x.nw": "150 lines, but in.txt has 3",
         "eval m.nw a.txt": "only one column",
         "eval n.nw a.txt b.txt": "A second file does not apply",

@@ -1,5 +1,6 @@
 """Pairs of texts, from two aligned files, from tables, or from Python."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -98,9 +99,12 @@ def read_pairs(
 
     Two files are the sources and the targets, unless both hold pairs.
     """
-    if (source is None) == (lines is None) or (source is None and target is not None):
+    is_text = isinstance(source, list | tuple) and not all(
+        isinstance(s, os.PathLike) for s in source
+    )
+    if (source is None) == (lines is None) or (source is None and target is not None) or is_text:
         raise NextwordError(
-            "Give either files (source and target, or files of pairs), "
+            "Give either files (source and target, or a list of Paths to files of pairs), "
             "or text, as lines=[(source, target), ...]."
         )
     skipped = SkipCount()

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, groupby, islice, repeat
 from pathlib import Path
 from typing import Any, Protocol
@@ -70,11 +71,16 @@ class Source:
             )
         self._options, self._default_field = options, default_field
         self.skipped = SkipCount()
-        self._lines = () if lines is None else table_or_items(lines, options, self.skipped)
-        self._is_whole = True
+        self._given_lines, self._is_whole = lines, True
         self._given = [] if corpus is None else as_paths(corpus)
         self.paths = [file for path in self._given for file in files.files_under(path)]
         self.parts = list(map(FileRange, self.paths))
+
+    @cached_property
+    def _lines(self) -> Table | Iterable[Any]:
+        """This takes an item from an iterator, so it waits until the options have been checked."""
+        lines = self._given_lines
+        return () if lines is None else table_or_items(lines, self._options, self.skipped)
 
     @classmethod
     def of_parts(cls, parts: list[FileRange], options: ReadOptions) -> "Source":

@@ -56,7 +56,8 @@ def test_classify(call, write):
     rows = [line.split("\t") for line in call("classify c.nw new.txt")]
     assert [(row[0], row[2]) for row in rows[::2]] == [("1", "dull"), ("5", "fine")]
     write("one.csv", "text\nfine\n\ndull\n")
-    assert [line[0] for line in call("classify c.nw one.csv")] == ["5", "1"]
+    first, _, third = call("classify c.nw one.csv")  # The empty cell keeps its row.
+    assert (first[0], third[0]) == ("5", "1")
     assert len(call("classify c.nw data.csv --field review")) == 12
     assert json.loads(call("classify c.nw new.txt --whole --json")[0])["file"] == "new.txt"
     assert "100.00%" in call("eval c.nw data.csv --columns review stars")[0]
