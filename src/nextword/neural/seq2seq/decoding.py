@@ -100,8 +100,8 @@ class TextDecoder:
 
         @inference
         def translate(batch: Ints) -> list[list[Translation]]:
-            rules = limits[batch], banned, quotas.select(batch)
-            start = partial(search.Hypotheses, self.network, *sources.padded(batch), *rules)
+            arguments = *sources.padded(batch), limits[batch], banned, quotas.select(batch)
+            start = partial(search.Hypotheses, self.network, *arguments)
             own = [parts[at] for at in batch]
             if not options.sample:
                 return self._best(own, search.beam_search(start(), beam, options.length_penalty))

@@ -12,6 +12,7 @@ from nextword.neural.seq2seq.copying.spans import SpanKind, has_letters, kind_of
 _FAMILIAR, _FAMILIAR_IF_COPIED = 3, 20
 # These are shares of the rare spans of a kind. A summary may leave things out, so it needs more.
 _REQUIRED_IN_TRANSLATION, _REQUIRED_OTHERWISE, _OPTIONAL, _NAMES_COPIED = 0.5, 0.95, 0.05, 0.3
+_NEVER_REQUIRED = {"name", "word"}  # Only the network can tell a name from a rare word.
 _PRIOR_SPANS = 5  # A translation is assumed to copy a kind, with the weight of this many spans.
 
 
@@ -43,7 +44,9 @@ def learn_masker(
     cased = [side for side in (counts, reverse) if side.has_capitals]
     keeps_names = any(side.share("name", prior) >= _NAMES_COPIED for side in cased)
     kinds: list[SpanKind] = [k for k in get_args(SpanKind) if keeps_format or k != "formatted"]
-    required = [k for k in kinds if k not in ("name", "word") and counts.share(k, prior) >= least]
+    required: list[SpanKind] = [
+        k for k in kinds if k not in _NEVER_REQUIRED and counts.share(k, prior) >= least
+    ]
     optional = [
         kind
         for kind in kinds

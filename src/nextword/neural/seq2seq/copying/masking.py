@@ -54,7 +54,7 @@ class MaskedSource:
         if not self.placeholders:
             return target
         composed = normalize("NFC", target)
-        return self.pattern.sub(lambda span: self.placeholders.get(span[0], span[0]), composed)
+        return str(self.pattern.sub(lambda span: self.placeholders.get(span[0], span[0]), composed))
 
     def remask(self, target: str) -> str:
         """Mask a translation as a reference would be, even if it spelled a copy out."""
@@ -118,7 +118,7 @@ class Masker:
         done = 0
         for term in glossary.find(source) if glossary else ():
             yield from self._rare_spans(pattern.finditer(source, done, term.start))
-            yield _Span(*term, is_required=True, is_hidden=True)
+            yield _Span(term.start, term.stop, term.target, is_required=True, is_hidden=True)
             done = term.stop
         yield from self._rare_spans(pattern.finditer(source, done))
 
@@ -128,7 +128,7 @@ class Masker:
                 kind = kind_of(match[0], self.alphabet)
                 if (is_required := kind in self.rules.required) or kind in self.rules.optional:
                     is_hidden = is_required and kind in _HIDDEN_KINDS
-                    yield _Span(*match.span(), match[0], is_required, is_hidden)
+                    yield _Span(match.start(), match.end(), match[0], is_required, is_hidden)
 
     def to_arrays(self) -> dict[str, Array]:
         return {"familiar_spans": np.frombuffer(Tokens.of(sorted(self.familiar)).data, np.uint8)}

@@ -41,10 +41,10 @@ def span_pattern(keeps_format: bool) -> regex.Pattern[str]:
 
 def kind_of(span: str, alphabet: frozenset[str]) -> SpanKind:
     """`alphabet` has the familiar characters, in lower case."""
-    kind: SpanKind = _KIND.match(span).lastgroup  # type: ignore[union-attr,assignment]
+    kind: SpanKind = _KIND.match(span).lastgroup
     if kind != "word":
         return kind
-    if not alphabet.issuperset(filter(str.isalpha, span.lower())):
+    if not alphabet.issuperset(each for each in span.lower() if each.isalpha()):
         return "foreign"
     return "name" if span != span.lower() or any(map(str.isdecimal, span)) else "word"
 
