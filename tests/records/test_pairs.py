@@ -164,3 +164,15 @@ def test_files_of_different_lengths_are_refused_with_both_counts(write):
 def test_lines_must_be_pairs(lines):
     with pytest.raises(NextwordError, match="two strings"):
         read_pairs(None, None, lines, PairOptions())
+
+
+def test_several_corpora_of_aligned_files(write):
+    texts = {"a.de": "eins\nzwei\n", "a.en": "one\ntwo\n", "b.de": "drei", "b.en": "three"}
+    paths = [write(name, text) for name, text in texts.items()]
+    for sides in ((paths, None), (paths[::2], paths[1::2])):
+        pairs = read_pairs(*sides, None, PairOptions())
+        assert (pairs.sources, pairs.targets) == (["eins", "zwei", "drei"], ["one", "two", "three"])
+    with pytest.raises(NextwordError, match="seem to be in one language"):
+        read_pairs(paths[::2] + paths[1::2], None, None, PairOptions())
+    with pytest.raises(NextwordError, match=r"a.de has 2 lines, but .*b.en has 1"):
+        read_pairs(paths[::2], paths[:0:-2], None, PairOptions())

@@ -86,7 +86,9 @@ def corpus_command(kind: Kind, training: Training) -> Callable[..., None]:
 def seq2seq(
     corpus: Annotated[
         list[Path],
-        Parameter(help="A file of sources and a file of targets; or one or more tables of pairs."),
+        Parameter(
+            help="For each corpus, a file of sources and one of targets; or tables of pairs."
+        ),
     ],
     /,
     *,

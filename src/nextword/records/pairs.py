@@ -97,11 +97,10 @@ def read_pairs(
 ) -> Pairs:
     """Read pairs. Without --columns, use `usual_columns` if a table has them.
 
-    Two files are the sources and the targets, unless both hold pairs.
+    Two files are the sources and the targets, unless both hold pairs. So are each two of more.
     """
-    is_text = isinstance(source, list | tuple) and not all(
-        isinstance(s, os.PathLike) for s in source
-    )
+    listed = source if isinstance(source, list | tuple) else []
+    is_text = not all(isinstance(path, os.PathLike) for path in listed)
     if (source is None) == (lines is None) or (source is None and target is not None) or is_text:
         raise NextwordError(
             "Give either files (source and target, or a list of Paths to files of pairs), "
@@ -116,9 +115,15 @@ def read_pairs(
             return _from_lines(given)
         tables = [given]
     else:
+        if target is None and _alternate_sides(list(map(Path, listed)), options):
+            source, target = listed[::2], listed[1::2]
         sides = [Source(each, None, options) for each in (source, target) if each is not None]
         if len(sides) == 2 and not _both_hold_pairs(sides, options):
-            return _aligned(*sides)
+            if len(sides[0].paths) < 2 or len(sides[0].paths) != len(sides[1].paths):
+                return _aligned(*sides)
+            # A line too many in one file must not cancel a line too few in another.
+            by_file = [[Source(path, None, options) for path in side.paths] for side in sides]
+            return _joined(list(map(_aligned, *by_file)))
         parts = chain.from_iterable(side.parts for side in sides)
         tables = (open_table(part, options, skipped, has_columns=True) for part in parts)
     if options.field is not None:
@@ -146,6 +151,22 @@ def pair_files(paths: Sequence[PathLike]) -> tuple[Files | None, Files | None]:
     if len(paths) == 2:
         return paths[0], paths[1]
     return list(map(Path, paths)) or None, None
+
+
+def _alternate_sides(paths: list[Path], options: PairOptions) -> bool:
+    """Whether these are sources, targets, sources, targets and so on, and not tables of pairs."""
+    if len(paths) < 4 or len(paths) % 2 or options.columns or not files.can_be_reread(paths[0]):
+        return False
+    first = open_table(paths[0], options, SkipCount(), has_columns=True)
+    if options.field is None and options.format != "text" and len(first.names) > 1:
+        return False
+    first_suffix, second_suffix, *_, last_suffix = map(files.format_suffix, paths)
+    if first_suffix == second_suffix != last_suffix:
+        raise NextwordError(
+            f"{paths[0]} and {paths[1]} seem to be in one language. Put each file of targets "
+            "directly after its sources, as in: a.de a.en b.de b.en."
+        )
+    return True
 
 
 def _both_hold_pairs(sides: list[Source], options: PairOptions) -> bool:
