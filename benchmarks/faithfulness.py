@@ -93,9 +93,8 @@ def main() -> None:
     print(f"| BLEU lost with three sentences on each line | {loss:.1f} |")
     print(f"| Names kept | {kept(model, filled(WITH_NAME, NAMES.split()))} |")
     print(f"| Numbers kept | {kept(model, filled(WITH_NUMBER, numbers))} |")
-    print(
-        f"| Addresses, emoji and other scripts kept | {kept(model, filled(WITH_OTHER, OTHERS.split()))} |"
-    )
+    others = filled(WITH_OTHER, OTHERS.split())
+    print(f"| Addresses, emoji and other scripts kept | {kept(model, others)} |")
     print(f"| Glossary terms used | {kept(model, terms, glossary=GLOSSARY)} |")
 
 

@@ -13,6 +13,7 @@ PARAGRAPHS = [
     ["Am 3. Mai kam z. B. Prof. Müller mit dem Zug.", "Er ging bzw. lief ca. 3 km und ist da."],
     ["La Sra. Pérez y el Dr. García llegaron.", "Es muy tarde."],
     ["यह घर है।", "वह बड़ा है।"],
+    ["Open https://a.org/s?Q=1 or File.PDF now."],
     ["A heading"],
 ]
 SENTENCES = [sentence for paragraph in PARAGRAPHS for sentence in paragraph]

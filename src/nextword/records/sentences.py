@@ -25,6 +25,7 @@ _SAMPLED_CHARACTERS = 400
 _WRAPPED_WIDTHS = range(40, 101)
 _MAX_WRAPPED_CHARACTERS = 20_000
 _UNUSUAL = re.compile(r"[^\S\x00-\x7f]|[\ud800-\udfff]")
+_UNBROKEN = re.compile(r"[!-~]{2}")  # No sentence ends between these, as inside a URL.
 _INNER_END = re.compile(r"[^\W\d]{2}[.!?][\"”’)]? +[\"“]?[A-ZÀ-ÞА-Я]|[。！？।][”’ ]?\w")
 BLANK_LINE = re.compile(r"^[^\S\n]+$", re.MULTILINE)
 
@@ -35,7 +36,8 @@ def sentences_in(paragraph: str) -> list[str]:
 
     # The library fails on a space of several bytes before a full stop, so it gets plain spaces.
     text = paragraph if paragraph.isascii() else _UNUSUAL.sub(" ", paragraph)
-    stops = list(accumulate(map(len, sentencex.segment(_language_of(text), text))))[:-1]
+    ends = list(accumulate(map(len, sentencex.segment(_language_of(text), text))))[:-1]
+    stops = [end for end in ends if not _UNBROKEN.fullmatch(text, end - 1, end + 1)]
     *sentences, last = (paragraph[start:stop] for start, stop in pairwise([0, *stops, None]))
     return [*filter(None, map(str.rstrip, sentences)), last]
 

@@ -53,7 +53,7 @@ def test_each_sentence_is_translated(german):
 
 
 def test_a_line_with_nothing_to_translate_comes_back(german):
-    lines = ["2024", " ... ", "\u200b", "😀", "https://example.org/a", "3.5 + 1"]
+    lines = ["2024", " ... ", "\u200b", "😀", "https://example.org/a?Q=File.PDF", "3.5 + 1"]
     assert german.translate(lines) == lines
     with pytest.raises(NextwordError, match="nothing to translate"):
         nextword.plot_attention(german, "2024")
@@ -123,4 +123,5 @@ def test_only_single_sentences_with_their_translations_are_split():
     assert not is_split([(f"{a} {a}", f"{b} {b}") for a, b in pairs])
     assert not is_split([(a, b.split()[1]) for a, b in pairs])
     assert not is_split([(a, b) for (a, _), (_, b) in zip(pairs, pairs[::-1], strict=True)])
+    assert not is_split([(a, f"print({b!r})") for a, b in pairs])
     assert not is_split(date_pairs(600, seed=0))

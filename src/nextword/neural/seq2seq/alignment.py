@@ -27,7 +27,7 @@ class Alignment:
         cls, source: list[str], target: list[str], weights: Floats, masked: MaskedSource
     ) -> Self:
         """Join the subword pieces that mean nothing by themselves to their neighbours."""
-        shown = {at: copy * (at in masked.hidden) for at, copy in masked.copies.items()}
+        shown = {at: masked.hidden.get(at, "") for at in masked.copies}
         (columns, lefts), (rows, tops) = _labels(source, shown), _labels(target, masked.copies)
         sums = np.add.reduceat(np.add.reduceat(weights, lefts, 1), tops, 0)
         return cls(columns, rows, sums / np.diff([*tops, len(target)]).astype(sums.dtype)[:, None])

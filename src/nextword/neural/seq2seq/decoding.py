@@ -1,9 +1,9 @@
 """From source texts to ranked translations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, groupby, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -125,7 +125,7 @@ class TextDecoder:
         self, parts: list[SourcePart], found: Sequence[Sequence[search.Hypothesis]]
     ) -> list[list[Translation]]:
         """Turn hypotheses into translations, and rescore any that the tokenizer would split in
-        another way. So a text has one score, which is the one that `Translator.log_probs` gives."""
+        another way. So a part has one score, which is the one that `Translator.log_probs` gives."""
         candidates = list(chain.from_iterable(found))
         owners = [parts[at] for at in _group_indices(found)]
         texts = [
@@ -188,21 +188,29 @@ class TextDecoder:
         if all(isinstance(part, str) for part in parts):
             return [Translation(_spaced(list(map(str, parts))), 0.0, 0, 0.0)]
         choices = [
-            repeat(Translation(part, 0.0, 0, 0.0))
-            if isinstance(part, str)
-            else [replace(each, text=part.masked.restore(each.text)) for each in next(ranked)]
+            repeat(Translation(part, 0.0, 0, 0.0)) if isinstance(part, str) else next(ranked)
             for part in parts
         ]
-        wanted = (part.masked.required for part in parts if not isinstance(part, str))
-        required, joined = dict.fromkeys(chain.from_iterable(wanted)), []
+        joined = []
         for row in zip(*choices, strict=False):
-            text = _spaced([each.text for each in row])
+            text, missing = _restored(parts, [each.text for each in row])
             log_prob, tokens = sum(each.log_prob for each in row), sum(each.tokens for each in row)
             score = log_prob / tokens**self.options.length_penalty
             attention = [alignment for each in row for alignment in each.attention]
-            missing = [copy for copy in required if copy not in text]
             joined.append(Translation(text, log_prob, tokens, score, attention, missing))
         return joined
+
+
+def _restored(parts: list[SourcePart | str], texts: list[str]) -> tuple[str, list[str]]:
+    """Join the parts' translations and restore their placeholders. Also return what they lack."""
+    sources = [None if isinstance(part, str) else part.masked for part in parts]
+    sentences, missing = list[str](), list[str]()
+    for _, group in groupby(zip(sources, texts, strict=True), lambda pair: id(pair[0])):
+        (masked, *_), translations = zip(*group, strict=True)
+        text = _spaced(list(translations))
+        sentences.append(masked.restore(text) if masked else text)
+        missing += masked.missing_from(text) if masked else []
+    return _spaced(sentences), missing
 
 
 def _spaced(texts: list[str]) -> str:

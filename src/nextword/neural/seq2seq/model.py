@@ -27,7 +27,6 @@ from nextword.neural.seq2seq.options import (
     MOST_SAMPLES,
     MOST_TOKENS,
     EvaluateOptions,
-    SearchOptions,
     TranslateOptions,
 )
 from nextword.neural.seq2seq.scoring import force_decode
@@ -203,7 +202,9 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         oov = np.diff(np.searchsorted(np.flatnonzero(targets.ids == UNKNOWN), targets.offsets))
         return score_columns(log_probs, targets.lengths, oov)
 
-    def _decoder(self, options: SearchOptions, count: int, attention: bool) -> TextDecoder:
+    def _decoder(
+        self, options: TranslateOptions | EvaluateOptions, count: int, attention: bool
+    ) -> TextDecoder:
         require_count("n_best", count)
         if not options.sample and count > (widest := options.beam or MOST_HYPOTHESES):
             raise NextwordError(
@@ -218,7 +219,9 @@ class Translator(NetworkModel[Seq2seqNetwork]):
             raise NextwordError(
                 "This model was trained with --no-attention, so it has no weights to show."
             )
-        glossary = None if options.glossary is None else read_glossary(options.glossary)
+        glossary = (
+            None if options.glossary is None else read_glossary(options.glossary, options.encoding)
+        )
         if glossary and not self.codec.masker.rules.takes_terms:
             raise NextwordError(
                 "This model has not learned to place a glossary's terms. Train a new one with the "

@@ -1,5 +1,6 @@
 """Cutting source texts into the parts that the network translates one at a time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,12 +19,14 @@ from nextword.neural.seq2seq.search import Quotas
 from nextword.neural.seq2seq.sequences import Codec, tidied
 from nextword.records.sentences import sentences_in
 
+_NUMBERS = re.compile(r"\d+")
+
 
 class SourcePart(NamedTuple):
     line: int
     ids: Ids
     masked: MaskedSource
-    """The sentence or text that this is, or is a part of."""
+    """The whole sentence or text. If it is very long, several parts share it."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,11 @@ class SourceSplitter:
         masked = [list(map(self._masked, group)) for group in sentences]
         flat = [each.text for each in chain.from_iterable(masked) if not isinstance(each, str)]
         encoded = map(self.codec.encode(flat).__getitem__, range(len(flat)))
-        return [
-            [
-                part
-                for each in group
-                for part in (
-                    [each] if isinstance(each, str) else self._cut(line, next(encoded), each)
-                )
-            ]
-            for line, group in zip(lines, masked, strict=True)
-        ]
+        groups: list[list[SourcePart | str]] = [[] for _ in texts]
+        for line, group, parts in zip(lines, masked, groups, strict=True):
+            for each in group:
+                parts += [each] if isinstance(each, str) else self._cut(line, next(encoded), each)
+        return groups
 
     def quotas(self, parts: list[SourcePart]) -> Quotas:
         """A translation has each required placeholder as often as its source, and no stray one."""
@@ -59,9 +57,8 @@ class SourceSplitter:
         for row, (_, ids, masked) in enumerate(parts):
             if masked.placeholders:
                 counts[row] = (ids[:, None] == tokens).sum(0)
-                is_required[row] = [
-                    masked.copies.get(each) in masked.required for each in PLACEHOLDERS
-                ]
+                required = masked.required[: len(PLACEHOLDERS)]
+                is_required[row] = [masked.copies.get(each) in required for each in PLACEHOLDERS]
         # A reply or a program may repeat a name that its source has once.
         most = np.where(is_required | self.by_sentence, counts, MOST_TOKENS * counts)
         return Quotas(tokens, counts * is_required, most)
@@ -80,7 +77,7 @@ class SourceSplitter:
         masked = self.codec.masker.mask(sentence, self.glossary)
         if not self.by_sentence or has_letters(masked.text):
             return masked
-        has_terms = not all(copy in sentence for copy in masked.required)
+        has_terms = any(text != masked.copies[at] for at, text in masked.hidden.items())
         has_numbers = self.codec.masker.rewrites_numbers and any(map(str.isdecimal, masked.text))
         return masked if has_terms or has_numbers else sentence
 
@@ -94,6 +91,7 @@ class SourceSplitter:
         return [SourcePart(line, piece, masked) for piece in pieces]
 
     def _warn_if_foreign(self, sentences: list[str]) -> None:
-        ids = self.codec.encode(list(filter(has_letters, sentences))).ids
+        # A corpus with few numbers may have no pieces for the digits.
+        ids = self.codec.encode([_NUMBERS.sub("", s) for s in sentences if has_letters(s)]).ids
         if 2 * self.codec.is_foreign[ids].sum() > len(ids):
             log.warning("Most of this text is unknown to the model. Check its language.")

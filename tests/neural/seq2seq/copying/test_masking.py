@@ -7,12 +7,12 @@ from nextword.core.unicode import normalize
 from nextword.neural.seq2seq.copying.glossary import Glossary, read_glossary
 from nextword.neural.seq2seq.copying.learning import learn_masker
 from nextword.neural.seq2seq.copying.masking import CopyRules, Masker
-from nextword.neural.seq2seq.copying.spans import span_pattern
+from nextword.neural.seq2seq.copying.spans import find_spans
 from nextword.neural.seq2seq.options import PLACEHOLDERS
 
-REQUIRED = ["address", "formatted", "number", "unspaced", "symbol", "foreign"]
+REQUIRED = ["address", "number", "code", "unspaced", "symbol", "foreign"]
 MASKER = Masker(
-    CopyRules(REQUIRED, ["name"], True, True), frozenset(["ein", "hund", "mit", "2", "art"])
+    CopyRules(REQUIRED, ["name"], [], True, True), frozenset(["ein", "hund", "mit", "2", "art"])
 )
 
 
@@ -24,13 +24,15 @@ def shown(masked):
     ("text", "spans"),
     [
         ("See https://a.org/b?c=1&d=ü, or (www.x.de).", "See https://a.org/b?c=1&d=ü or www.x.de"),
+        ("-17 (+49) 5-3 a-1 45% 9 % 1 000 000 §", "-17 +49 5-3 a 1 45% 9_% 1_000_000 §"),
+        ("'o'brien@a.de', shop.de/x. end.Then", "o'brien@a.de shop.de/x end Then"),
         ("写给a.b+c@mail.org吧。", "写给 a.b+c@mail.org 吧"),
         ("19,99 € 2020-01-31, 5km A4 2015年", "19,99 € 2020-01-31 5 km A4 2015 年"),
         ("👨‍👩‍👧!👍🏽 ❤️ a+b हिन्दी", "👨‍👩‍👧 👍🏽 ❤️ a b हिन्दी"),
     ],
 )
 def test_spans(text, spans):
-    assert span_pattern(True).findall(text) == spans.split()
+    assert [span[0].replace(" ", "_") for span in find_spans(text)] == spans.split()
 
 
 def test_a_placeholder_follows_a_name_or_number_and_replaces_what_cannot_be_read():
@@ -52,7 +54,7 @@ def test_masking_any_target_loses_nothing():
 
 
 def test_required_spans_get_the_placeholders_first():
-    numbers = list(map(str, range(100, 120)))
+    numbers = list(map(str, range(1000, 1020)))
     masked = MASKER.mask(" ".join(["Marta", *numbers]))
     assert (masked.required, list(masked.placeholders)) == (numbers, numbers[: len(PLACEHOLDERS)])
 
@@ -60,16 +62,31 @@ def test_required_spans_get_the_placeholders_first():
 def test_a_glossary_matches_whole_words_and_prefers_longer_terms():
     terms = {"Hund": "hound", "kleiner Hund": "puppy", "IT": "computing", "学习": "study"}
     masked = MASKER.mask("Kleiner Hund, Hund, hunde, it, 爱学习", Glossary(terms))
-    assert shown(masked) == "[puppy], [hound], hunde, it, [爱][study]"
+    assert shown(masked) == "[puppy], [hound], hunde, it, 爱[study]"
+    masked = MASKER.mask("Hund@a.de 3,5 kleiner  Hund 5", Glossary(terms | {"5": "V"}))
+    assert shown(masked) == "[Hund@a.de] 3,5[3,5] [puppy] [V]"
+
+
+def test_a_loss_is_found_by_counting_whole_spans():
+    masked = MASKER.mask("4711 mit 4711")
+    once = masked.mask_target("4711")
+    assert (masked.missing_from(once), masked.missing_from(f"{once} {once}")) == (["4711"], [])
+    numbers = " ".join(map(str, range(4711, 4727)))
+    masked = MASKER.mask(f"{numbers} mit 471")
+    assert masked.missing_from(masked.mask_target(numbers)) == ["471"]
 
 
 def test_a_glossary_is_read_like_other_pairs(write):
     files = {
         "a.tsv": "Tu\u0308r\tdoor\n\nHund \thound\n",
+        "c.csv": "Tür;door;a note\nHund;hound;\n",
+        "d.csv": "Tür,door\nHund,hound\n",
+        "e.json": '{"Tür": "door", "Hund": "hound"}',
+        "f.tsv": "de\ten\nTür\tdoor\nHund\thound",
         "b.csv": "\ufeffsource,target\r\nTür,door\r\nHund,hound\r\n",
     }
     for name, text in files.items():
-        found = read_glossary(write(name, text)).find("Tür, Hund")
+        found = read_glossary(write(name, text)).find("Tür, Hund de source")
         assert list(found) == [(0, 3, "door"), (5, 9, "hound")]
     with pytest.raises(NextwordError, match="line 2: 'Hund' already has the translation 'dog'"):
         read_glossary(write("twice.tsv", "Hund\tdog\nHund\thound\n"))
@@ -97,7 +114,11 @@ def test_how_far_to_copy_is_learned_from_the_pairs():
     for numbers in (10_000, 20):  # The numbers are spelled out, whether or not they recur.
         required, _ = learned(lambda name, n, _, m=numbers: (f"bad {n % m}", "many"))
         assert "number" not in required
-    required, _ = learned(lambda name, n, _: (f"bad {n},{n + 1}", f"{n}.{n + 1}"))
-    assert ("formatted" in required, "number" in required) == (False, True)
     summary = learned(lambda name, n, rng: (f"bad {n}", rng.choice([str(n), "a"])), False)
     assert summary == (set(), False)
+
+
+def test_dates_may_be_rewritten_while_decimals_are_kept():
+    pairs = [(f"{n},5 am 3.4.{n + 1}", f"{n},5 on {n + 1}-04-03") for n in range(1000, 1100, 2)]
+    masker, _ = learn_masker(*map(list, zip(*pairs, strict=True)), True, True)
+    assert masker.mask("7,25 am 3.4.1850").required == ["7,25", "1850"]

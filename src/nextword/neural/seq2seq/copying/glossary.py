@@ -1,15 +1,21 @@
 """Terms that a translation must use."""
 
+import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.unicode import normalize
 from nextword.neural.seq2seq.copying.spans import WORD_EDGE
-from nextword.records.options import PairOptions
-from nextword.records.pairs import read_pairs
+from nextword.records.decoding import read_text
+from nextword.records.options import TableOptions
+from nextword.records.tables.delimited import DelimitedTable
+from nextword.records.tables.headers import is_header
+from nextword.records.tables.opening import open_table
+from nextword.records.tables.table import SkipCount
+from nextword.storage import files
 
 
 class Term(NamedTuple):
@@ -36,23 +42,46 @@ class Glossary:
                     done = stop
 
 
-def read_glossary(given: Path | Mapping[str, str]) -> Glossary:
-    """Read a table of pairs, or take a dictionary."""
-    if isinstance(given, str | os.PathLike):
-        pairs = read_pairs(given, None, None, PairOptions())
-    else:
-        items: Iterable[tuple[str, str]] = given.items() if isinstance(given, Mapping) else given
-        pairs = read_pairs(None, None, items, PairOptions())
+def read_glossary(given: Path | Mapping[str, str], encoding: str = "utf-8") -> Glossary:
+    """Take a dictionary, or read a JSON object or the first two columns of a table."""
     terms: dict[str, str] = {}
-    for line, *sides in zip(pairs.lines, pairs.sources, pairs.targets, strict=True):
-        source, target = (" ".join(normalize("NFC", side).split()) for side in sides)
-        if bool(source) != bool(target):
-            raise NextwordError(
-                f"{pairs.name}, line {line:,}: a glossary entry needs a term and its translation."
-            )
+    for place, *sides in _entries(given, encoding):
+        texts = [" ".join(side.split()) for side in sides if isinstance(side, str)]
+        if len(texts) < 2 or any(texts) != all(texts):
+            raise NextwordError(f"{place}: a glossary entry needs a term and its translation.")
+        source, target = (normalize("NFC", text) for text in texts)
         if source and terms.setdefault(source, target) != target:
             raise NextwordError(
-                f"{pairs.name}, line {line:,}: {excerpt(source)} already has the translation "
+                f"{place}: {excerpt(source)} already has the translation "
                 f"{excerpt(terms[source])}. Keep only one."
             )
     return Glossary(terms)
+
+
+def _entries(given: Path | Mapping[str, str], encoding: str) -> Iterator[tuple[str, Any, Any]]:
+    """Yield each entry's place, its term and its translation."""
+    if isinstance(given, str | os.PathLike):
+        if files.format_suffix(path := Path(given)) != ".json":
+            yield from _rows(path, encoding)
+            return
+        try:
+            given = json.loads("".join(read_text(path, encoding)))
+        except ValueError as error:
+            raise NextwordError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(given, Mapping):
+        raise NextwordError('A glossary is a table, or a dictionary such as {"Hund": "dog"}.')
+    yield from ((f"The glossary, at {excerpt(term)}", term, given[term]) for term in given)
+
+
+def _rows(path: Path, encoding: str) -> Iterator[tuple[str, str, str]]:
+    options = TableOptions(encoding=encoding, header=False)
+    table = open_table(path, options, SkipCount(), has_columns=True)
+    if not isinstance(table, DelimitedTable) or len(table.names) == 1:
+        raise NextwordError(f"{table.name} needs a term, a tab and a translation on each line.")
+    rows = [
+        (f"{table.name}, line {line:,}", term, translation)
+        for batch in (table.read_each_line(["1", "2"]) if table.names else ())
+        for line, term, translation in zip(batch.lines, *batch.columns, strict=True)
+    ]
+    # A doubtful first row counts as an entry, since a header would do little harm as one.
+    yield from rows[bool(rows and is_header(rows[0][1:], [row[1:] for row in rows[1:100]])) :]

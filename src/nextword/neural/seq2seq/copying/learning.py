@@ -1,18 +1,26 @@
 """Learning from the training pairs which kinds of span are copied."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import chain
 from typing import get_args
 
 from nextword.neural.seq2seq.copying.masking import CopyRules, Masker
-from nextword.neural.seq2seq.copying.spans import SpanKind, has_letters, kind_of, span_pattern
+from nextword.neural.seq2seq.copying.spans import (
+    SpanKind,
+    find_spans,
+    format_of,
+    has_letters,
+    kind_of,
+)
 
-# A span is familiar once it is in this many sources. One that is mostly copied needs more.
+# A span is familiar once it is in this many sources. If its targets mostly copy it, the limit is
+# higher, because a placeholder copies it more reliably.
 _FAMILIAR, _FAMILIAR_IF_COPIED = 3, 20
 # These are shares of the rare spans of a kind. A summary may leave things out, so it needs more.
 _REQUIRED_IN_TRANSLATION, _REQUIRED_OTHERWISE, _OPTIONAL, _NAMES_COPIED = 0.5, 0.95, 0.05, 0.3
 _NEVER_REQUIRED = {"name", "word"}  # Only the network can tell a name from a rare word.
+_FEWEST_IN_A_FORMAT = 4
 _PRIOR_SPANS = 5  # A translation is assumed to copy a kind, with the weight of this many spans.
 
 
@@ -36,14 +44,14 @@ def learn_masker(
     """Also return whether the pairs keep names as they are."""
     prior = float(is_translation)
     least = _REQUIRED_IN_TRANSLATION if is_translation else _REQUIRED_OTHERWISE
-    counts, reverse = _count_copies(sources, targets, keeps_format=True)
-    keeps_format = counts.share("formatted", prior) >= least
-    if not keeps_format and counts.seen["formatted"]:
-        counts, reverse = _count_copies(sources, targets, keeps_format=False)
+    in_sources, in_targets, in_both = _count_spans(sources, targets, [])
+    if rewritten := _rewritten_formats(in_sources, in_both, least):
+        in_sources, in_targets, in_both = _count_spans(sources, targets, rewritten)
+    counts, reverse = _by_kind(in_sources, in_both), _by_kind(in_targets, in_both)
     # German gives every noun a capital, so only the other language shows what happens to names.
     cased = [side for side in (counts, reverse) if side.has_capitals]
     keeps_names = any(side.share("name", prior) >= _NAMES_COPIED for side in cased)
-    kinds: list[SpanKind] = [k for k in get_args(SpanKind) if keeps_format or k != "formatted"]
+    kinds: list[SpanKind] = list(get_args(SpanKind))
     required: list[SpanKind] = [
         k for k in kinds if k not in _NEVER_REQUIRED and counts.share(k, prior) >= least
     ]
@@ -51,22 +59,41 @@ def learn_masker(
         kind
         for kind in kinds
         if kind not in required
-        and (counts.share(kind, 0) >= _OPTIONAL or (keeps_names and kind in ("name", "foreign")))
+        and (
+            counts.share(kind, 0) >= _OPTIONAL
+            or (keeps_names and kind in ("name", "code", "foreign"))
+        )
     ]
-    rules = CopyRules(required, optional, has_placeholders, has_placeholders and is_translation)
+    rules = CopyRules(
+        required, optional, rewritten, has_placeholders, has_placeholders and is_translation
+    )
     return Masker(rules, counts.familiar), keeps_names
 
 
-def _count_copies(sources: list[str], targets: list[str], keeps_format: bool) -> list[_CopyCounts]:
-    """Count for the sources, and then for the targets."""
-    find = span_pattern(keeps_format).findall
+def _count_spans(
+    sources: list[str], targets: list[str], rewritten: list[str]
+) -> list[Counter[str]]:
+    """How many sources have each span, how many targets, and how many pairs on both sides."""
     in_sources, in_targets, in_both = Counter[str](), Counter[str](), Counter[str]()
-    for source, target in zip(sources, targets, strict=True):
-        first, second = set(find(source)), set(find(target))
+    for pair in zip(sources, targets, strict=True):
+        first, second = ({span[0] for span in find_spans(text, rewritten)} for text in pair)
         in_sources.update(first)
         in_targets.update(second)
         in_both.update(first & second)
-    return [_by_kind(seen, in_both) for seen in (in_sources, in_targets)]
+    return [in_sources, in_targets, in_both]
+
+
+def _rewritten_formats(seen: Counter[str], copies: Counter[str], least: float) -> list[str]:
+    """The formats of numbers, such as dates, that the targets mostly do not keep."""
+    shares = defaultdict(list)
+    for span, count in seen.items():
+        if not has_letters(span) and (written := format_of(span)) not in (span, "0"):
+            shares[written].append(copies[span] / count)
+    return sorted(
+        written
+        for written, each in shares.items()
+        if len(each) >= _FEWEST_IN_A_FORMAT and sum(each) < least * len(each)
+    )
 
 
 def _by_kind(seen: Counter[str], copies: Counter[str]) -> _CopyCounts:
@@ -88,7 +115,7 @@ def _by_kind(seen: Counter[str], copies: Counter[str]) -> _CopyCounts:
         # Rare spans show best what to do with new ones. But a corpus may repeat all its numbers
         # and names, so each of those counts once.
         is_name = kind == "name" and span.lower() not in seen
-        weight = 1 if is_rare else (is_name or kind in ("number", "formatted")) / count
+        weight = 1 if is_rare else (is_name or kind == "number") / count
         counts.seen[kind] += weight * count
         counts.copied[kind] += weight * copies[span]
     return counts

@@ -1,6 +1,7 @@
 """Telling from a sample of the pairs what kind of task they are."""
 
 import random
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,8 @@ from nextword.records.sentences import sentences_in
 
 _LINKED_PAIRS, _SPLIT_SOURCES = 30_000, 1000
 _LEAST_COVERAGE, _LEAST_CORRELATION, _LEAST_LENGTH_RATIO = 0.2, 0.6, 0.5
-_SINGLE_SENTENCES, _MOST_WORDLESS = 0.85, 0.01
+_SINGLE_SENTENCES, _MOST_WORDLESS, _MOST_CODE = 0.85, 0.01, 0.3
+_CODE = re.compile(r"[=_*{}\[\]]|\w\(")
 _FEWEST_PAIRS, _FEWEST_LINKS = 200, 10
 
 
@@ -32,7 +34,7 @@ def survey_pairs(pairs: Pairs, seed: int) -> PairSurvey:
     source_words, target_words = map(distinct_words, texts)
     links = WordLinks.of(source_words, target_words)
     lengths = np.array([list(map(len, side)) for side in texts], float)
-    # Either sign will do: a small corpus has few links, and a uniform one has no range of lengths.
+    # One test is enough, because a small corpus has few links and some have texts of one length.
     has_range = lengths.std(1).all()
     is_related = links.coverage >= _LEAST_COVERAGE or (
         has_range and np.corrcoef(lengths)[0, 1] >= _LEAST_CORRELATION
@@ -41,17 +43,15 @@ def survey_pairs(pairs: Pairs, seed: int) -> PairSurvey:
     is_translation = bool(is_related and is_whole)
     sample = [[text.strip() for text in side[:_SPLIT_SOURCES]] for side in texts]
     is_large = len(pairs) >= _FEWEST_PAIRS and len(links.targets) >= _FEWEST_LINKS
-    return PairSurvey(
-        links,
-        is_translation,
-        _are_sentences(*sample),
-        is_translation and is_large,
-    )
+    return PairSurvey(links, is_translation, _are_sentences(*sample), is_translation and is_large)
 
 
 def _are_sentences(sources: list[str], targets: list[str]) -> bool:
-    """They are not if sources without words are rewritten, as in a corpus of dates."""
+    """Whether the sources are single sentences, and neither side is mostly numbers or code."""
     singles = sum("\n" not in source and len(sentences_in(source)) == 1 for source in sources)
     pairs = zip(sources, targets, strict=True)
     wordless = sum(source != target and not has_letters(source) for source, target in pairs)
-    return singles >= _SINGLE_SENTENCES * len(sources) and wordless <= _MOST_WORDLESS * len(sources)
+    code = sum(bool(_CODE.search(target)) for target in targets)
+    count = len(sources)
+    is_prose = wordless <= _MOST_WORDLESS * count and code <= _MOST_CODE * count
+    return is_prose and singles >= _SINGLE_SENTENCES * count

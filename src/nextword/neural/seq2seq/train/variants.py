@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from nextword.neural.seq2seq.copying.glossary import Glossary
 from nextword.neural.seq2seq.copying.masking import Masker
+from nextword.neural.seq2seq.copying.spans import format_of
 from nextword.neural.seq2seq.train.links import WordLinks, distinct_words
 from nextword.records.pairs import Pairs
 from nextword.text.tokenizers.segmenting import is_unspaced
@@ -20,6 +21,7 @@ from nextword.text.tokenizers.segmenting import is_unspaced
 _SHARES = {"name": 0.3, "number": 0.08, "term": 0.17}
 _CHANGES_IN_A_PAIR = (1, 1, 1, 2, 2, 3)
 _DROPS_ARTICLE = {"name": 0.7, "number": 0.7, "term": 0.3}  # An address is masked as a term is.
+_NUMBER_FORMATS = (*["{}"] * 12, "{}.{}", "{},{}", "{}:{}", "-{}", "{}%")
 _SAMPLED_PAIRS, _FUNCTION_WORDS = 3000, 12
 
 
@@ -104,6 +106,5 @@ class VariantMaker:
         rng = self._rng
         numbers = (str(rng.randrange(10 ** rng.choice([2, 2, 3, 3, 4, 4, 6]))) for _ in count())
         number = next(each for each in numbers if each not in self._masker.familiar)
-        if "formatted" in self._masker.rules.required and rng.random() < 0.2:
-            number += f"{rng.choice('.,.,:-')}{rng.randrange(100):02}"
-        return number
+        formatted = rng.choice(_NUMBER_FORMATS).format(number, rng.randrange(100))
+        return number if format_of(formatted) in self._masker.rules.rewritten else formatted
