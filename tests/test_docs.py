@@ -39,8 +39,9 @@ def test_examples(page, write, tmp_path, monkeypatch):
         write(name, TEXT)
     for name in ("train.de", "train.en", "test.de", "test.en", "articles.txt", "titles.txt"):
         write(name, TEXT)
+    for name in ("val.de", "val.en", "more.de", "more.en"):
+        write(name, TEXT)
     write("语料.txt", "今天学生们打开了书。\n我们喜欢学习语言。\n" * 40)
-    write("terms.tsv", "king\tmonarch\n")
     write("pairs.csv", "english,german\nA dog.,Ein Hund.\n")
     write("pairs.jsonl", '{"source": "One.", "target": "def one():\\n    return 1"}\n')
     write("pages.jsonl", '{"text": "the king"}\n')
