@@ -87,7 +87,9 @@ def test_answers_are_the_librarys(ask, folder):
         vectors.word_map("king", 5)
     )
     found = ask("translate", text="a b c", count=2)
-    assert found == [each.to_dict() for each in reverse.n_best(["a b c"], 2, attention=True)[0]]
+    assert found == [
+        {"missing": []} | each.to_dict() for each in reverse.n_best(["a b c"], 2, attention=True)[0]
+    ]
 
 
 def test_models_are_described_without_their_paths(url, folder):
