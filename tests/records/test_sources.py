@@ -166,7 +166,7 @@ def test_characters_keep_blank_lines():
         (b"one\r\ntwo\r\nthr\xe9e\r\n", {}, "line 3: the byte 0xe9"),
         (b"one\ntwo \xe4\xb8", {}, "line 2: the byte 0xe4"),
         (b"one\ntw\0o\n", {}, "line 2: this is binary"),
-        (gzip.compress(TEXT.encode())[:-9], {}, "damaged or cut short"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], {}, "damaged or cut short"),
         (RECORDS + "{broken\n", {"field": "text"}, "line 4: this is not a JSON object"),
         (RECORDS, {"field": "body"}, "line 1: there is no field 'body'"),
         ('{"id": [1]}', {"field": "id"}, "line 1: 'id' holds [1]"),
