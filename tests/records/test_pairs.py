@@ -50,7 +50,7 @@ def records(make):
         ("plain.jsonl", records(lambda a, b: {"source": a, "target": b}), None),
         ("unnamed.txt", records(lambda a, b: {"id": 1, "b": b, "a": a}), ("a", "b")),
         ("nested.jsonl", records(lambda a, b: {"translation": {"en": a, "de": b}}), None),
-        ("packed.csv.gz", gzip.compress(CSV.encode()), None),
+        ("packed.csv.gz", gzip.compress(CSV.encode(), mtime=0), None),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 16 else "",
 )

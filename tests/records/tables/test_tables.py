@@ -219,7 +219,7 @@ def test_layouts(write, name, content, options, expected):
         ("a.tsv", 'text\n"two\nlines"\n', {}, "--format csv"),
         ("a.jsonl", '["a", "b"]\n["c", "d"]\n', {}, "line 1: this is not a JSON object"),
         ("a.parquet", "PAR1 cut short", {"field": "text"}, "as Parquet"),
-        ("a.parquet.gz", gzip.compress(b"PAR1"), {"field": "text"}, "plain file"),
+        ("a.parquet.gz", gzip.compress(b"PAR1", mtime=0), {"field": "text"}, "plain file"),
     ],
 )
 def test_doubt_and_damage_are_named(write, name, content, options, message):
