@@ -39,7 +39,7 @@ def time_to_baseline(
 def sampling(table: Table, path: Path) -> None:
     """Time sampling against a plain loop of the same network size, whose texts never end early."""
     model = nextword.load(path, device="cpu")
-    shape = model.network.shape
+    shape = model.shape
     plain = PlainLSTM(len(model.vocabulary), shape.hidden, shape.layers).eval()
 
     def plain_loop(steps, texts=1):

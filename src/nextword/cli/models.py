@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import Flags, Json, ModelPath, open_model
+from nextword.cli.common import Flags, Json, ModelPath
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.display.as_json import to_json
@@ -33,7 +33,10 @@ def convert(
     /,
     *,
     quantize: Annotated[
-        int | None, Parameter(help="For n-grams: keep each value in this many bits, such as 8.")
+        int | None,
+        Parameter(
+            help="Keep each value in this many bits, such as 8. Networks then need no PyTorch."
+        ),
     ] = None,
     loading: Flags[LoadOptions] = LoadOptions(),
 ) -> None:
@@ -41,12 +44,11 @@ def convert(
 
     Add .gz to compress it.
     """
-    if quantize is None:
-        loaded = nextword.load(model, **loading.keywords())
-    elif files.format_suffix(output) == ".arpa":
+    if quantize is not None and files.format_suffix(output) == ".arpa":
         raise NextwordError("An ARPA file is no smaller for --quantize. Write a .nw file.")
-    else:
-        original = open_model(nextword.NgramModel, model, loading)
-        loaded = original.quantize(quantize, threads=loading.threads)
+    loaded = nextword.load(model, **loading.keywords())
+    loaded.check_suffix(output)
+    if quantize is not None:
+        loaded = loaded.quantize(quantize, threads=loading.threads)
     loaded.save(output, threads=loading.threads)
     log.info(f"Wrote {output}: {loaded}")

@@ -12,7 +12,7 @@ from nextword.neural.seq2seq.options import TranslateOptions
 from nextword.storage.files import STANDARD_INPUT
 
 if TYPE_CHECKING:
-    from nextword.neural.seq2seq.decoding import Translation
+    from nextword.neural.seq2seq.decoding.texts import Translation
 
 _ESCAPES = str.maketrans({"\n": "\\n", "\\": "\\\\"})
 

@@ -9,7 +9,15 @@ from typing import Any
 
 from nextword.core.errors import NextwordError
 
-_NEEDS = {"neural": ("neural", "torch"), "plots": ("plot", "matplotlib"), "web": ("web", "fastapi")}
+# The modules and folders that are imported by name, and need a package from an extra.
+_NEEDS = {
+    "neural.lm.gradients": ("neural", "torch"),
+    "neural.runtime.export": ("neural", "onnxscript"),
+    "neural.runtime.on_onnx": ("onnx", "onnxruntime"),
+    "neural.runtime.on_torch": ("neural", "torch"),
+    "plots": ("plot", "matplotlib"),
+    "web": ("web", "fastapi"),
+}
 
 
 class MissingExtraError(NextwordError):
@@ -27,8 +35,9 @@ def require_extra(extra: str, package: str) -> None:
 def extra_for(name: str) -> tuple[str, str] | None:
     """The extra that a module of this package needs, and a package that comes with it."""
     module = name.partition(":")[0]
-    is_light = module.endswith((".options", ".api"))
-    return None if is_light else _NEEDS.get(module.partition(".")[0])
+    if module.endswith(".options"):
+        return None
+    return _NEEDS.get(module) or _NEEDS.get(module.partition(".")[0])
 
 
 @functools.cache

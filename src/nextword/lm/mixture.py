@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -76,6 +76,13 @@ class Mixture(LanguageModel):
         self.is_slow = any(model.is_slow for model in models)
         self.knows_its_tokenizer = any(model.knows_its_tokenizer for model in models)
         self.history = history or {}
+
+    def quantize(self, bits: int = 8, *, threads: int | None = None) -> "Mixture":
+        """The same mixture of quantised copies of its models."""
+        models = [
+            cast(LanguageModel, part.model.quantize(bits, threads=threads)) for part in self.parts
+        ]
+        return Mixture(models, list(self.weights), self.history)
 
     def __str__(self) -> str:
         weights = " + ".join(

@@ -1,1 +1,1 @@
-"""Neural models, on PyTorch. Only the `options` and `api` modules can be imported without it."""
+"""Neural models. Networks and their training need PyTorch; the models that hold them do not."""

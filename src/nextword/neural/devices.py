@@ -1,25 +1,21 @@
 """Where a network runs, and at what precision it trains."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 import torch
 
 from nextword.core.errors import NextwordError
-from nextword.core.parallel import ordered_map, thread_count
-from nextword.core.progress import log, track
+from nextword.core.parallel import thread_count
+from nextword.core.progress import log
 from nextword.core.ranks import current_rank
 from nextword.neural.torch_internals import cpu_has_bfloat16
-
-Batch = TypeVar("Batch")
-Result = TypeVar("Result")
 
 # These are floating-point operations per second in training. They only size the default model, so
 # they are round guesses, not timings: the same command should always build the same model.
 _SPEED_OF_A_CORE = {torch.float32: 7e10, torch.bfloat16: 1.6e11}
 _SPEED_OF_A_GPU = {"cuda": 4e12, "mps": 5e11}
-_MOST_USEFUL_CORES = 8
+MOST_USEFUL_CORES = 8
 _NARROWEST_BFLOAT16 = 128
 
 
@@ -74,7 +70,7 @@ def training_dtype(device: torch.device, hidden: int = _NARROWEST_BFLOAT16) -> t
 
 
 def likely_speed(device: torch.device, threads: int | None) -> float:
-    cores = min(thread_count(threads), _MOST_USEFUL_CORES)
+    cores = min(thread_count(threads), MOST_USEFUL_CORES)
     return _SPEED_OF_A_GPU.get(device.type, cores * _SPEED_OF_A_CORE[training_dtype(device)])
 
 
@@ -87,17 +83,6 @@ def using_threads(threads: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def map_batches(
-    function: Callable[[Batch], Result], batches: list[Batch], device: torch.device
-) -> list[Result]:
-    """Map over batches. If there are enough, one core per batch is faster than shared products."""
-    cores = min(torch.get_num_threads(), _MOST_USEFUL_CORES)
-    workers = cores if device.type == "cpu" and len(batches) >= cores else 1
-    with using_threads(torch.get_num_threads() // workers):
-        results = ordered_map(function, batches, workers)
-        return list(track(results, "Working", len(batches)) if len(batches) > 1 else results)
 
 
 def reseed(device: torch.device, seed: int) -> None:

@@ -1,68 +1,112 @@
-"""The base classes of every neural model: its shape, its network, and the model that holds them."""
+"""The base class of neural models: a network, and the runner that computes with it."""
 
-from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-import torch
-from numpy.typing import ArrayLike
-from torch import Tensor, nn
 
-from nextword.neural.devices import choose_device
-from nextword.neural.inference import reporting_memory
-from nextword.storage.settings import from_settings
+from nextword.core.arrays import Array
+from nextword.core.errors import NextwordError
+from nextword.core.extras import import_name, require_extra
+from nextword.neural.runtime.quantization import SCALES, dequantized, quantized
+from nextword.neural.runtime.runner import Runner
+from nextword.neural.shape import AnyShape
+from nextword.storage.modelfile import StoredModel
 from nextword.text.model import TextModel
 
+if TYPE_CHECKING:
+    from nextword.neural.network import Network
 
-@dataclass(frozen=True, kw_only=True)
-class NetworkShape(ABC):
-    """The sizes and choices that define a network. Each architecture has its own subclass."""
+AnyNetwork = TypeVar("AnyNetwork", bound="Network[Any]")
 
-    @abstractmethod
-    def weights(self, tokens: int) -> int:
-        """The number of weights with a vocabulary of this size, not counting the biases."""
 
-    def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+@dataclass(frozen=True)
+class TrainedNetwork(Generic[AnyShape]):
+    """A network as plain data."""
+
+    shape: AnyShape
+    weights: dict[str, Array]
+    graphs: dict[str, Any] | None = None
+    """Only an 8-bit network has these. There is one for each of its entry points."""
 
     @classmethod
-    def of_settings(cls, settings: dict[str, Any]) -> Self:
-        """Build a shape from stored settings. A null setting does not apply to the architecture."""
-        given = {name: value for name, value in dict(settings).items() if value is not None}
-        return from_settings(cls, given)
+    def from_stored(cls, stored: StoredModel, shape_class: type[AnyShape]) -> Self:
+        """From a checkpoint, this takes the best weights, and leaves the state for resuming."""
+        weights = {
+            name: array
+            for name, array in stored.arrays.items()
+            if array.dtype in (np.float32, np.int8) and not name.startswith("running.")
+        }
+        shape = shape_class.of_settings(stored.settings["shape"])
+        return cls(shape, weights, stored.settings.get("graphs"))
 
 
-AnyShape = TypeVar("AnyShape", bound=NetworkShape)
-
-
-class Network(nn.Module, Generic[AnyShape]):
-    shape: AnyShape
-    bias: nn.Parameter
-    """The bias of the output layer."""
-
-    def tensor(self, values: ArrayLike) -> Tensor:
-        return torch.from_numpy(np.asarray(values)).to(self.bias.device)
-
-
-AnyNetwork = TypeVar("AnyNetwork", bound=Network[Any])
-
-
-class NetworkModel(TextModel, Generic[AnyNetwork]):
+class NetworkModel(TextModel, Generic[AnyShape, AnyNetwork]):
     shape_class: ClassVar[type[Any]]
-    network: AnyNetwork
     history: dict[str, Any]
+    shape: AnyShape
+    runner: Runner
+    _trained: TrainedNetwork[AnyShape]
+
+    @abstractmethod
+    def _new_network(self) -> AnyNetwork:
+        """An untrained network of this model's shape. It is imported here, as it needs PyTorch."""
+
+    def _start_runner(self, trained: TrainedNetwork[AnyShape]) -> None:
+        self._trained, self.shape = trained, trained.shape
+        if trained.graphs is None:
+            self.runner = import_name("neural.runtime.on_torch:TorchRunner")(self._built_network())
+        else:
+            runner_class = import_name("neural.runtime.on_onnx:OnnxRunner")
+            self.runner = runner_class(trained.graphs, trained.weights)
+
+    @property
+    def network(self) -> AnyNetwork:
+        """The PyTorch module. An 8-bit model builds a new one, from its rounded weights."""
+        return getattr(self.runner, "network", None) or self._built_network()
+
+    def _built_network(self) -> AnyNetwork:
+        require_extra("neural", "torch")
+        from nextword.neural.runtime.weights import with_weights
+
+        least = self.shape.weights(len(self.vocabulary))
+        return with_weights(self._new_network, least, dequantized(self._trained.weights))
+
+    def quantize(self, bits: int = 8, *, threads: int | None = None) -> Self:
+        """A copy with 8-bit weights, which runs on ONNX Runtime and does not need PyTorch."""
+        if bits != 8:
+            raise NextwordError(f"--quantize is {bits}, but for a neural model it can only be 8.")
+        if self._trained.graphs is not None:
+            return self
+        require_extra("onnx", "onnxruntime")
+        network, weights = self._built_network(), quantized(self._trained.weights)
+        graphs = import_name("neural.runtime.export:export_graphs")(network, weights)
+        stored = self.to_stored()
+        settings, arrays = stored.settings | {"graphs": graphs}, stored.arrays | weights
+        return self.from_stored(replace(stored, settings=settings, arrays=arrays))
 
     def __str__(self) -> str:
+        precision = "" if self._trained.graphs is None else ", in 8 bits"
         return (
-            f"{self.network.shape}, vocabulary {len(self.vocabulary):,}, tokenizer {self.tokenizer}"
+            f"{self.shape}{precision}, vocabulary {len(self.vocabulary):,}, "
+            f"tokenizer {self.tokenizer}"
         )
 
     def use_device(self, name: str | None) -> None:
-        with reporting_memory():
-            self.network.to(choose_device(name))
+        self.runner.use_device(name)
 
     def _network_info(self) -> dict[str, Any]:
-        shape = self.network.shape.settings()
-        weights = sum(map(torch.numel, self.network.parameters()))
-        return {"kind": self.kind, **shape, "weights": weights, **self._text_info()}
+        trained = self._trained
+        size = sum(each.size for name, each in trained.weights.items() if not name.endswith(SCALES))
+        precision = {} if trained.graphs is None else {"bits": 8}
+        network = {**self.shape.settings(), "weights": size, **precision}
+        return {"kind": self.kind, **network, **self._text_info()}
+
+    def _stored_with_network(
+        self, settings: dict[str, Any], arrays: dict[str, Array]
+    ) -> StoredModel:
+        trained = self._trained
+        network = {"shape": self.shape.settings(), "history": self.history}
+        network |= {} if trained.graphs is None else {"graphs": trained.graphs}
+        return self._stored(settings | network, trained.weights | arrays)

@@ -26,7 +26,7 @@ from nextword.storage.registry import KINDS
 from nextword.vectors.model import WordVectors
 
 if TYPE_CHECKING:
-    from nextword.neural.seq2seq.alignment import Alignment
+    from nextword.neural.seq2seq.decoding.alignment import Alignment
 
 MOST_ATTENTION_TOKENS = 150
 _INCHES_PER_TOKEN = 0.3

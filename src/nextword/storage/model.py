@@ -61,6 +61,10 @@ class Model(ABC):
     def use_device(self, name: str | None) -> None:  # noqa: B027
         """Move a neural model to a device such as `cuda`. None selects the best available."""
 
+    def quantize(self, bits: int = 8, *, threads: int | None = None) -> "Model":
+        """A smaller copy, which keeps each value in this many bits."""
+        raise NextwordError(f"--quantize is for n-gram and neural models, and not for {self.noun}.")
+
     def save(self, path: files.PathLike, *, threads: int | None = None) -> None:
         """Write the format that the suffix names. An existing file is replaced only on success."""
         outputs.check_output(path)

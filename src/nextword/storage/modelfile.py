@@ -32,7 +32,7 @@ _MAX_CACHED_BYTES = 1 << 30  # A larger file is written faster without the page 
 _SMALL_BYTES = 1 << 27  # A file up to this size is cheap to copy, and fits in any usable memory.
 _MAPPING_LOCKS = sys.platform == "win32"  # Windows cannot replace or delete a mapped file.
 _ALIGNMENT = 64
-_DTYPES = {"U8": "|u1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
+_DTYPES = {"U8": "|u1", "I8": "|i1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 

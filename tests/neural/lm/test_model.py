@@ -10,6 +10,8 @@ import nextword
 from helpers import random_sentences, same_arrays
 from nextword.neural.lm.network import LmNetwork
 from nextword.neural.lm.recurrent import RecurrentModel, RecurrentShape
+from nextword.neural.model import TrainedNetwork
+from nextword.neural.runtime.weights import arrays_of
 
 UNSEEN = [*random_sentences(seed=2, count=40, words=400), "", "w1 " * 200]
 
@@ -93,7 +95,8 @@ def test_the_gradient_shrinks_or_grows_geometrically(factor, model, sentences):
     network = LmNetwork(shape, len(model.vocabulary))
     network.embeddings.weight.zero_()  # the state stays at zero, where tanh's slope is one
     network.stack.layers[0].recurrent.data = factor * torch.eye(4)
-    linear = RecurrentModel(model.tokenizer, model.vocabulary, network, {})
+    trained = TrainedNetwork(shape, arrays_of(network.state_dict()))
+    linear = RecurrentModel(model.tokenizer, model.vocabulary, trained, {})
     norms = nextword.gradient_flow(linear, lines=sentences, steps=200)
     np.testing.assert_allclose(norms / norms[0], factor ** np.arange(201), rtol=1e-6)
     with pytest.raises(nextword.NextwordError, match="Only a recurrent model"):

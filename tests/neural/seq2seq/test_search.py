@@ -8,7 +8,7 @@ import torch
 import nextword
 from helpers import reversal_pairs
 from nextword import NextwordError
-from nextword.neural.seq2seq import search
+from nextword.neural.seq2seq.decoding import search
 
 SOURCES = [source for source, _ in reversal_pairs(1, 12, "abc")]
 
@@ -18,10 +18,15 @@ def all_targets(longest):
     return [" ".join(each) for size in sizes for each in itertools.product("ABC", repeat=size)]
 
 
+def encoded(model, source):
+    ids, lengths = map(torch.tensor, model.codec.encode([source]).padded(np.array([0])))
+    return model.network.encode(model.network.embed(ids), lengths)
+
+
 def test_a_beam_of_one_is_greedy_search(unsure):
     def greedy(source):
         network, ids = unsure.network, []
-        encoding = network.read(*unsure.codec.encode([source]).padded(np.array([0])))
+        encoding = encoded(unsure, source)
         while len(ids) < 8:
             features, _, _ = network.decode(
                 network.embed(torch.tensor([2, *ids])[:, None]), encoding
@@ -86,12 +91,10 @@ def test_stray_spaces_change_nothing_and_wide_batches_agree_with_narrow_ones():
 
 
 def test_the_first_token_sums_to_one_over_the_whole_vocabulary(unsure):
-    from nextword.neural.seq2seq.scoring import _token_scores
-
-    tokens = torch.arange(len(unsure.vocabulary))[None]
-    features = torch.randn(16).expand(1, tokens.shape[1], 16)
+    tokens = torch.arange(len(unsure.vocabulary))
+    features = torch.randn(16).expand(len(tokens), 16)
     assert len(unsure.network.bias) < len(unsure.vocabulary)
-    assert _token_scores(unsure.network, features, tokens)[0].exp().sum() == pytest.approx(1)
+    assert unsure.network.score(features, tokens)[0].exp().sum() == pytest.approx(1)
 
 
 def test_samples_follow_the_probabilities_and_the_seed(unsure):
@@ -99,7 +102,7 @@ def test_samples_follow_the_probabilities_and_the_seed(unsure):
     (listed,) = unsure.n_best(["a b"], 3, max_tokens=1)
     assert set(drawn) == {each.text for each in listed}
     network = unsure.network
-    encoding = network.read(*unsure.codec.encode(["a b"]).padded(np.array([0])))
+    encoding = encoded(unsure, "a b")
     features, _, _ = network.decode(network.embed(torch.tensor([[2]])), encoding)
     for token, share in enumerate(network.log_probs(features)[0, 0, 3:].softmax(0).tolist(), 3):
         assert Counter(drawn)[unsure.vocabulary[token]] / 2000 == pytest.approx(share, abs=0.04)
@@ -112,7 +115,7 @@ def test_samples_follow_the_probabilities_and_the_seed(unsure):
 def test_the_quick_choice_of_extensions_is_exact():
     values = torch.randn(2, 3, 1500, generator=torch.Generator().manual_seed(0))
     values[0, 0, -1], before = 9, np.array([[0, -1, -np.inf], [-0.5, 0, 0]])
-    totals, parents, tokens = search._best_extensions(values, before, 6)
+    totals, parents, tokens = search._best_extensions(values.numpy(), before, 6)
     every = before[:, :, None] + values.numpy()
     assert np.array_equal(totals, every[parents, range(3), tokens])
     assert np.array_equal(totals.T, -np.sort(-np.hstack(list(every)))[:, :6])
@@ -120,7 +123,7 @@ def test_the_quick_choice_of_extensions_is_exact():
 
 def test_batches_on_several_threads_keep_the_order(unsure, monkeypatch):
     expected = unsure.translate(SOURCES)
-    monkeypatch.setattr("nextword.neural.seq2seq.decoding._ROWS_PER_BATCH", 10)
+    monkeypatch.setattr("nextword.neural.seq2seq.decoding.texts._ROWS_PER_BATCH", 10)
     assert unsure.translate(SOURCES, threads=3) == expected
 
 

@@ -1,7 +1,6 @@
 """Small parts that the networks share. Each computes in the precision of its input."""
 
 import functools
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -26,8 +25,11 @@ _MASK_SHIFTS = 1 << 16
 def uses_onednn(inputs: Tensor, weight: Tensor | None = None) -> bool:
     """Whether to use oneDNN. PyTorch's default for float32 products, MKL, is slow on AMD."""
     is_plain = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_grad_enabled()
-    has_many_weights = weight is not None and weight.numel() >= _MANY_WEIGHTS
-    return is_plain and _HAS_ONEDNN and (inputs.numel() >= _MANY_INPUTS or has_many_weights)
+    if not (is_plain and _HAS_ONEDNN) or torch.compiler.is_exporting():
+        return False
+    return inputs.numel() >= _MANY_INPUTS or (
+        weight is not None and weight.numel() >= _MANY_WEIGHTS
+    )
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -45,13 +47,6 @@ class Linear(nn.Linear):
 class LayerNorm(nn.LayerNorm):
     def __init__(self, size: int) -> None:
         super().__init__(size, elementwise_affine=False)  # A linear layer always follows.
-
-
-class Stack(nn.Module):
-    """Layers that map [steps, batch, size] and a `State` to the outputs and the next state."""
-
-    state_shapes: Sequence[tuple[int, ...]]
-    """The shape of each tensor of the state, without the batch axis."""
 
 
 class Embeddings(nn.Module):

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nextword.neural.layers.basic import Stack, State, drop, drop_units, linear, uses_onednn
+from nextword.neural.layers.basic import State, drop, drop_units, linear, uses_onednn
+from nextword.neural.shape import GATES, state_size
 
 # PyTorch's fused operations, for a sequence and for one step. They are called directly because
 # its modules cannot be given weights with dropout applied.
@@ -18,7 +19,6 @@ _OPERATIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "relu": (torch.rnn_relu, torch.rnn_relu_cell),
 }
 _LONGEST_MEMORY = 64
-GATES = {"lstm": 4, "gru": 3, "vanilla": 1}
 
 warnings.filterwarnings("ignore", "RNN module weights are not part of single", module=__name__)
 
@@ -40,7 +40,7 @@ class RecurrentLayer(nn.Module):
 
     def blank_state(self, inputs: Tensor) -> State:
         zeros = inputs.new_zeros(inputs.shape[1], self.recurrent.shape[1])
-        return [zeros, zeros] if self.kind == "lstm" else [zeros]
+        return [zeros] * state_size(self.kind)
 
     def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
         if inputs.is_cuda and inputs.dtype == torch.bfloat16:  # Not every cuDNN supports bfloat16.
@@ -58,7 +58,7 @@ class RecurrentLayer(nn.Module):
         outputs = (outputs + 1) / 2
         last = outputs[-1]
         # After one step, the output must derive from the state, for `gradient_flow`.
-        return last[None] if len(outputs) == 1 else outputs, [last]
+        return last[None] if outputs.shape[0] == 1 else outputs, [last]
 
     def _run(
         self,
@@ -72,10 +72,10 @@ class RecurrentLayer(nn.Module):
         over_sequence, over_step = _OPERATIONS[kind]
         weights, is_lstm = [incoming, recurrent, bias, torch.zeros_like(bias)], kind == "lstm"
         # `over_sequence` first repacks all the weights, which is worthwhile only for a large batch.
-        if len(inputs) == 1 and not (is_lstm and uses_onednn(inputs)):
+        if inputs.shape[0] == 1 and not (is_lstm and uses_onednn(inputs)):
             if is_lstm and uses_onednn(inputs, recurrent):
                 gates = linear(inputs[0], incoming, bias) + linear(state[0], recurrent)
-                return _lstm_step(gates, state[1])
+                return lstm_step(gates, state[1])
             after = over_step(inputs[0], state if is_lstm else state[0], *weights)
             state = list(after) if is_lstm else [after]
             return state[0][None], state
@@ -94,7 +94,7 @@ class RecurrentLayer(nn.Module):
         return outputs, [part[0] for part in after]
 
 
-def _lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, State]:
+def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, State]:
     """Finish an LSTM step, given the gates before their activations."""
     input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
     cell = torch.addcmul(forget_gate.sigmoid() * cell, input_gate.sigmoid(), candidate.tanh())
@@ -102,7 +102,7 @@ def _lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, State]:
     return output[None], [output, cell]
 
 
-class RecurrentStack(Stack):
+class RecurrentStack(nn.Module):
     def __init__(
         self, cell: str, activation: str, inputs: int, hidden: int, layers: int, residual: bool
     ) -> None:
@@ -112,8 +112,7 @@ class RecurrentStack(Stack):
             RecurrentLayer(cell, activation, size, hidden) for size in sizes
         )
         self.residual = residual
-        self.states_per_layer = 2 if cell == "lstm" else 1
-        self.state_shapes = [(hidden,)] * (layers * self.states_per_layer)
+        self.states_per_layer = state_size(cell)
 
     def forward(self, inputs: Tensor, state: State, dropout: float = 0) -> tuple[Tensor, State]:
         after, count = [], self.states_per_layer

@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Unpack
 
-from nextword.core.extras import import_name
+from nextword.core.extras import import_name, require_extra
 from nextword.core.options import takes
 from nextword.keywords import RnnKeywords, WindowKeywords
 from nextword.neural.lm.options import NeuralOptions, RnnOptions, WindowOptions
@@ -62,6 +62,7 @@ def _train(
     source, valid = Source(corpus, lines, options), None
     if options.valid is not None or valid_lines is not None:
         valid = Source(options.valid, valid_lines, options)
+    require_extra("neural", "torch")
     model_class = import_name(KINDS[kind].model)
     from nextword.neural.lm.recipe import train_language_model
     from nextword.neural.training.session import Session

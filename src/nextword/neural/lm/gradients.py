@@ -11,9 +11,9 @@ from nextword.core.arrays import Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.options import require_count, takes
 from nextword.keywords import ReadKeywords
-from nextword.neural.inference import reporting_memory
 from nextword.neural.lm.model import NeuralModel
 from nextword.neural.lm.recurrent import RecurrentModel
+from nextword.neural.runtime.inference import reporting_memory
 from nextword.records.options import ReadOptions
 from nextword.records.source import Files, Lines, Source
 from nextword.text.corpus.encoded import encode_known
@@ -54,9 +54,9 @@ def gradient_flow(
     with torch.enable_grad():
         states = [[part.requires_grad_() for part in network.blank_state(len(starts))]]
         for tokens in text[:-1]:
-            features, state = network.read(tokens[None], states[-1])
+            features, *state = network.read(tokens[None], *states[-1])
             states.append(state)
-        loss = -network.log_probs(features[0], text[-1]).sum()
+        loss = -network.score(features[0], text[-1])[0].sum()
         backwards = states[: -steps - 2 : -1]
         gradients = torch.autograd.grad(loss, list(chain.from_iterable(backwards)))
     by_step = torch.stack(gradients).unflatten(0, (steps + 1, -1))  # [step, part, sample, unit]

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from nextword.neural.lm.network import LmShape
 from nextword.neural.lm.options import NeuralOptions
+from nextword.neural.lm.shape import LmShape
 from nextword.neural.training.planning import (
     Plan,
     Workload,

@@ -11,18 +11,20 @@ from nextword.core.progress import log
 from nextword.loading.load import load_as
 from nextword.neural.lm import planning
 from nextword.neural.lm.model import NeuralModel
-from nextword.neural.lm.network import LmNetwork, LmShape
+from nextword.neural.lm.network import LmNetwork
 from nextword.neural.lm.options import NeuralOptions
 from nextword.neural.lm.planning import TextPlan
+from nextword.neural.lm.shape import LmShape
 from nextword.neural.lm.task import RunningTextTask
 from nextword.neural.lm.texts import Texts, read_texts
+from nextword.neural.model import TrainedNetwork
+from nextword.neural.runtime.weights import Weights, arrays_of
 from nextword.neural.training.planning import Workload
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.recipe import Recipe
 from nextword.neural.training.sampled_softmax import unigram_bias
 from nextword.neural.training.session import Session
 from nextword.neural.training.task import Task
-from nextword.neural.weights import Weights
 from nextword.records.source import Source
 from nextword.storage.modelfile import array_checksum
 from nextword.text.model import EmbeddingModel
@@ -101,7 +103,7 @@ class LmRecipe(Recipe[LmShape, TextPlan, NeuralModel]):
     def model(self, shape: LmShape, weights: Weights, history: dict[str, Any]) -> NeuralModel:
         weights["bias"][START] = _START_BIAS
         text = self._corpus.tokenizer, self._corpus.vocabulary
-        return self.model_class.from_weights(*text, shape, weights, history)
+        return self.model_class(*text, TrainedNetwork(shape, arrays_of(weights)), history)
 
 
 def _starting_network(

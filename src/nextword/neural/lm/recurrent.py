@@ -1,13 +1,16 @@
 """The recurrent language model: an LSTM, a GRU or a vanilla RNN."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nextword.core.errors import NextwordError
-from nextword.neural.layers.recurrent import GATES, RecurrentStack
 from nextword.neural.lm.model import NeuralModel
-from nextword.neural.lm.network import LmShape
+from nextword.neural.lm.shape import LmShape
+from nextword.neural.shape import GATES, state_size
 from nextword.neural.training.planning import nearest_size
+
+if TYPE_CHECKING:
+    from torch import nn
 
 _NAMES = {"lstm": "LSTM", "gru": "GRU", "vanilla": "vanilla RNN"}
 _USUAL_LEARNING = {"lstm": (8e-3, 0.15), "gru": (5e-3, 0.15), "vanilla": (2e-3, 0.25)}
@@ -28,9 +31,15 @@ class RecurrentShape(LmShape):
         sizes = {"hidden": hidden, "embedding": hidden, "layers": 1}
         return sizes | {"cell": "lstm", "activation": "tanh" if is_vanilla else None}
 
-    def new_stack(self) -> RecurrentStack:
+    def new_stack(self) -> "nn.Module":
+        from nextword.neural.layers.recurrent import RecurrentStack
+
         sizes = self.embedding, self.hidden, self.layers
         return RecurrentStack(self.cell, self.activation or "", *sizes, self.residual)
+
+    @property
+    def state_shapes(self) -> list[tuple[int, ...]]:
+        return [(self.hidden,)] * (self.layers * state_size(self.cell))
 
     @property
     def name(self) -> str:

@@ -12,7 +12,9 @@ from nextword.core.parallel import slices
 from nextword.neural.devices import training_dtype
 from nextword.neural.lm.network import LmNetwork
 from nextword.neural.lm.planning import TextPlan
+from nextword.neural.lm.scoring import target_log_probs
 from nextword.neural.lm.texts import UNKNOWN_RATE, Texts
+from nextword.neural.runtime.on_torch import TorchRunner
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.sampled_softmax import Candidates
 from nextword.neural.training.task import TokenTask, Validation
@@ -67,9 +69,12 @@ class RunningTextTask(TokenTask):
         text = self.network.tensor(self.texts.valid[places].astype(np.int64))
         state, all_features = self.network.blank_state(rows, self._dtype), []
         for part in slices(length, _VALIDATION_STEPS):
-            features, state = self.network.read(text[part], state)
+            features, *state = self.network.read(text[part], *state)
             all_features.append(features.flatten(0, 1))
-        log_probs = self.network.log_probs(torch.cat(all_features), text[1:].flatten())
+        runner, targets = TorchRunner(self.network), self.texts.valid[places[1:].ravel()]
+        log_probs = target_log_probs(
+            runner, torch.cat(all_features), targets, len(self.network.bias)
+        )
         return Validation(-float(log_probs.mean()))
 
     def _text_at(self, step: int) -> Ids:

@@ -15,13 +15,14 @@ from nextword.core.parallel import slices
 from nextword.core.progress import log
 from nextword.keywords import EvaluateKeywords, PairKeywords, TranslateKeywords
 from nextword.lm.scores import perplexity_of, score_columns
-from nextword.neural.devices import using_threads
-from nextword.neural.model import NetworkModel
+from nextword.neural.model import NetworkModel, TrainedNetwork
 from nextword.neural.seq2seq.copying.glossary import read_glossary
 from nextword.neural.seq2seq.copying.masking import Masker
-from nextword.neural.seq2seq.decoding import TextDecoder, Translation
+from nextword.neural.seq2seq.decoding.scoring import force_decode
+from nextword.neural.seq2seq.decoding.splitting import SourceSplitter
+from nextword.neural.seq2seq.decoding.steps import Decoder
+from nextword.neural.seq2seq.decoding.texts import TextDecoder, Translation
 from nextword.neural.seq2seq.lengths import LengthLimits
-from nextword.neural.seq2seq.network import Seq2seqNetwork, Seq2seqShape
 from nextword.neural.seq2seq.options import (
     MOST_HYPOTHESES,
     MOST_SAMPLES,
@@ -29,10 +30,8 @@ from nextword.neural.seq2seq.options import (
     EvaluateOptions,
     TranslateOptions,
 )
-from nextword.neural.seq2seq.scoring import force_decode
 from nextword.neural.seq2seq.sequences import Codec, Sequences, tidied
-from nextword.neural.seq2seq.splitting import SourceSplitter
-from nextword.neural.weights import Weights, arrays_of, stored_weights, with_weights
+from nextword.neural.seq2seq.shape import Seq2seqShape
 from nextword.records.options import PairOptions
 from nextword.records.pairs import Columns, PairLines, Pairs, read_pairs, refuse_unused_columns
 from nextword.records.source import Files, Lines, Source, record_batches
@@ -43,6 +42,7 @@ from nextword.text.vocabulary import END, UNKNOWN
 
 if TYPE_CHECKING:
     from nextword.neural.seq2seq.evaluation import TranslationEvaluation
+    from nextword.neural.seq2seq.network import Seq2seqNetwork
 
 _LINES_PER_BLOCK, _TRANSLATIONS_PER_BLOCK = 8192, 1 << 16
 
@@ -59,7 +59,7 @@ class PairLayout:
     """Whether the pairs were single sentences and their translations."""
 
 
-class Translator(NetworkModel[Seq2seqNetwork]):
+class Translator(NetworkModel[Seq2seqShape, "Seq2seqNetwork"]):
     """Gives P(target | source), and searches for the likeliest target."""
 
     kind = "seq2seq"
@@ -70,23 +70,25 @@ class Translator(NetworkModel[Seq2seqNetwork]):
     def __init__(
         self,
         codec: Codec,
-        shape: Seq2seqShape,
-        weights: Weights,
+        trained: TrainedNetwork[Seq2seqShape],
         lengths: LengthLimits,
         layout: PairLayout,
         history: dict[str, Any],
     ) -> None:
         super().__init__(codec.tokenizer, codec.vocabulary)
-        tokens, outputs = len(codec.vocabulary), len(weights["bias"])
+        tokens, outputs = len(codec.vocabulary), len(trained.weights["bias"])
         if not END + 1 < outputs <= tokens:
             raise ValueError("the softmax does not fit the vocabulary")
         if not all(END < token < outputs for token in codec.placeholder_ids):
             raise ValueError("the softmax lacks the placeholders")
-        network = with_weights(
-            lambda: Seq2seqNetwork(shape, tokens, outputs), shape.weights(tokens), weights
-        )
-        self.network = network.requires_grad_(False)
         self.codec, self.lengths, self.layout, self.history = codec, lengths, layout, history
+        self._start_runner(trained)
+        self._decoder = Decoder(self.runner, self.shape)
+
+    def _new_network(self) -> "Seq2seqNetwork":
+        from nextword.neural.seq2seq.network import Seq2seqNetwork
+
+        return Seq2seqNetwork(self.shape, len(self.vocabulary), len(self._trained.weights["bias"]))
 
     @takes(TranslateOptions)
     def translate(self, lines: Lines, **options: Unpack[TranslateKeywords]) -> list[str]:
@@ -121,14 +123,14 @@ class Translator(NetworkModel[Seq2seqNetwork]):
     ) -> Iterator[list[list[Translation]]]:
         """Like `n_best`, but yields a block at a time. Piped lines are handled as they arrive."""
         settings = TranslateOptions.from_keywords(options)
-        decoder, done = self._decoder(settings, count, attention), 0
+        decoder, done = self._text_decoder(settings, count, attention), 0
         batches = record_batches(Source(corpus, lines, settings))
         if isinstance(lines, list | tuple):  # Larger blocks sort into better batches.
             remaining = chain.from_iterable(batches)
             batches = iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
         size = _TRANSLATIONS_PER_BLOCK // count + 1
         for texts in (batch[part] for batch in batches for part in slices(len(batch), size)):
-            with using_threads(settings.threads):
+            with self.runner.using_threads(settings.threads):
                 translations = decoder.translate(texts, range(done + 1, done + 1 + len(texts)))
             yield translations
             done += len(texts)
@@ -170,7 +172,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         **options: Unpack[EvaluateKeywords],
     ) -> "TranslationEvaluation":
         """BLEU, chrF and perplexity, on pairs given as to `score`. It takes `EvaluateOptions`."""
-        require_extra("neural", "sacrebleu")
+        require_extra("onnx", "sacrebleu")
         from nextword.neural.seq2seq.evaluation import compare
 
         settings = EvaluateOptions.from_keywords(options)
@@ -183,9 +185,9 @@ class Translator(NetworkModel[Seq2seqNetwork]):
                 f"{blank:,} of the {len(pairs):,} pairs have a blank side, and are counted."
             )
         sources, targets = self._encoded(pairs)
-        with using_threads(settings.threads):
-            found = self._decoder(settings, 1, False).translate(pairs.sources, pairs.lines)
-            nats = -force_decode(self.network, sources, targets).log_probs.sum() / len(targets.ids)
+        with self.runner.using_threads(settings.threads):
+            found = self._text_decoder(settings, 1, False).translate(pairs.sources, pairs.lines)
+            nats = -force_decode(self._decoder, sources, targets).log_probs.sum() / len(targets.ids)
         return compare(
             [best.text for (best,) in found],
             pairs.targets,
@@ -197,12 +199,12 @@ class Translator(NetworkModel[Seq2seqNetwork]):
 
     def _score(self, pairs: Pairs, threads: int | None) -> dict[str, Array]:
         sources, targets = self._encoded(pairs)
-        with using_threads(threads):
-            log_probs = force_decode(self.network, sources, targets).log_probs
+        with self.runner.using_threads(threads):
+            log_probs = force_decode(self._decoder, sources, targets).log_probs
         oov = np.diff(np.searchsorted(np.flatnonzero(targets.ids == UNKNOWN), targets.offsets))
         return score_columns(log_probs, targets.lengths, oov)
 
-    def _decoder(
+    def _text_decoder(
         self, options: TranslateOptions | EvaluateOptions, count: int, attention: bool
     ) -> TextDecoder:
         require_count("n_best", count)
@@ -215,7 +217,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
                 f"--n-best is {count}, and a line can have at most {MOST_SAMPLES:,} samples. "
                 "For more, repeat the line in the input."
             )
-        if attention and not self.network.shape.attention:
+        if attention and not self.shape.attention:
             raise NextwordError(
                 "This model was trained with --no-attention, so it has no weights to show."
             )
@@ -229,7 +231,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
             )
         splitter = SourceSplitter(self.codec, self.lengths, self.layout.by_sentence, glossary)
         multiline = self.layout.multiline_targets
-        return TextDecoder(self.network, splitter, multiline, options, count, attention)
+        return TextDecoder(self._decoder, splitter, multiline, options, count, attention)
 
     def _pairs(
         self,
@@ -260,10 +262,9 @@ class Translator(NetworkModel[Seq2seqNetwork]):
 
     def to_stored(self) -> StoredModel:
         masker = self.codec.masker
-        parts = {"shape": self.network.shape, "lengths": self.lengths, "layout": self.layout}
+        parts = {"lengths": self.lengths, "layout": self.layout}
         settings = {name: vars(part) for name, part in (parts | {"copying": masker.rules}).items()}
-        arrays = arrays_of(self.network) | masker.to_arrays()
-        return self._stored(settings | {"history": self.history}, arrays)
+        return self._stored_with_network(settings, masker.to_arrays())
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
@@ -277,8 +278,7 @@ class Translator(NetworkModel[Seq2seqNetwork]):
         columns = layout["columns"] and Columns(*layout["columns"])
         return cls(
             codec,
-            from_settings(Seq2seqShape, settings["shape"]),
-            stored_weights(stored),
+            TrainedNetwork.from_stored(stored, Seq2seqShape),
             lengths,
             from_settings(PairLayout, layout | {"columns": columns}),
             settings["history"],

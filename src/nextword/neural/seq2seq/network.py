@@ -5,46 +5,22 @@ has no Python loop over time. One layer's attention output feeds the next layer'
 [steps, batch, size], with the padding last, so that it cannot affect the real steps.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple, cast
+import math
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from typing import NamedTuple, Self, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nextword.core.arrays import Ints
 from nextword.neural.layers.attention import Attention, Memory
 from nextword.neural.layers.basic import Embeddings, LayerNorm, Linear, State, drop, linear
-from nextword.neural.layers.recurrent import GATES, RecurrentLayer
-from nextword.neural.model import Network, NetworkShape
-
-
-@dataclass(frozen=True, kw_only=True)
-class Seq2seqShape(NetworkShape):
-    cell: str
-    hidden: int
-    encoder_layers: int
-    layers: int
-    bidirectional: bool
-    residual: bool
-    attention: bool
-
-    @property
-    def inner_weights(self) -> int:
-        """The number of weights that one source token and one target token use in total."""
-        cell = 2 * GATES[self.cell]
-        encoder = self.encoder_layers * cell * (0.75 if self.bidirectional else 1)
-        return int((encoder + self.layers * (cell + 4 * self.attention) + 1) * self.hidden**2)
-
-    def weights(self, tokens: int) -> int:
-        return self.inner_weights + self.layers * self.hidden**2 + tokens * self.hidden
-
-    def __str__(self) -> str:
-        return (
-            f"{self.cell.upper()} encoder and decoder with{'out' * (not self.attention)} "
-            f"attention, {self.encoder_layers} + {self.layers} layers of {self.hidden}"
-        )
+from nextword.neural.layers.recurrent import RecurrentLayer
+from nextword.neural.network import Network
+from nextword.neural.seq2seq.shape import Seq2seqShape
+from nextword.neural.shape import state_size
+from nextword.text.vocabulary import UNKNOWN
 
 
 class DecoderState(NamedTuple):
@@ -53,13 +29,14 @@ class DecoderState(NamedTuple):
     states: list[State]
     memories: list[Memory | None]
 
-    def select(self, hypotheses: Tensor, sources: Tensor | None) -> "DecoderState":
-        """Keep only these hypotheses and these sources. If `sources` is None, keep every source."""
-        states = [[part.index_select(0, hypotheses) for part in state] for state in self.states]
-        if sources is None:
-            return DecoderState(states, self.memories)
-        kept = [each and Memory(*(part[sources] for part in each)) for each in self.memories]
-        return DecoderState(states, kept)
+    def tensors(self) -> list[Tensor]:
+        return list(chain(*self.states, *filter(None, self.memories)))
+
+    @classmethod
+    def of_tensors(cls, tensors: Iterable[Tensor], shape: Seq2seqShape) -> Self:
+        rest, layers = iter(tensors), range(shape.layers)
+        states = [list(islice(rest, state_size(shape.cell))) for _ in layers]
+        return cls(states, [Memory(*islice(rest, 3)) if shape.attention else None for _ in layers])
 
 
 class EncoderLayer(nn.Module):
@@ -74,7 +51,7 @@ class EncoderLayer(nn.Module):
 
     def forward(self, inputs: Tensor, lengths: Tensor, dropout: float) -> tuple[Tensor, Tensor]:
         """The outputs of all steps, and the final output of each direction."""
-        normed, columns = self.norm(inputs), torch.arange(len(lengths), device=lengths.device)
+        normed, columns = self.norm(inputs), torch.arange(inputs.shape[1], device=lengths.device)
         outputs, lasts = [], []
         for is_backward, cell in enumerate(cast(Iterable[RecurrentLayer], self.cells)):
             read = _reversed(normed, lengths) if is_backward else normed
@@ -88,7 +65,8 @@ class EncoderLayer(nn.Module):
 def _reversed(sequences: Tensor, lengths: Tensor) -> Tensor:
     """Reverse each sequence, but keep its padding last. This is faster than packing."""
     steps, batch = (torch.arange(size, device=lengths.device) for size in sequences.shape[:2])
-    places = (lengths - 1 - steps[:, None]) % len(steps) * len(batch) + batch
+    mirrored = torch.where(steps[:, None] < lengths, lengths - 1 - steps[:, None], steps[:, None])
+    places = mirrored * batch.shape[0] + batch
     return sequences.flatten(0, 1).index_select(0, places.flatten()).view_as(sequences)
 
 
@@ -118,7 +96,7 @@ class DecoderLayer(nn.Module):
         if self.attention is None or memory is None:
             return outputs, state, None
         # In search, several hypotheses share a source. Attention treats them as extra steps.
-        queries = self.attention_norm(outputs).view(-1, len(memory.keys), outputs.shape[2])
+        queries = self.attention_norm(outputs).view(-1, memory.keys.shape[0], outputs.shape[2])
         gathered, weights = self.attention(queries, memory)
         return outputs + drop(gathered, dropout).view_as(outputs), state, weights
 
@@ -128,6 +106,9 @@ class Seq2seqNetwork(Network[Seq2seqShape]):
 
     The softmax covers only the first `outputs` rows, so it skips tokens that only sources have.
     """
+
+    precision = torch.float32
+    """The type that the entry points compute in. Training may lower it for its validation."""
 
     def __init__(self, shape: Seq2seqShape, tokens: int, outputs: int) -> None:
         super().__init__()
@@ -141,19 +122,14 @@ class Seq2seqNetwork(Network[Seq2seqShape]):
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def embed(self, ids: Tensor) -> Tensor:
-        return functional.embedding(ids, self.embeddings.weight)
-
-    def read(
-        self, sources: Ints, lengths: Ints, dtype: torch.dtype = torch.float32
-    ) -> DecoderState:
-        return self.encode(self.embed(self.tensor(sources)).to(dtype), self.tensor(lengths))
+        return functional.embedding(ids, self.embeddings.weight).to(self.precision)
 
     def encode(self, embedded: Tensor, lengths: Tensor, dropout: float = 0) -> DecoderState:
         encoded = drop(embedded, dropout)
         for layer in self.encoder:
             encoded, last = layer(encoded, lengths, dropout)
         encoded = self.encoder_norm(encoded)
-        is_padding = torch.arange(len(encoded), device=lengths.device)[:, None] >= lengths
+        is_padding = torch.arange(encoded.shape[0], device=lengths.device)[:, None] >= lengths
         layers = cast(Iterable[DecoderLayer], self.decoder)
         starts = (layer.start(encoded, last, is_padding) for layer in layers)
         states, memories = zip(*starts, strict=True)
@@ -170,11 +146,46 @@ class Seq2seqNetwork(Network[Seq2seqShape]):
         features = self.projection(self.decoder_norm(outputs))
         return drop(features, dropout / 2), DecoderState(states, start.memories), weights
 
-    def step(self, tokens: Ints, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        """Read one token for each hypothesis, and predict the next: [hypotheses, outputs]."""
-        features, state, _ = self.decode(self.embed(self.tensor(tokens[None])), state)
-        return self.log_probs(features[0]), state
-
     def log_probs(self, features: Tensor) -> Tensor:
         logits = linear(features, self.embeddings.weight[: len(self.bias)], self.bias)
         return logits.log_softmax(-1, dtype=self.bias.dtype)
+
+    def entry_points(self, size: int) -> dict[str, Sequence[Tensor]]:
+        sources, lengths = torch.zeros(size + 2, size, dtype=torch.int64), torch.arange(size) + 1
+        start, count = self.read_sources(sources, lengths), self.shape.state_tensors
+        states = [part.repeat(2, 1) for part in start[:count]]  # Each source has two hypotheses.
+        tokens = torch.zeros(1, 2 * size, dtype=torch.int64)
+        return {
+            "read_sources": [sources, lengths],
+            "read_targets": [tokens, *states, *start[count:]],
+            "predict": [states[0]],
+            "score": [states[0], tokens[0]],
+        }
+
+    def read_sources(self, sources: Tensor, lengths: Tensor) -> list[Tensor]:
+        """The decoder's first states, and then its memories. The sources are on the first axis."""
+        return self.encode(self.embed(sources), lengths).tensors()
+
+    def read_targets(self, tokens: Tensor, *state: Tensor) -> list[Tensor]:
+        """The features after each token, the next states, and any attention weights.
+
+        Those are the mean of the last layer's heads: [sources, steps, source steps].
+        """
+        start = DecoderState.of_tensors(state, self.shape)
+        features, after, weights = self.decode(self.embed(tokens), start)
+        attention = [] if weights is None else [weights.mean(1)]
+        return [features.flatten(0, 1), *chain(*after.states), *attention]
+
+    def predict(self, features: Tensor) -> list[Tensor]:
+        return [self.log_probs(features)]
+
+    def score(self, features: Tensor, targets: Tensor) -> list[Tensor]:
+        """Each target's log-probability, and whether it is the top prediction.
+
+        The tokens outside the softmax share the probability of `<unk>` evenly.
+        """
+        outputs, log_probs = len(self.bias), self.log_probs(features)
+        is_novel = (targets >= outputs) | (targets == UNKNOWN)
+        chosen = log_probs.gather(1, targets.masked_fill(is_novel, UNKNOWN)[:, None])[:, 0]
+        sharers = len(self.embeddings.weight) - outputs + 1
+        return [chosen - is_novel * math.log(sharers), (chosen == log_probs.amax(1)) & ~is_novel]

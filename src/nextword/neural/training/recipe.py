@@ -5,14 +5,15 @@ from typing import Any, Generic, TypeVar
 
 import torch
 
-from nextword.neural.model import AnyShape, NetworkModel
+from nextword.neural.model import NetworkModel
+from nextword.neural.runtime.weights import Weights
+from nextword.neural.shape import AnyShape
 from nextword.neural.training.planning import Plan, Workload
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.task import Task
-from nextword.neural.weights import Weights
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan)
-Trained = TypeVar("Trained", bound=NetworkModel[Any])
+Trained = TypeVar("Trained", bound=NetworkModel[Any, Any])
 
 
 class Recipe(ABC, Generic[AnyShape, AnyPlan, Trained]):

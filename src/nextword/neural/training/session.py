@@ -13,12 +13,12 @@ from nextword.core.options import flag
 from nextword.core.parallel import thread_count
 from nextword.core.ranks import current_rank
 from nextword.neural.devices import choose_device, likely_speed, reseed, using_threads
-from nextword.neural.inference import reporting_memory
+from nextword.neural.runtime.inference import reporting_memory
+from nextword.neural.runtime.weights import Weights
 from nextword.neural.training.options import TrainerOptions
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.recipe import Recipe, Trained
 from nextword.neural.training.trainer import Trainer
-from nextword.neural.weights import Weights
 from nextword.storage.checkpoints import Checkpoints
 from nextword.storage.files import PathLike
 from nextword.storage.modelfile import StoredModel, array_checksum
@@ -49,7 +49,7 @@ class Session(Generic[Trained]):
             if (value := getattr(self._options, name, None)) is not None
         }
         for name, value in given.items():
-            if base and (fixed := getattr(base.network.shape, name)) != value:
+            if base and (fixed := getattr(base.shape, name)) != value:
                 raise NextwordError(
                     f"{flag(name)} is {value}, but the model to fine-tune has {fixed}. "
                     f"Leave out {flag(name)}."
@@ -66,7 +66,7 @@ class Session(Generic[Trained]):
         work = recipe.workload(speed, time.monotonic() - self._started)
 
         def choose() -> tuple[Any, Any]:
-            shape = base.network.shape if base else recipe.choose_shape(work, given)
+            shape = base.shape if base else recipe.choose_shape(work, given)
             return shape, recipe.make_plan(work, shape)
 
         with ranks.reporting_lost_ranks():

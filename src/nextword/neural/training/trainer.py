@@ -13,6 +13,7 @@ from torch import Tensor
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, progress_bar
 from nextword.neural.devices import reseed
+from nextword.neural.runtime.weights import Weights
 from nextword.neural.training.budget import TrainingBudget, rate_factor
 from nextword.neural.training.optimizer import Optimizer
 from nextword.neural.training.options import TrainerOptions
@@ -20,7 +21,6 @@ from nextword.neural.training.planning import Plan
 from nextword.neural.training.progress import IntervalStats, Progress
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.task import Task, Validation
-from nextword.neural.weights import Weights
 from nextword.storage.checkpoints import Checkpoints
 from nextword.storage.model import Model
 from nextword.storage.modelfile import StoredModel

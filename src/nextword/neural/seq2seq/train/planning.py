@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from nextword.neural.seq2seq.network import Seq2seqShape
 from nextword.neural.seq2seq.options import Seq2seqOptions
+from nextword.neural.seq2seq.shape import Seq2seqShape
 from nextword.neural.seq2seq.train.data import PairData
 from nextword.neural.training import planning
 from nextword.neural.training.planning import Workload

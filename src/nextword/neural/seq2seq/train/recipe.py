@@ -7,11 +7,14 @@ import torch
 
 from nextword.core.progress import log
 from nextword.loading.load import load_as
+from nextword.neural.model import TrainedNetwork
+from nextword.neural.runtime.weights import Weights, arrays_of
 from nextword.neural.seq2seq.lengths import LengthLimits
 from nextword.neural.seq2seq.model import PairLayout, Translator
-from nextword.neural.seq2seq.network import Seq2seqNetwork, Seq2seqShape
+from nextword.neural.seq2seq.network import Seq2seqNetwork
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.neural.seq2seq.sequences import LINE_BREAK
+from nextword.neural.seq2seq.shape import Seq2seqShape
 from nextword.neural.seq2seq.train import planning
 from nextword.neural.seq2seq.train.data import PairData, prepare
 from nextword.neural.seq2seq.train.planning import PairPlan
@@ -22,7 +25,6 @@ from nextword.neural.training.recipe import Recipe
 from nextword.neural.training.sampled_softmax import unigram_bias
 from nextword.neural.training.session import Session
 from nextword.neural.training.task import Task
-from nextword.neural.weights import Weights
 from nextword.records.pairs import Pairs
 from nextword.storage.modelfile import array_checksum
 
@@ -90,7 +92,8 @@ class Seq2seqRecipe(Recipe[Seq2seqShape, PairPlan, Translator]):
         return TranslationTask(network, data, plan, options.seed, options.label_smoothing, ranks)
 
     def model(self, shape: Seq2seqShape, weights: Weights, history: dict[str, Any]) -> Translator:
-        return Translator(self._data.codec, shape, weights, self._lengths, self._layout, history)
+        trained = TrainedNetwork(shape, arrays_of(weights))
+        return Translator(self._data.codec, trained, self._lengths, self._layout, history)
 
 
 def _starting_network(

@@ -12,8 +12,10 @@ from torch.nn import functional
 from nextword.core.arrays import Ints
 from nextword.neural.devices import training_dtype
 from nextword.neural.layers.basic import LARGEST_ALPHABET
+from nextword.neural.runtime.on_torch import TorchRunner
+from nextword.neural.seq2seq.decoding.scoring import decoder_inputs, force_decode
+from nextword.neural.seq2seq.decoding.steps import Decoder
 from nextword.neural.seq2seq.network import Seq2seqNetwork
-from nextword.neural.seq2seq.scoring import decoder_inputs, force_decode
 from nextword.neural.seq2seq.sequences import batches_by_length
 from nextword.neural.seq2seq.train.data import PairData
 from nextword.neural.seq2seq.train.planning import PairPlan
@@ -40,7 +42,7 @@ class TranslationTask(TokenTask):
 
     def __post_init__(self) -> None:
         sources, targets = self._examples = self.data.train.followed_by(self.data.variants)
-        self._dtype = training_dtype(self.network.bias.device, self.network.shape.hidden)
+        self.network.precision = training_dtype(self.network.bias.device, self.network.shape.hidden)
         self._candidates = Candidates(np.bincount(targets.ids, minlength=self.data.outputs), False)
         lengths = sources.lengths + targets.lengths
         most_tokens = int(3 * self.plan.batch * lengths.mean())
@@ -69,7 +71,7 @@ class TranslationTask(TokenTask):
 
         def embed(ids: Ints) -> Tensor:
             places = network.tensor(np.searchsorted(rows, ids))
-            return functional.embedding(places, table).to(self._dtype)
+            return functional.embedding(places, table).to(network.precision)
 
         start = network.encode(embed(source), network.tensor(source_lengths[share]), dropout)
         features, _, _ = network.decode(embed(inputs), start, dropout)
@@ -83,7 +85,8 @@ class TranslationTask(TokenTask):
     def validate(self) -> Validation:
         chosen = np.linspace(0, len(self.data.valid.sources) - 1, self.plan.valid_pairs, dtype=int)
         sources, targets = (side.select(chosen) for side in self.data.valid)
-        forced, tokens = force_decode(self.network, sources, targets, self._dtype), len(targets.ids)
+        decoder = Decoder(TorchRunner(self.network), self.network.shape)
+        forced, tokens = force_decode(decoder, sources, targets), len(targets.ids)
         return Validation(-float(forced.log_probs.sum()) / tokens, int(forced.hits.sum()) / tokens)
 
     def _batch_at(self, step: int) -> Ints:

@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from nextword.core.arrays import Array, Ids, Ints
+from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.jit.kernels import helper, kernel
 from nextword.lm.options import DrawOptions
 from nextword.lm.sampling import largest, sample
-from nextword.neural.seq2seq.network import Seq2seqNetwork
+from nextword.neural.seq2seq.decoding.steps import Decoder, DecoderContext
 from nextword.text.vocabulary import END
 
-_GROUP = 32
+_GROUP = 64
 
 
 class Hypothesis(NamedTuple):
@@ -42,38 +41,38 @@ class Hypotheses:
 
     def __init__(
         self,
-        network: Seq2seqNetwork,
-        sources: Ints,
-        lengths: Ints,
+        decoder: Decoder,
+        context: DecoderContext,
         limits: Ints,
         banned: list[int],
         quotas: Quotas,
     ) -> None:
-        self._network, self._limits, self._banned = network, limits, banned
-        self._state, self._quotas = network.read(sources, lengths), quotas
-        self.sources = np.arange(len(lengths))
-        self.ids = np.full((1, len(lengths), 1), END)  # [width, sources, steps]
+        self._decoder, self._limits, self._banned = decoder, limits, banned
+        self._context, self._quotas = context, quotas
+        self.sources = np.arange(len(limits))
+        self.ids = np.full((1, len(limits), 1), END)  # [width, sources, steps]
         self._used = np.zeros_like(quotas.least)[None]  # [width, sources, tokens with a quota]
 
-    def next_log_probs(self) -> Tensor:
+    def next_log_probs(self) -> Floats:
         """Returns [width, sources, outputs]. `END` is banned at first, and forced at the limit."""
-        flat, self._state = self._network.step(self.ids[:, :, -1].ravel(), self._state)
-        log_probs, steps = flat.view(*self.ids.shape[:2], -1), self.ids.shape[2]
-        log_probs[:, :, self._banned + [END] * (steps == 1)] = -torch.inf
+        tokens = self.ids[:, :, -1].reshape(1, -1)
+        features, self._context, _ = self._decoder.read(tokens, self._context)
+        (flat,) = self._decoder.runner.compute("predict", features)
+        log_probs, steps = flat.reshape(*self.ids.shape[:2], -1), self.ids.shape[2]
+        log_probs[:, :, self._banned + [END] * (steps == 1)] = -np.inf
         is_at_limit = self._limits[self.sources] < steps
         if len(self._quotas.tokens):
             self._apply_quotas(log_probs, is_at_limit)
         for column in np.flatnonzero(is_at_limit):
-            log_probs[:, column, :END] = log_probs[:, column, END + 1 :] = -torch.inf
+            log_probs[:, column, :END] = log_probs[:, column, END + 1 :] = -np.inf
         return log_probs
 
-    def _apply_quotas(self, log_probs: Tensor, is_at_limit: Array) -> None:
+    def _apply_quotas(self, log_probs: Floats, is_at_limit: Array) -> None:
         """Ban each token that is used up, and ban `END` while a token is still owed."""
         tokens, least, most = self._quotas.select(self.sources)
         owes = (self._used < least).any(2) & ~is_at_limit
-        is_banned = self._network.tensor(np.dstack([self._used >= most, owes]))
-        columns = self._network.tensor(np.append(tokens, END))
-        log_probs[:, :, columns] = log_probs[:, :, columns].masked_fill(is_banned, -torch.inf)
+        is_banned, columns = np.dstack([self._used >= most, owes]), np.append(tokens, END)
+        log_probs[:, :, columns] = np.where(is_banned, -np.inf, log_probs[:, :, columns])
 
     def found(self, row: int, column: int, log_prob: float) -> Hypothesis:
         return Hypothesis(self.ids[row, column, 1:].tolist(), float(log_prob))
@@ -84,9 +83,8 @@ class Hypotheses:
         parents, self.sources = parents[:, columns], self.sources[columns]
         if not len(columns):
             return
-        rows = self._network.tensor((parents * len(is_active) + columns).ravel())
-        kept = self._network.tensor(columns) if len(columns) < len(is_active) else None
-        self._state = self._state.select(rows, kept)
+        rows = (parents * len(is_active) + columns).ravel()
+        self._context = self._context.select(rows, slice(None) if is_active.all() else columns)
         self.ids = np.dstack([self.ids[parents, columns], tokens[:, columns]])
         self._used = self._used[parents, columns] + (self.ids[:, :, -1:] == self._quotas.tokens)
 
@@ -121,30 +119,49 @@ def beam_search(hypotheses: Hypotheses, beam: int, length_penalty: float) -> lis
     return [sorted(group, key=score, reverse=True) for group in found]
 
 
-def _best_extensions(log_probs: Tensor, totals: Array, count: int) -> tuple[Array, Ints, Ints]:
-    """For each source, best first: the new totals, the rows extended, and the tokens added.
-
-    `topk` is slow, so it sees only the groups of tokens whose maxima are among the best.
-    """
+def _best_extensions(log_probs: Floats, totals: Doubles, count: int) -> tuple[Doubles, Ints, Ints]:
+    """For each source, best first: the new totals, the rows extended, and the tokens added."""
     width, sources, outputs = log_probs.shape
-    groups, device = outputs // _GROUP, log_probs.device
-    before = torch.from_numpy(totals.T).to(device, log_probs.dtype)
-    # A place is row * outputs + token. Group g has the tokens g, g + groups, and so on.
-    places = torch.arange(width * outputs, device=device).view(width, outputs)
-    if groups >= count:
-        maxima = log_probs[:, :, : groups * _GROUP].unflatten(2, (_GROUP, groups)).amax(2)
-        best = (maxima.transpose(0, 1) + before[:, :, None]).flatten(1).topk(count, sorted=False)
-        members = places[:, :groups].flatten()[best.indices, None] + groups * places[0, :_GROUP]
-        rest = places[:, groups * _GROUP :].flatten().expand(sources, -1)
-        places = torch.cat([members.flatten(1), rest], 1)
-    else:
-        places = places.flatten().expand(sources, -1)
-    rows, columns = places // outputs, torch.arange(sources, device=device)[:, None]
-    values = log_probs[rows, columns, places % outputs]
-    top = (values + before.gather(1, rows)).topk(min(count, places.shape[1])).indices
-    parents, tokens = np.divmod(places.gather(1, top).T.numpy(force=True), outputs)
-    added = values.gather(1, top).T.numpy(force=True)
-    return totals[parents, np.arange(sources)] + added, parents, tokens
+    best = np.full((sources, min(count, width * outputs)), -np.inf)
+    places = np.zeros(best.shape, np.int64)  # A place is row * outputs + token.
+    _select_best(np.ascontiguousarray(log_probs), np.ascontiguousarray(totals), best, places)
+    parents, tokens = np.divmod(places.T, outputs)
+    return best.T, parents, tokens
+
+
+@kernel
+def _select_best(log_probs: Floats, totals: Doubles, best: Doubles, places: Ints) -> None:
+    width, sources, outputs = log_probs.shape
+    for row in range(width):
+        for source in range(sources):
+            total, leaders = totals[row, source], best[source]
+            for start in range(0, outputs, _GROUP):
+                group = log_probs[row, source, start : start + _GROUP]
+                if _has_at_least(group, np.float32(leaders[-1] - total)):
+                    for at in range(len(group)):
+                        _insert(
+                            leaders, places[source], total + group[at], row * outputs + start + at
+                        )
+
+
+@helper
+def _has_at_least(values: Floats, floor: np.float32) -> bool:
+    """This loop has no branch, so it is vectorised. Nearly every group fails the test."""
+    found = False
+    for at in range(len(values)):
+        found |= values[at] >= floor
+    return found
+
+
+@helper
+def _insert(leaders: Doubles, places: Ints, value: float, place: int) -> None:
+    """Insert a value into a list that is in falling order, unless it would come after the end."""
+    if value > leaders[-1]:
+        at = len(leaders) - 1
+        while at and leaders[at - 1] < value:
+            leaders[at], places[at] = leaders[at - 1], places[at - 1]
+            at -= 1
+        leaders[at], places[at] = value, place
 
 
 def draw(
@@ -155,7 +172,7 @@ def draw(
     totals = np.zeros(len(randoms))
     while len(sources := hypotheses.sources):
         tokens = np.empty((1, len(sources)), np.int64)
-        for column, log_probs in enumerate(hypotheses.next_log_probs()[0].numpy(force=True)):
+        for column, log_probs in enumerate(hypotheses.next_log_probs()[0]):
             source, weights = sources[column], np.exp(log_probs - log_probs.max())
             ids = largest(weights, options.top_k) if options.top_k else np.arange(len(weights))
             token = tokens[0, column] = ids[sample(weights[ids], options, randoms[source])]

@@ -10,23 +10,21 @@ import numpy as np
 
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError, excerpt
-from nextword.core.progress import log
+from nextword.core.progress import log, track
 from nextword.lm.sampling import random_generators
-from nextword.neural.devices import map_batches
-from nextword.neural.inference import inference
-from nextword.neural.seq2seq import search
-from nextword.neural.seq2seq.alignment import Alignment
-from nextword.neural.seq2seq.network import Seq2seqNetwork
+from nextword.neural.seq2seq.decoding import search
+from nextword.neural.seq2seq.decoding.alignment import Alignment
+from nextword.neural.seq2seq.decoding.scoring import force_decode
+from nextword.neural.seq2seq.decoding.splitting import SourcePart, SourceSplitter
+from nextword.neural.seq2seq.decoding.steps import Decoder, source_batches
 from nextword.neural.seq2seq.options import SearchOptions
-from nextword.neural.seq2seq.scoring import force_decode
-from nextword.neural.seq2seq.sequences import LINE_BREAK, Codec, Sequences, batches_by_length
-from nextword.neural.seq2seq.splitting import SourcePart, SourceSplitter
+from nextword.neural.seq2seq.sequences import LINE_BREAK, Codec, Sequences
 from nextword.text.tokenizers.chinese import is_wide
 from nextword.text.tokenizers.subword import SubwordTokenizer
 from nextword.text.vocabulary import END, UNKNOWN
 
 _DEFAULT_BEAM = 5
-_ROWS_PER_BATCH, _SOURCE_TOKENS_PER_BATCH = 512, 8192
+_ROWS_PER_BATCH, _SOURCE_TOKENS_PER_BATCH = 256, 8192
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Translation:
 
 @dataclass(frozen=True)
 class TextDecoder:
-    network: Seq2seqNetwork
+    decoder: Decoder
     splitter: SourceSplitter
     allows_line_breaks: bool
     options: SearchOptions
@@ -98,10 +96,14 @@ class TextDecoder:
         beam = 1 if options.sample else options.beam or max(_DEFAULT_BEAM, self.count)
         banned = [UNKNOWN] if self.allows_line_breaks else [UNKNOWN, LINE_BREAK]
 
-        @inference
         def translate(batch: Ints) -> list[list[Translation]]:
-            arguments = *sources.padded(batch), limits[batch], banned, quotas.select(batch)
-            start = partial(search.Hypotheses, self.network, *arguments)
+            arguments = (
+                self.decoder.start(sources, batch),
+                limits[batch],
+                banned,
+                quotas.select(batch),
+            )
+            start = partial(search.Hypotheses, self.decoder, *arguments)
             own = [parts[at] for at in batch]
             if not options.sample:
                 return self._best(own, search.beam_search(start(), beam, options.length_penalty))
@@ -109,11 +111,12 @@ class TextDecoder:
             rounds = [search.draw(start(), options, randoms) for _ in range(self.count)]
             return self._scored(own, list(zip(*rounds, strict=True)))
 
-        order, size = np.argsort(-sources.lengths, kind="stable"), max(1, _ROWS_PER_BATCH // beam)
-        cuts = batches_by_length(order, sources.lengths, size, _SOURCE_TOKENS_PER_BATCH)
-        results = map_batches(translate, [order[cut] for cut in cuts], self.network.bias.device)
-        in_order = list(chain.from_iterable(results))
-        return [in_order[place] for place in np.argsort(order)]
+        size = max(1, _ROWS_PER_BATCH // beam)
+        batches = source_batches(sources, sources.lengths, size, _SOURCE_TOKENS_PER_BATCH)
+        results = self.decoder.runner.map(translate, batches)
+        results = track(results, "Translating", len(batches)) if len(batches) > 1 else results
+        found = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
+        return [found[at] for at in range(len(parts))]
 
     def _randoms(self, lines: Ints, batch: Ints) -> list[np.random.Generator]:
         """One generator per line and piece, so that samples do not depend on the batching."""
@@ -138,7 +141,7 @@ class TextDecoder:
         resplit = np.flatnonzero(is_resplit)
         their_sources = _sequences([owners[at] for at in resplit])
         log_probs[resplit] = force_decode(
-            self.network, their_sources, targets.select(resplit)
+            self.decoder, their_sources, targets.select(resplit)
         ).log_probs
         scores = log_probs / targets.lengths**self.options.length_penalty
         lengths = targets.lengths.tolist()
@@ -169,7 +172,7 @@ class TextDecoder:
         translations = list(chain.from_iterable(chosen))
         owners = [parts[at] for at in _group_indices(chosen)]
         sides = _sequences(owners), self.codec.encode([each.text for each in translations])
-        weights = force_decode(self.network, *sides, keep_attention=True).attention
+        weights = force_decode(self.decoder, *sides, keep_attention=True).attention
         for at, translation in enumerate(translations):
             source, target = (
                 [self.codec.spellings[token] for token in (*side[at], END)] for side in sides

@@ -12,9 +12,9 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import nextword
-from nextword.neural.inference import inference, reporting_memory
+from nextword.neural.runtime.inference import inference, reporting_memory
 
-SAVED = Path(__file__).parents[1] / "fixtures" / "version2"
+SAVED = Path(__file__).parents[2] / "fixtures" / "version2"
 LINES = ["one two three four five"] * 3
 USES = {
     "eval": ("rnn", lambda model: model.evaluate(lines=LINES)),
@@ -77,7 +77,7 @@ def test_scores_do_not_depend_on_the_programs_precision(sentences, request):
 def test_settings_that_were_inherited_still_are():
     code = """
 import torch
-from nextword.neural.inference import inference
+from nextword.neural.runtime.inference import inference
 settings = torch.backends.cuda.matmul, torch.backends.cudnn.rnn
 def inherited():
     torch.backends.fp32_precision = "ieee"

@@ -13,9 +13,9 @@ from nextword.core.progress import log
 from nextword.neural.seq2seq.copying.glossary import Glossary
 from nextword.neural.seq2seq.copying.masking import MaskedSource
 from nextword.neural.seq2seq.copying.spans import has_letters
+from nextword.neural.seq2seq.decoding.search import Quotas
 from nextword.neural.seq2seq.lengths import LengthLimits
 from nextword.neural.seq2seq.options import MOST_TOKENS, PLACEHOLDERS
-from nextword.neural.seq2seq.search import Quotas
 from nextword.neural.seq2seq.sequences import Codec, tidied
 from nextword.records.sentences import sentences_in
 
