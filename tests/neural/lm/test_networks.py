@@ -83,7 +83,7 @@ def test_the_formula_whole_and_in_parts(kind, size):
     for step in (len(TEXT), 3, 1):
         state, logits = network.blank_state(1), []
         for part in text.split(step):
-            features, state = network.read(part, state)
+            features, *state = network.read(part, *state)
             logits.append(network.logits(features[:, 0]).detach())
         np.testing.assert_allclose(torch.cat(logits), expected, atol=1e-10)
 
@@ -154,7 +154,7 @@ def test_the_ways_for_large_products_follow_the_formula(kind, limit, monkeypatch
     expected = list(by_formula(network, TEXT))
     state, logits = network.float().blank_state(2), []
     for token in TEXT:
-        features, state = network.read(torch.tensor([[0, token]]), state)
+        features, *state = network.read(torch.tensor([[0, token]]), *state)
         logits.append(network.logits(features[0])[1])
     np.testing.assert_allclose(torch.stack(logits), expected, atol=1e-4)
 

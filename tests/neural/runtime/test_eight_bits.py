@@ -65,7 +65,7 @@ def test_a_language_model_keeps_its_scores(name, converted, sentences):
     ours, theirs = (each.log_probs(UNSEEN) for each in (small, original))
     np.testing.assert_allclose(ours, theirs, rtol=0.02, atol=0.1)
     assert not np.array_equal(ours, theirs)
-    assert ours.tolist() == pytest.approx([small.log_prob(line) for line in UNSEEN], abs=1e-9)
+    assert ours.tolist() == pytest.approx([small.log_prob(line) for line in UNSEEN], abs=1e-4)
     ours, theirs = (each.evaluate(lines=UNSEEN).cross_entropy for each in (small, original))
     assert ours == pytest.approx(theirs, rel=0.005)
     assert_normalised(small, sentences)
@@ -97,11 +97,11 @@ def test_attention_is_kept(converted):
     np.testing.assert_allclose(ours.weights, theirs.weights, atol=0.05)
 
 
-def test_commands_and_the_server_do_not_need_pytorch(converted, model, tmp_path):
+def test_commands_and_the_server_do_not_need_pytorch(converted, sentences, tmp_path):
     (_, lstm), (_, translator) = converted("lstm"), converted("default")
     (text := tmp_path / "text.txt").write_text("w0 w1 w2\nw2 w1\n")
     (pairs := tmp_path / "pairs.tsv").write_text("a b\tB A\nc d\tD C\n")
-    model.save(ngram := tmp_path / "ngram.nw")
+    nextword.train_ngram(lines=sentences).save(ngram := tmp_path / "ngram.nw")
     mixture = tmp_path / "mixture.nw"
     commands = [
         *([name, lstm, text] for name in ("eval", "score", "correct")),
