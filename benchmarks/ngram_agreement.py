@@ -10,7 +10,8 @@ import numpy as np
 
 import nextword
 from benchmarks.harness import run
-from nextword.ngram.trie.packed import BACKOFF, CHILD, PROB, UNITS_PER_LOG10, WORD
+from nextword.ngram.trie.columns import BACKOFF, CHILD, PROB, WORD
+from nextword.ngram.trie.packed import UNITS_PER_LOG10
 
 
 def largest_difference(ours, theirs) -> float:

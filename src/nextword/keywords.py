@@ -27,7 +27,8 @@ class DrawKeywords(TypedDict, total=False):
     seed: int | None
 
 class TokenizerKeywords(TypedDict, total=False):
-    tokenizer: Literal["words", "whitespace", "chars", "subword"] | None
+    tokenizer: Literal["words", "whitespace", "chars", "subword"] | PathLike | None
+    normalize: Literal["ccnet", "datatrove"] | None
     lowercase: bool
     tokenizer_rules: int | None
 
@@ -86,7 +87,7 @@ class RescoreKeywords(TableKeywords, total=False):
     spelling_weight: float | None
 
 class CorpusKeywords(ReadKeywords, TokenizerKeywords, total=False):
-    unit: Literal["line", "paragraph", "sentence"]
+    unit: Literal["line", "paragraph", "sentence", "document"]
     min_count: int | None
     max_vocab: int | None
     vocab: Iterable[str] | PathLike | None
@@ -103,6 +104,7 @@ class FilterKeywords(ReadKeywords, total=False):
 class LoadKeywords(OpenKeywords, total=False):
     encoding: str
     threads: int | None
+    words: PathLike | None
     keep_first: bool
     escape_bytes: bool
 

@@ -11,7 +11,8 @@ import pytest
 import nextword
 from helpers import random_sentences
 from nextword.compat import kenlm
-from nextword.ngram.trie.packed import CHILD, WORD, Trie
+from nextword.ngram.trie.columns import CHILD, WORD
+from nextword.ngram.trie.packed import Trie
 from nextword.storage import modelfile
 
 LINES = random_sentences(seed=2, count=40, words=25)

@@ -14,7 +14,7 @@ import nextword
 from helpers import same_arrays
 from nextword.cli.main import run
 from nextword.core import memory
-from nextword.storage import modelfile
+from nextword.storage import files, modelfile
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +37,7 @@ def windows(monkeypatch):
 
     module = SimpleNamespace(mmap=Mapping, ACCESS_READ=mmap.ACCESS_READ)
     monkeypatch.setattr(modelfile, "mmap", module)
-    monkeypatch.setattr(modelfile, "_MAPPING_LOCKS", True)
+    monkeypatch.setattr(files, "MAPPING_LOCKS", True)
     monkeypatch.setattr(os, "replace", unless_mapped(os.replace))
     monkeypatch.setattr(os, "unlink", unless_mapped(os.unlink))
     monkeypatch.setitem(sys.modules, "resource", None)
@@ -47,7 +47,7 @@ def windows(monkeypatch):
 
 @pytest.fixture
 def every_file_is_large(monkeypatch):
-    monkeypatch.setattr(modelfile, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(files, "SMALL_BYTES", 0)
 
 
 @pytest.mark.parametrize("kind", ["vectors", "rnn"])

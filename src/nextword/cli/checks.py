@@ -38,7 +38,7 @@ def check_paths(app: App, commands: Sequence[str], arguments: ArgumentCollection
         (argument.field_info.name, token.value)
         for argument in arguments
         for token in argument.tokens
-        if _holds_paths(argument.hint)
+        if _holds_paths(argument.hint) and not _is_choice(token.value, argument.hint)
     ]
     inputs = [Path(path) for name, path in given if name not in _FOLDERS + _OUTPUTS]
     inputs.append(STANDARD_INPUT)
@@ -53,3 +53,8 @@ def check_paths(app: App, commands: Sequence[str], arguments: ArgumentCollection
 
 def _holds_paths(hint: Any) -> bool:
     return hint is Path or any(map(_holds_paths, get_args(hint)))
+
+
+def _is_choice(value: str, hint: Any) -> bool:
+    """Whether an option that takes a name or a file has been given a name."""
+    return any(each == value or _is_choice(value, each) for each in get_args(hint))

@@ -40,12 +40,13 @@ def convert(
     ] = None,
     loading: Flags[LoadOptions] = LoadOptions(),
 ) -> None:
-    """Write a model in another format: .nw; .arpa for n-grams; .vec, .bin or .glove for vectors.
+    """Write a model in another format, or in fewer bits.
 
+    The formats are .nw; .arpa or KenLM's .klm for n-grams; and .vec, .bin or .glove for vectors.
     Add .gz to compress it.
     """
     if quantize is not None and files.format_suffix(output) == ".arpa":
-        raise NextwordError("An ARPA file is no smaller for --quantize. Write a .nw file.")
+        raise NextwordError("An ARPA file is no smaller for --quantize. Write .nw or .klm.")
     loaded = nextword.load(model, **loading.keywords())
     loaded.check_suffix(output)
     if quantize is not None:

@@ -24,6 +24,7 @@ from nextword.display.as_json import to_json
 from nextword.display.terminal import visible
 from nextword.ngram.options import CountOptions, PruneOptions
 from nextword.storage import files
+from nextword.storage.registry import writers_for
 from nextword.tasks.options import MixOptions
 from nextword.text.options import TokenizerOptions
 
@@ -73,7 +74,7 @@ def prune(
 
 
 def mix(
-    models: Annotated[list[Path], Parameter(help="Language models of any kinds, or ARPA files.")],
+    models: Annotated[list[Path], Parameter(help="Language models of any kinds and formats.")],
     /,
     *,
     output: Output,
@@ -85,9 +86,9 @@ def mix(
     options: Flags[MixOptions] = MixOptions(),
     json: Json = False,
 ) -> None:
-    """Interpolate language models. For an ARPA output, n-gram models are merged into one."""
+    """Interpolate language models. For ARPA or KenLM, n-gram models are merged into one."""
     nextword.NgramModel.check_suffix(output)
-    if files.format_suffix(output) == ".arpa":
+    if files.format_suffix(output) in writers_for("ngram"):
         options = replace(options, merge=True)
     mixed = nextword.mix(models, weights, valid=valid, **options.keywords())
     save_model(mixed, output, options.threads, json)

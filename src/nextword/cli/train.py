@@ -18,7 +18,7 @@ from nextword.core.ranks import current_rank
 from nextword.neural.seq2seq.options import Seq2seqOptions
 from nextword.ngram.options import NgramOptions, require_backoff_rule
 from nextword.storage import files
-from nextword.storage.registry import Kind, Training
+from nextword.storage.registry import Kind, Training, writers_for
 from nextword.text.options import CorpusOptions
 
 if TYPE_CHECKING:
@@ -38,15 +38,18 @@ def ngram(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Train an n-gram model, and write it as .nw or .arpa."""
+    """Train an n-gram model, and write it as .nw, .arpa or KenLM's .klm."""
     from nextword.ngram.estimate.memory_budget import writing_threads
 
     _refuse_torchrun()
     if str(output).isdecimal():
         raise NextwordError(f"-o names the model's file. For the order, give --order {output}.")
     is_arpa = files.format_suffix(output) == ".arpa"
-    if is_arpa:
-        require_backoff_rule(options.miss_rule, "written as ARPA")
+    if files.format_suffix(output) in writers_for("ngram"):
+        require_backoff_rule(options.miss_rule, f"written {'as ARPA' if is_arpa else 'for KenLM'}")
+        if not is_arpa and options.tokenizer is None:
+            log.info("Words end at white space, as in KenLM. For raw text, give --tokenizer words.")
+            options = replace(options, tokenizer="whitespace")
     if is_arpa and options.tokenizer is None:
         raise NextwordError(
             "An ARPA file cannot store a tokenizer, and a decoder will split text at spaces. "

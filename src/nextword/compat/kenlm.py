@@ -7,10 +7,11 @@ nextword.compat.kenlm.install()  # from here on, `import kenlm` gives this modul
 
 import enum
 import functools
+import importlib.metadata
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,8 +22,10 @@ from nextword.jit.kernels import bind_arguments
 from nextword.lm.scores import perplexity_of
 from nextword.loading.load import load_as
 from nextword.loading.options import LoadOptions
-from nextword.ngram.lines import LONGEST_LINE, score_word
+from nextword.ngram.lines import LONGEST_LINE
+from nextword.ngram.lookup import score_word
 from nextword.ngram.model import NgramModel
+from nextword.text.tokens import Tokens
 from nextword.text.vocabulary import UNKNOWN
 
 _LOG10_PER_NAT = 1 / math.log(10)
@@ -31,6 +34,26 @@ _LOG10_PER_NAT = 1 / math.log(10)
 def install() -> None:
     """Make `import kenlm` give this module. Call it before importing what uses kenlm."""
     sys.modules["kenlm"] = sys.modules[__name__]
+    if not any(importlib.metadata.distributions(name="kenlm")):
+        sys.meta_path.append(_Finder())
+
+
+class _Distribution(importlib.metadata.Distribution):
+    def read_text(self, filename: str) -> str | None:
+        return "Name: kenlm\nVersion: 0.3.0+nextword\n" if filename == "METADATA" else None
+
+    def locate_file(self, path: str | os.PathLike[str]) -> Path:
+        return Path(__file__).parent / path
+
+
+class _Finder(importlib.metadata.DistributionFinder):
+    """Lists kenlm among the installed packages, since datatrove checks that before it imports."""
+
+    def find_spec(self, *_: Any) -> None:
+        return None
+
+    def find_distributions(self, context: Any = None) -> list[_Distribution]:
+        return [_Distribution()] if getattr(context, "name", None) in (None, "kenlm") else []
 
 
 class LoadMethod(enum.IntEnum):
@@ -43,7 +66,7 @@ class ARPALoadComplain(enum.IntEnum):
 
 @dataclass
 class Config:
-    """These settings are accepted and ignored. A `.nw` file is always mapped; loading is quiet."""
+    """These settings are accepted and ignored. A binary file is always mapped; loading is quiet."""
 
     load_method: int = LoadMethod.POPULATE_OR_READ
     show_progress: bool = True
@@ -80,7 +103,7 @@ class State:
 
 
 class Model:
-    """An ARPA or `.nw` file. A sentence is split at white space, or by a `.nw` file's tokenizer."""
+    """An ARPA, binary or `.nw` file. Text is split at spaces, or by a `.nw` file's tokenizer."""
 
     def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
         file = Path(os.fsdecode(path)).absolute()
@@ -91,13 +114,17 @@ class Model:
         self.path, self.order = os.fsencode(os.path.normpath(file)), self._model.order
         self._no_context = self._model.empty_state()
         # The kernel is loaded now, so that each worker that a decoder forks need not load it.
-        trie = self._model.trie
-        tables = trie.records, trie.layout, self._model.miss_rule, self._model.fingerprint
+        tables = self._model.tables, self._model.state_limits, self._model.fingerprint
+        self._longest_line = LONGEST_LINE if self._model.vocabulary.has_spellings else -1
         self._score_word = bind_arguments(score_word, tables, (self._no_context, UNKNOWN))
 
     @functools.cached_property
-    def _ids(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self._model.vocabulary)}
+    def _id_of(self) -> Callable[[str, int], int]:
+        """Takes a word, and the id to return if it is unknown."""
+        vocabulary = self._model.vocabulary
+        if vocabulary.has_spellings:
+            return {word: index for index, word in enumerate(vocabulary)}.get
+        return lambda word, unknown: int(vocabulary.encode(Tokens.of([word or " "]), unknown)[0])
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
         return self._total(_text(sentence), bos, eos)[0] * _LOG10_PER_NAT
@@ -110,7 +137,7 @@ class Model:
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
         """For each word: its score, the length of the n-gram found, and whether it is unknown."""
-        if _has_marks(text := _text(sentence)) or len(text) > LONGEST_LINE:
+        if _has_marks(text := _text(sentence)) or len(text) > self._longest_line:
             return self._word_by_word(text, bos, eos)
         ids, log_probs, lengths = self._model.line_scorer.by_token(text, bos, eos)
         scores, is_unknown = (log_probs * _LOG10_PER_NAT).tolist(), (ids == UNKNOWN).tolist()
@@ -130,7 +157,7 @@ class Model:
         return FullScoreReturn(log_prob * _LOG10_PER_NAT, length, word not in self)
 
     def __contains__(self, word: str | bytes) -> bool:
-        return self._ids.get(_decoded(word), UNKNOWN) != UNKNOWN
+        return self._id_of(_decoded(word), UNKNOWN) != UNKNOWN
 
     def __repr__(self) -> str:
         return f"<Model from {os.fsdecode(self.path).rpartition(os.sep)[2]}>"
@@ -141,12 +168,12 @@ class Model:
     def _advance(self, in_state: State, word: str, out_state: State) -> tuple[float, int]:
         before = in_state.context
         out_state.context = context = (self._no_context if before is None else before).copy()
-        return self._score_word(context, self._ids.get(word, UNKNOWN))
+        return self._score_word(context, self._id_of(word, UNKNOWN))
 
     def _total(self, text: str, bos: bool, eos: bool) -> tuple[float, int]:
         """The text's log-probability in nats, and the number of words scored."""
         if not _has_marks(text):
-            if len(text) <= LONGEST_LINE:
+            if len(text) <= self._longest_line:
                 return self._model.line_scorer.score(text, bos, eos)[:2]
             if bos and eos:
                 (scored,) = self._model.score(lines=[text])

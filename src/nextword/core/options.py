@@ -5,12 +5,14 @@ import dataclasses
 import inspect
 import math
 import numbers
+import os
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from nextword.core.errors import NextwordError, did_you_mean
@@ -148,6 +150,11 @@ def _checked(field: dataclasses.Field[Any], value: Any, item_kind: type | None =
         if value in typing.get_args(kind):
             return value
         wanted = "one of " + ", ".join(typing.get_args(kind))
+        if Path in alternatives:
+            is_path = isinstance(value, str | os.PathLike)
+            if is_path and (Path(value).suffix or Path(value).is_file()):
+                return Path(value)
+            wanted, value = f"{wanted}, or a file", os.fspath(value) if is_path else value
     elif kind in _NUMBER_KINDS:
         family, wanted = _NUMBER_KINDS[kind]
         least, most = field.metadata["least"], field.metadata["most"]

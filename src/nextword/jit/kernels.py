@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 from nextword.jit.numba_internals import cached, supported
 
@@ -29,6 +30,24 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile into the kernels that call it. Python cannot call a helper."""
     return cast(Function, numba.njit(**_HELPER_FLAGS)(function))
+
+
+def by_type(implementations: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A helper that calls the implementation for its first argument's class of named tuple.
+
+    The choice is made when a kernel is compiled, so each class gets machine code of its own.
+    """
+    choices = tuple(implementations.items())  # A kernel's fingerprint looks inside tuples.
+
+    def dispatch(first: Any, *others: Any) -> Any:
+        return dict(choices)[type(first)](first, *others)
+
+    @overload(dispatch, jit_options=_FLAGS, strict=False)  # type: ignore[untyped-decorator]
+    def _compile(first: Any, *others: Any) -> Any:
+        implementation = dict(choices)[first.instance_class]
+        return lambda first, *others: implementation(first, *others)
+
+    return dispatch
 
 
 def bind_arguments(

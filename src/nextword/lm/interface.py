@@ -40,8 +40,11 @@ class NextTokenModel(TextModel):
     """Whether scoring a token costs far more than a table lookup, as in a neural network."""
     is_normalised = True
     """Whether its scores are probabilities. Stupid backoff's are not."""
-    knows_its_tokenizer = True
-    """This is false for an ARPA file, which does not store its tokenizer."""
+
+    @property
+    def knows_its_tokenizer(self) -> bool:
+        """This is false for an ARPA or KenLM file, which does not store its tokenizer."""
+        return True
 
     @abstractmethod
     def start_state(self) -> State:

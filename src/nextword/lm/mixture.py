@@ -19,6 +19,7 @@ from nextword.records.source import Block, Source
 from nextword.storage import files
 from nextword.storage.model import Model
 from nextword.storage.modelfile import StoredModel
+from nextword.storage.registry import writers_for
 from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.spacing.rules import Spacing
@@ -74,8 +75,11 @@ class Mixture(LanguageModel):
         self.parts = [Component.of(model, self.vocabulary) for model in models]
         self.reads_running_text = any(model.reads_running_text for model in models)
         self.is_slow = any(model.is_slow for model in models)
-        self.knows_its_tokenizer = any(model.knows_its_tokenizer for model in models)
         self.history = history or {}
+
+    @property
+    def knows_its_tokenizer(self) -> bool:
+        return any(part.model.knows_its_tokenizer for part in self.parts)
 
     def quantize(self, bits: int = 8, *, threads: int | None = None) -> "Mixture":
         """The same mixture of quantised copies of its models."""
@@ -211,10 +215,10 @@ class Mixture(LanguageModel):
 
     @classmethod
     def check_suffix(cls, path: Path) -> None:
-        if files.format_suffix(path) == ".arpa":
+        if files.format_suffix(path) in writers_for("ngram"):
             raise NextwordError(
-                "An ARPA file cannot hold a mixture. Its n-gram models can be merged into one that "
-                f"comes close: nextword mix MIXTURE -o {path}"
+                "An ARPA or KenLM file cannot hold a mixture. Its n-gram models can be merged into "
+                f"one that comes close: nextword mix MIXTURE -o {path}"
             )
         super().check_suffix(path)
 

@@ -17,6 +17,7 @@ from nextword.storage import files, modelfile
 from nextword.storage.model import Model, Origin
 from nextword.storage.registry import FORMATS, KINDS, OWN_FORMAT, Format, identify_model
 from nextword.text.options import TokenizerOptions
+from nextword.text.tokenizers.registry import chosen_tokenizer
 
 ModelOrPath = Model | files.PathLike
 Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]  # Keys are display names.
@@ -31,7 +32,7 @@ def load(
 ) -> AnyModel: ...
 @takes(LoadOptions)
 def load(path: files.PathLike, kind: type[Model] = Model, **options: Unpack[LoadKeywords]) -> Model:
-    """Open a `.nw`, ARPA, word2vec or GloVe file, compressed or not, whatever its name.
+    """Open a `.nw`, ARPA, KenLM, word2vec or GloVe file, compressed or not, whatever its name.
 
     With a class as `kind`, such as `NgramModel`, any other kind of model is refused, and editors
     know the type of the result. A `.nw` file stores its tokenizer; other formats do not.
@@ -56,7 +57,7 @@ def load_as(
     With `only_if_imported`, the tokenizer options apply only to files in other tools' formats.
     """
     if only_if_imported and (isinstance(source, Model) or _format_of(Path(source)) is OWN_FORMAT):
-        options = replace(options, tokenizer=None, lowercase=False, tokenizer_rules=None)
+        options = replace(options, **TokenizerOptions().keywords())
     # Other options classes give the encoding of a corpus, which must not apply to the model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
     keywords: dict[str, Any] = {
@@ -103,27 +104,41 @@ def _why_unreadable(path: Path, file_format: Format | None) -> str:
         return "is empty, so it is not a model. Copy or train it again."
     if head.startswith(b"\x80"):
         return "is a pickle, which is never opened. From gensim, export with save_word2vec_format."
-    if intended := file_format or next((each for each in FORMATS if each.suffix == suffix), None):
+    if intended := file_format or next((each for each in FORMATS if suffix in each.suffixes), None):
         return intended.problem
     return (
-        "is not a model (.nw, ARPA, word2vec or GloVe). Models come first in a command, "
+        "is not a model (.nw, ARPA, KenLM, word2vec or GloVe). Models come first in a command, "
         f"and text last; to make one from text, run: nextword train ngram {path} -o model.nw"
     )
 
 
 def check_tokenizer(model: Model, name: object, options: TokenizerOptions) -> None:
     actual = getattr(model, "tokenizer")  # noqa: B009 (Model does not declare it)
-    differs = options.tokenizer not in (None, actual.name) or options.lowercase > actual.lowercase
+    differs = options.lowercase > actual.lowercase
+    if isinstance(options.tokenizer, Path):
+        given = chosen_tokenizer(options, actual.name)
+        differs |= actual != replace(
+            given, lowercase=actual.lowercase, unit=actual.unit, rules=actual.rules
+        )
+    else:
+        differs |= options.tokenizer not in (None, actual.name)
     if differs or (actual.depends_on_rules and options.tokenizer_rules not in (None, actual.rules)):
         raise NextwordError(
             f"{name} has its own tokenizer ({actual}), which cannot be changed. "
-            "Leave out --tokenizer and --lowercase, and any --tokenizer-rules."
+            "Leave out --tokenizer and --lowercase, and any --normalize or --tokenizer-rules."
         )
 
 
 def read_own_format(path: Path, file_format: Format, settings: LoadOptions) -> Model:
+    model = _open(path, settings.threads)
+    check_tokenizer(model, path, settings)
+    model.use_device(settings.device)
+    return model
+
+
+def _open(path: Path, threads: int | None = None) -> Model:
     status = path.stat()
-    stored, checksum = modelfile.read(path, settings.threads)
+    stored, checksum = modelfile.read(path, threads)
     try:
         model = _build(stored)
     except _NewerKindError as error:
@@ -135,9 +150,7 @@ def read_own_format(path: Path, file_format: Format, settings: LoadOptions) -> M
         raise
     except (ValueError, LookupError, TypeError, ArithmeticError) as error:
         raise modelfile.damaged(path, f"its parts do not fit together ({error})") from error
-    check_tokenizer(model, path, settings)
-    model.use_device(settings.device)
-    model.origin = Origin(path.resolve(), checksum, status, _build)
+    model.origin = Origin(path.resolve(), checksum, status, _open)
     return model
 
 

@@ -1,16 +1,16 @@
-"""Scoring one line or one word, each in a single kernel because call overhead dominates."""
+"""Scoring one line in a single kernel, because call overhead dominates."""
 
 import numpy as np
 
 from nextword.core.arrays import Bytes, Doubles, Ids, Ints
-from nextword.jit.intrinsics import signed, stack_array
+from nextword.jit.intrinsics import signed
 from nextword.jit.kernels import bind_arguments, kernel
-from nextword.ngram.queries import is_state_of, score_ids
-from nextword.ngram.trie.packed import ABSENT, Trie
+from nextword.ngram.lookup import Tables, score_ids
+from nextword.ngram.trie.columns import ABSENT
 from nextword.text.hash_table import find_ids, hash_spans
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.splitting import character_classes, find_spans
-from nextword.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from nextword.text.vocabulary import END, UNKNOWN, Vocabulary
 
 LONGEST_LINE = 1 << 18
 """A line of more characters would delay Ctrl-C."""
@@ -28,12 +28,12 @@ class LineScorer:
     """Scores a line. `from_start` puts `<s>` before it, and `to_end` also scores `</s>`."""
 
     def __init__(
-        self, tokenizer: Tokenizer, vocabulary: Vocabulary, trie: Trie, miss_rule: int
+        self, tokenizer: Tokenizer, vocabulary: Vocabulary, tables: Tables, start: Ints
     ) -> None:
-        self._prepare, self._rule, self._spare = tokenizer.prepare, tokenizer.split_mode, trie.order
-        tables = trie.records, trie.layout, miss_rule, vocabulary.table.slots, tokenizer.split_mode
+        self._prepare, self._rule, self._spare = tokenizer.prepare, tokenizer.split_mode, len(start)
+        fixed = tables, start, vocabulary.table.slots, tokenizer.split_mode
         example = character_classes(b"", self._rule), b"", True, True, np.empty((1, 1), np.int64)
-        self._score = bind_arguments(_score_line, tables, example)
+        self._score = bind_arguments(_score_line, fixed, example)
 
     def score(self, line: str, from_start: bool, to_end: bool) -> tuple[float, int, Ints]:
         """Return the log-probability, the number of tokens, and the buffer for `by_token`."""
@@ -55,9 +55,8 @@ class LineScorer:
 
 @kernel
 def _score_line(
-    records: Bytes,
-    layout: Ints,
-    miss_rule: int,
+    tables: Tables,
+    start: Ints,
     slots: Ints,
     rule: int,
     classes: Bytes,
@@ -73,25 +72,12 @@ def _score_line(
     hash_spans(data, buffer[_STARTS], buffer[_STOPS], keys)
     find_ids(slots, keys, signed(UNKNOWN), ids)
     context, log_probs = buffer[_CONTEXT], buffer[_LOG_PROBS].view(np.float64)
-    for level in range(len(layout)):
-        context[level] = START if from_start and not level else ABSENT
-    context[len(layout)] = from_start and len(layout) > 1
-    score_ids(records, layout, miss_rule, signed(END), context, ids, log_probs, buffer[_LENGTHS])
+    order = len(tables.layout)
+    for level in range(order):
+        context[level] = start[level] if from_start else ABSENT
+    context[order] = start[order] * from_start
+    score_ids(tables, signed(END), context, ids, log_probs, buffer[_LENGTHS])
     total = 0.0
     for token in range(count):
         total += log_probs[token]
     return total, count
-
-
-@kernel
-def score_word(
-    records: Bytes, layout: Ints, miss_rule: int, fingerprint: int, context: Ints, word: int
-) -> tuple[float, int]:
-    """Return the log-probability and n-gram length. As in KenLM, `</s>` starts no new sentence."""
-    if not is_state_of(layout, fingerprint, context):
-        raise ValueError("This state is another model's.")
-    ids, log_probs = stack_array(1, np.int32), stack_array(1, np.float64)
-    lengths = stack_array(1, np.int64)
-    ids[0] = word
-    score_ids(records, layout, miss_rule, signed(ABSENT), context, ids, log_probs, lengths)
-    return log_probs[0], lengths[0]

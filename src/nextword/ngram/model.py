@@ -15,6 +15,7 @@ from nextword.lm.interface import Text
 from nextword.lm.model import LanguageModel
 from nextword.ngram import queries
 from nextword.ngram.lines import LineScorer, is_one_line
+from nextword.ngram.lookup import Tables, is_state_of, score_ids
 from nextword.ngram.options import (
     BACKS_OFF,
     IS_STUPID,
@@ -23,7 +24,9 @@ from nextword.ngram.options import (
     PruneOptions,
     require_backoff_rule,
 )
-from nextword.ngram.trie.packed import ABSENT, PROB, QUANTIZED_BITS, Trie, probabilities_of
+from nextword.ngram.queries import TrieTables
+from nextword.ngram.trie.columns import ABSENT, PROB
+from nextword.ngram.trie.packed import QUANTIZED_BITS, Trie, probabilities_of
 from nextword.storage.modelfile import StoredModel
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.registry import stored_tokenizer
@@ -37,7 +40,11 @@ _STATE_TYPE = np.dtype(np.int64)
 
 
 class NgramModel(LanguageModel):
-    """An n-gram model, trained here or read from an ARPA file."""
+    """An n-gram model, trained here or read from another tool's file."""
+
+    tables: Tables
+    sizes: list[int]
+    """The number of n-grams of each order."""
 
     kind = "ngram"
     noun = "an n-gram model"
@@ -51,27 +58,34 @@ class NgramModel(LanguageModel):
         miss_rule: int = BACKS_OFF,
     ) -> None:
         super().__init__(tokenizer, vocabulary)
-        self.trie = trie
-        self.history = history
-        self.miss_rule = miss_rule
+        self._trie, self.history, self.miss_rule = trie, history, miss_rule
+        self.tables, self.sizes = TrieTables(trie.records, trie.layout, miss_rule), trie.sizes
+        self.state_limits, self.quantized_bits = np.array(trie.sizes), trie.bits
         self.is_normalised = self.miss_rule != IS_STUPID
-        self.knows_its_tokenizer = "imported" not in history or tokenizer != Tokenizer()
+
+    @property
+    def trie(self) -> Trie:
+        return self._trie
 
     @property
     def order(self) -> int:
-        return self.trie.order
+        return len(self.sizes)
+
+    @property
+    def knows_its_tokenizer(self) -> bool:
+        return "imported" not in self.history or self.tokenizer != Tokenizer()
 
     @cached_property
     def fingerprint(self) -> int:
         """A hash that marks this model's states. A copy of the model has the same one."""
-        records = self.trie.records
+        records, layout, *_ = self.tables
         sample = records[:: len(records) // _FINGERPRINTED_BYTES + 1]
-        parts = self.trie.layout.tobytes(), sample.tobytes(), self.vocabulary.tokens.data
+        parts = layout.tobytes(), sample.tobytes(), self.vocabulary.tokens.data
         return xxhash.xxh3_64_intdigest(b"".join(parts), seed=self.miss_rule) >> 1
 
     def __str__(self) -> str:
         return (
-            f"order {self.order}, {sum(self.trie.sizes):,} n-grams, "
+            f"order {self.order}, {sum(self.sizes):,} n-grams, "
             f"vocabulary {len(self.vocabulary):,}, tokenizer {self.tokenizer}"
         )
 
@@ -85,9 +99,8 @@ class NgramModel(LanguageModel):
     def advance(self, state: Ints, ids: Ids) -> tuple[Doubles, Ints]:
         ids = self.vocabulary.checked(ids)
         context, log_probs = self._checked(state).copy(), np.empty(len(ids))
-        tables = self.trie.records, self.trie.layout, self.miss_rule, END
         for part in slices(len(ids), _IDS_PER_CALL):
-            queries.score_ids(*tables, context, ids[part], log_probs[part], _NO_LENGTHS)
+            score_ids(self.tables, END, context, ids[part], log_probs[part], _NO_LENGTHS)
         return log_probs, context
 
     def score_sentences(self, ids: Ids) -> Doubles:
@@ -116,7 +129,7 @@ class NgramModel(LanguageModel):
 
     def _checked(self, state: Ints) -> Ints:
         is_array = isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == _STATE_TYPE
-        if not (is_array and queries.is_state_of(self.trie.layout, self.fingerprint, state)):
+        if not (is_array and is_state_of(self.state_limits, self.fingerprint, state)):
             raise NextwordError(
                 "This state is another model's. Begin with this model's start_state()."
             )
@@ -124,13 +137,14 @@ class NgramModel(LanguageModel):
 
     def log_prob(self, line: Text) -> float:
         is_whole = isinstance(line, str) and self.tokenizer.unit != "sentence"
-        if is_whole and is_one_line(text := str(line).removesuffix("\n")):
+        is_quick = is_whole and self.vocabulary.has_spellings
+        if is_quick and is_one_line(text := str(line).removesuffix("\n")):
             return self.line_scorer.score(text, True, True)[0]
         return super().log_prob(line)
 
     @cached_property
     def line_scorer(self) -> LineScorer:
-        return LineScorer(self.tokenizer, self.vocabulary, self.trie, self.miss_rule)
+        return LineScorer(self.tokenizer, self.vocabulary, self.tables, self.start_state())
 
     @takes(PruneOptions)
     def prune(self, **options: Unpack[PruneKeywords]) -> "NgramModel":
@@ -174,8 +188,8 @@ class NgramModel(LanguageModel):
         return {
             "kind": self.kind,
             "order": self.order,
-            "ngrams": self.trie.sizes,
-            **({"quantized_bits": self.trie.bits} if self.trie.bits else {}),
+            "ngrams": self.sizes,
+            **({"quantized_bits": self.quantized_bits} if self.quantized_bits else {}),
             **self._text_info(),
             **self.history,
         }

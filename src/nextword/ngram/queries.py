@@ -12,6 +12,7 @@ The miss rule gives the score of a word that was not seen after a context:
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,19 +20,17 @@ from nextword.core.arrays import Bytes, Doubles, Floats, Ids, Ints
 from nextword.jit.intrinsics import choose, signed, stack_array, unsigned
 from nextword.jit.kernels import helper, kernel
 from nextword.ngram.options import BACKS_OFF, IS_FLAT, IS_STUPID
-from nextword.ngram.trie.packed import (
+from nextword.ngram.trie.columns import (
     ABSENT,
     BACKOFF,
     LANES,
     PROB,
     WORD,
-    children_of,
     column_of,
-    find_children,
-    log_at,
     size_of,
     value_at,
 )
+from nextword.ngram.trie.packed import children_of, find_children, log_at
 from nextword.text.vocabulary import START, UNKNOWN
 
 _STUPID_FACTOR = 0.4  # Brants et al. 2007
@@ -39,21 +38,15 @@ _BUFFER_SIZE = LANES + 1  # One slot is for the previous batch's context.
 _LARGEST_LOG = 60.0  # With this limit, sums stay finite in float32 even if the weights are absurd.
 
 
-@kernel
-def is_state_of(layout: Ints, fingerprint: int, state: Ints) -> bool:
-    if len(state) != len(layout) + 2 or state[len(layout) + 1] != fingerprint:
-        return False
-    fits = 0 <= state[len(layout)] < len(layout)
-    for level in range(len(layout)):
-        fits &= ABSENT <= state[level] < size_of(layout, level)
-    return bool(fits)
+class TrieTables(NamedTuple):
+    records: Bytes
+    layout: Ints
+    miss_rule: int
 
 
 @kernel
 def score_ids(
-    records: Bytes,
-    layout: Ints,
-    miss_rule: int,
+    tables: TrieTables,
     end: int,
     context: Ints,
     ids: Ids,
@@ -66,6 +59,7 @@ def score_ids(
     that follow an n-gram found in the level below. Unless it is empty, `lengths` gets the length of
     the n-gram that each id was found in.
     """
+    records, layout, miss_rule = tables
     following, histories = stack_array(_BUFFER_SIZE, np.int64), stack_array(_BUFFER_SIZE, np.int64)
     positions, reached = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
     parents, nodes = stack_array(LANES, np.int64), stack_array(LANES, np.int64)

@@ -17,8 +17,9 @@ from nextword.lm.sampling import largest
 from nextword.ngram.estimate.counting import count_into_trie, in_trie_order
 from nextword.ngram.formats.listing import Spellings, put_words, runs_of, words_of
 from nextword.ngram.options import CountOptions
+from nextword.ngram.trie.columns import ABSENT, PROB
 from nextword.ngram.trie.count_codes import counts_of
-from nextword.ngram.trie.packed import ABSENT, PROB, Trie
+from nextword.ngram.trie.packed import Trie
 from nextword.records.source import Files, Lines, Source
 from nextword.storage import files, outputs
 from nextword.text.corpus.encoded import encode_corpus

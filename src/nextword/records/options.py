@@ -8,7 +8,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.options import Options, option
 from nextword.core.resources import ThreadOptions
 
-Unit = Literal["line", "paragraph", "sentence"]
+Unit = Literal["line", "paragraph", "sentence", "document"]
 TableFormat = Literal["text", "csv", "tsv", "jsonl", "json", "parquet"]
 
 

@@ -24,6 +24,7 @@ _LINE_END, _PARAGRAPH_END = re.compile(rb"\n"), re.compile(rb"\n[ \t\r]*\n")
 # With no blank line near, the text is not hard-wrapped, so each line is cut into sentences alone.
 _ENDS = {
     "line": [_LINE_END],
+    "document": [_LINE_END],
     "paragraph": [_PARAGRAPH_END],
     "sentence": [_PARAGRAPH_END, _LINE_END],
 }

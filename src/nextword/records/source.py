@@ -48,6 +48,8 @@ class Block:
     @classmethod
     def of_text(cls, text: str, unit: Unit) -> "Block":
         """Make the block for a prompt. Its last line is a sentence even when it is blank."""
+        if unit == "document":
+            return record_block([text], unit, keep_blank=True)
         text = (_LINE_END.sub("\n", text) if "\r" in text else text).replace("\0", " ")
         if unit == "sentence":
             text = "\n".join(chain.from_iterable(map(sentences_in, text.split("\n"))))
@@ -119,7 +121,7 @@ class Source:
 
     def _blocks(self, unit: Unit, keep_blank: bool, by_record: bool) -> Iterator[Block]:
         def from_lines(texts: Iterable[str]) -> Iterator[Block]:
-            if unit == "line" or (unit == "paragraph" and by_record):
+            if unit in ("line", "document") or (unit == "paragraph" and by_record):
                 return map(Block, texts)
             if unit == "paragraph":
                 return _paragraph_blocks(texts)
@@ -130,7 +132,7 @@ class Source:
             for is_text, group in groupby(_batches(self._lines), lambda b: isinstance(b[0], str)):
                 if not is_text:
                     yield from map(token_list_block, group)
-                elif unit != "line" and not by_record:
+                elif unit in ("paragraph", "sentence") and not by_record:
                     yield from from_lines(record_block(b, "line", True).text for b in group)
                 else:
                     yield from (record_block(batch, unit, keep_blank) for batch in group)
@@ -179,6 +181,9 @@ def verbatim_strings(lines: Lines, field: str | None) -> list[str]:
 def record_block(records: list[str], unit: Unit, keep_blank: bool) -> Block:
     """Join records into a block. A line break inside a record can start a new sentence."""
     records = list(map(str.removesuffix, records, repeat("\n")))
+    if unit == "document":  # A vertical tab is white space, as a line break is, but ends nothing.
+        lines = [record.replace("\n", "\v").replace("\r", "\v") for record in records]
+        return Block("\n".join([*lines, ""]))
     text = "\n".join([*records, ""])
     if unit != "sentence" and "\r" not in text and text.count("\n") == len(records):
         return Block(text.replace("\0", " "))

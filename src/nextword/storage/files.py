@@ -1,8 +1,10 @@
 """Finding and reading input files, with decompression and with errors that name the file."""
 
 import contextlib
+import mmap
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
@@ -17,6 +19,8 @@ PathLike = str | os.PathLike[str]
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 19  # A block, its token spans and its ids fit in a core's cache together.
 CHECKPOINT_SUFFIX = ".checkpoint.nw"
+SMALL_BYTES = 1 << 27  # A file up to this size is cheap to copy, and fits in any usable memory.
+MAPPING_LOCKS = sys.platform == "win32"  # Windows cannot replace or delete a mapped file.
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
 
@@ -92,6 +96,21 @@ def head_of(path: Path) -> bytes:
     """The first block of a file, decompressed."""
     with contextlib.closing(read_chunks(path)) as chunks:
         return next(chunks, b"")
+
+
+def content_of(path: Path, may_map: bool = True) -> memoryview:
+    """The file's bytes: memory-mapped, so that processes share them, or else a decompressed copy.
+
+    Where mapping locks a file, a small one is copied, so that a new model can be saved over it.
+    """
+    may_map &= not MAPPING_LOCKS or path.stat().st_size > SMALL_BYTES
+    with path.open("rb") as file:
+        if may_map and (head := head_of(path)) and file.read(len(head)) == head:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    content = bytearray()
+    for chunk in read_chunks(path):
+        content += chunk
+    return memoryview(content).toreadonly()
 
 
 def unreadable(path: Path, error: OSError) -> FileAccessError:

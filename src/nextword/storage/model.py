@@ -19,12 +19,12 @@ from nextword.storage.registry import writers_for
 
 @dataclass(frozen=True)
 class Origin:
-    """The `.nw` file that a model was loaded from, and its state at that time."""
+    """The file that a model was loaded from, and its state at that time."""
 
     path: Path
     checksum: str
     status: os.stat_result
-    build: Callable[[StoredModel], "Model"]
+    open: Callable[[Path], "Model"]
 
     def is_unchanged(self) -> bool:
         return self.path.exists() and os.path.samestat(self.path.stat(), self.status)
@@ -107,13 +107,11 @@ class Model(ABC):
 
 
 def _reopen(origin: Origin) -> Model:
-    stored, checksum = modelfile.read(origin.path)
-    if checksum != origin.checksum:
+    model = origin.open(origin.path)
+    if not model.origin or model.origin.checksum != origin.checksum:
         raise NextwordError(
             f"{origin.path} has changed since this model was pickled. Load the file again."
         )
-    model = origin.build(stored)
-    model.origin = origin
     return model
 
 

@@ -7,7 +7,6 @@ layout is written out here: the header's length in eight bytes, the JSON header,
 import json
 import math
 import mmap
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,13 +23,10 @@ from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.parallel import ordered_map, slices
 from nextword.storage import files, outputs
 from nextword.storage.growing import release_pages
-from nextword.storage.signatures import is_nextword
 
 FORMAT_VERSION = 3
 _PIECE_BYTES = 1 << 24  # The format fixes this. Each piece is hashed separately, in parallel.
 _MAX_CACHED_BYTES = 1 << 30  # A larger file is written faster without the page cache.
-_SMALL_BYTES = 1 << 27  # A file up to this size is cheap to copy, and fits in any usable memory.
-_MAPPING_LOCKS = sys.platform == "win32"  # Windows cannot replace or delete a mapped file.
 _ALIGNMENT = 64
 _DTYPES = {"U8": "|u1", "I8": "|i1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
@@ -93,7 +89,7 @@ def write(path: Path, model: StoredModel, threads: int | None = None) -> None:
     try:
         outputs.write(path, pieces, keep_cached=position <= _MAX_CACHED_BYTES)
     except FileAccessError as error:
-        if _MAPPING_LOCKS and isinstance(error.__cause__, PermissionError) and path.exists():
+        if files.MAPPING_LOCKS and isinstance(error.__cause__, PermissionError) and path.exists():
             raise FileAccessError(
                 f"Cannot replace {path}: this program or another may have it open. "
                 "Close that model first, or choose another name."
@@ -105,7 +101,7 @@ def read(
     path: Path, threads: int | None = None, *, may_map: bool = True
 ) -> tuple[StoredModel, str]:
     """Read and verify a model. Return it, with read-only arrays, and a checksum of its content."""
-    content = _content(path, may_map)
+    content = files.content_of(path, may_map)
     try:
         header_end = 8 + int.from_bytes(content[:8], "little")
         _require(header_end <= len(content), "it is cut short")
@@ -122,7 +118,7 @@ def read(
         for name, array in arrays.items():
             is_intact = array_checksum(array, threads) == metadata["checksums"][name]
             _require(is_intact, f"the array {name!r} fails its checksum")
-        is_large = len(content) > _SMALL_BYTES and len(content) > memory.usable()
+        is_large = len(content) > files.SMALL_BYTES and len(content) > memory.usable()
         if is_large and isinstance(content.obj, mmap.mmap) and hasattr(mmap, "MADV_RANDOM"):
             content.obj.madvise(mmap.MADV_RANDOM)  # Read-ahead would only evict other pages.
         return StoredModel.of(metadata, arrays), checksum
@@ -145,21 +141,6 @@ class _DamageError(Exception):
 def _require(condition: bool, reason: str) -> None:
     if not condition:
         raise _DamageError(reason)
-
-
-def _content(path: Path, may_map: bool) -> memoryview:
-    """The file's bytes: memory-mapped, so that processes share them, or else a copy.
-
-    Where mapping locks a file, a small one is copied, so that a new model can be saved over it.
-    """
-    may_map &= not _MAPPING_LOCKS or path.stat().st_size > _SMALL_BYTES
-    with path.open("rb") as file:
-        if may_map and is_nextword(file.read(_ALIGNMENT)):
-            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    content = bytearray()
-    for chunk in files.read_chunks(path):
-        content += chunk
-    return memoryview(content).toreadonly()
 
 
 def _arrays(tensors: dict[str, Any], body: memoryview) -> dict[str, Array]:

@@ -69,7 +69,7 @@ class Format(NamedTuple):
     matches: Signature
     problem: str
     """The message for a file that has this signature or this suffix, but cannot be read."""
-    suffix: str | None = None
+    suffixes: tuple[str, ...] = ()
     kind: str | None = None
     reader: str | None = None  # It is called with the path, this format and the `LoadOptions`.
     writer: str | None = None  # It is called with the model, the path and the number of threads.
@@ -82,7 +82,7 @@ def _vectors(name: str, noun: str, suffix: str, matches: Signature, may_match: H
         "Fix that line; if the file is UTF-16, save it as UTF-8."
     )
     code = "vectors.formats.reader:read_vectors", "vectors.formats.writer:write_vectors"
-    return Format(name, f"a {noun} file", matches, problem, suffix, "vectors", *code, may_match)
+    return Format(name, f"a {noun} file", matches, problem, (suffix,), "vectors", *code, may_match)
 
 
 OWN_FORMAT = Format(
@@ -90,7 +90,7 @@ OWN_FORMAT = Format(
     "a nextword model",
     sig.is_nextword,
     "is damaged: it does not start as a nextword model does. Copy or train it again.",
-    ".nw",
+    (".nw",),
     reader="loading.load:read_own_format",
 )
 FORMATS = [  # A file has the first format that matches it.
@@ -99,8 +99,11 @@ FORMATS = [  # A file has the first format that matches it.
         "KenLM",
         "a KenLM binary model",
         sig.is_kenlm,
-        "is a KenLM binary, which only KenLM can read. "
-        "Use the ARPA file that it was built from, or train again with nextword.",
+        "is damaged: it does not start as a KenLM binary does. Get a whole copy.",
+        (".klm", ".binary"),
+        "ngram",
+        "ngram.formats.kenlm.reader:read_kenlm",
+        "ngram.formats.kenlm.writer:write_kenlm",
     ),
     Format(
         "fastText",
@@ -122,7 +125,7 @@ FORMATS = [  # A file has the first format that matches it.
         sig.is_arpa,
         "lacks an ARPA header: \\data\\, lines such as 'ngram 1=COUNT', then \\1-grams:. "
         "Restore the header; if the file is UTF-16, save it as UTF-8.",
-        ".arpa",
+        (".arpa",),
         "ngram",
         "ngram.formats.arpa.reader:read_arpa",
         "ngram.formats.arpa.writer:write_arpa",
@@ -149,4 +152,4 @@ def identify_model(head: bytes, suffix: str) -> Format | None:
 def writers_for(kind: str) -> dict[str, str]:
     """The writers of other tools' formats that can hold this kind of model, by suffix."""
     fitting = (each for each in FORMATS if each.kind == kind)
-    return {each.suffix: each.writer for each in fitting if each.suffix and each.writer}
+    return {suffix: each.writer for each in fitting if each.writer for suffix in each.suffixes}

@@ -9,17 +9,21 @@ from nextword.core.options import Options, option
 from nextword.records.options import ReadOptions, Unit
 
 TokenizerName = Literal["words", "whitespace", "chars", "subword"]
+Normalizer = Literal["ccnet", "datatrove"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TokenizerOptions(Options):
     """How to cut text into tokens."""
 
-    tokenizer: TokenizerName | None = option(
+    tokenizer: TokenizerName | Path | None = option(
         None,
-        "How text is cut into tokens. Default: words; subword for seq2seq; whitespace for ARPA "
-        "and vector files.",
+        "How text is cut into tokens: words, whitespace, chars, subword, or a SentencePiece .model "
+        "file. Default: words; subword for seq2seq; whitespace for other tools' files.",
         stored=False,
+    )
+    normalize: Normalizer | None = option(
+        None, "With a SentencePiece file: first normalise text as this tool does.", stored=False
     )
     lowercase: bool = option(False, "Make all text lower case.", stored=False)
     tokenizer_rules: int | None = option(
@@ -29,6 +33,14 @@ class TokenizerOptions(Options):
         most=2,
         stored=False,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.normalize and not isinstance(self.tokenizer, Path):
+            raise NextwordError(
+                "--normalize prepares text for a SentencePiece model. Name that too, as in "
+                "--tokenizer en.sp.model."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +59,8 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
 
     unit: Unit = option(
         "line",
-        "What the model takes as a sentence: a line; a paragraph, up to a blank line; or a "
-        "sentence, cut from paragraphs.",
+        "What the model takes as a sentence: a line; a paragraph, up to a blank line; a sentence, "
+        "cut from paragraphs; or a document, which is a table's whole cell.",
         stored=False,
     )
     min_count: int | None = option(1, "Leave rarer words out of the vocabulary.", least=1)
@@ -69,4 +81,4 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
     @property
     def may_be_wrapped(self) -> bool:
         """Whether to warn about hard-wrapped text, because no option joins the lines."""
-        return self.unit == "line"
+        return self.unit == "line" and not self.normalize

@@ -24,6 +24,9 @@ def with_nuls_escaped(text: bytes) -> bytes:
 class Vocabulary:
     """Distinct tokens in id order. For a corpus or language model, special tokens come first."""
 
+    has_spellings = True
+    """If this is false, tokens can only be encoded, and anything that lists them fails."""
+
     def __init__(self, packed: bytes) -> None:
         self.tokens = Tokens.unpack(packed)
 

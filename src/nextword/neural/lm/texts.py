@@ -10,6 +10,7 @@ from nextword.lm.model import LanguageModel
 from nextword.neural.lm.options import NeuralOptions
 from nextword.records.source import Source
 from nextword.text.corpus.encoded import ON_DISK, Corpus, encode_corpus, encode_known
+from nextword.text.tokenizers.subword import SubwordTokenizer
 from nextword.text.vocabulary import END, UNKNOWN
 
 UNKNOWN_RATE = 0.5
@@ -41,7 +42,11 @@ def read_texts(
         corpus = encode_corpus(source, options, limits=ON_DISK)
     else:
         corpus = encode_known(source, base.tokenizer, base.vocabulary, options)
-    is_open = base is None and options.vocab is None and options.tokenizer != "subword"
+    is_open = (
+        base is None
+        and options.vocab is None
+        and not isinstance(corpus.tokenizer, SubwordTokenizer)
+    )
 
     held_out = 0 if valid_source else min(int(_HELD_OUT_SHARE * len(corpus.stream)), _MOST_HELD_OUT)
     cut = len(corpus.stream) - (held_out if held_out >= _FEWEST_HELD_OUT else 0)

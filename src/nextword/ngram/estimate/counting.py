@@ -12,8 +12,9 @@ from nextword.core.arrays import Array, Ids, Ints, offsets_of
 from nextword.core.parallel import ordered_map
 from nextword.core.progress import track
 from nextword.ngram.estimate.rows import CountedLevel, Pruning, SortedRows, rows_at
+from nextword.ngram.trie.columns import CHILD, PROB, WORD
 from nextword.ngram.trie.count_codes import TALLIED, codes_of, tally_of
-from nextword.ngram.trie.packed import CHILD, PROB, WORD, Trie, scattered_order
+from nextword.ngram.trie.packed import Trie, scattered_order
 from nextword.ngram.trie.sorting import rows_per_shard, sorted_order, split_into_shards
 from nextword.text.corpus.encoded import Corpus
 from nextword.text.vocabulary import END, START

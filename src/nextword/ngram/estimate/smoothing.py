@@ -24,8 +24,9 @@ from nextword.jit.kernels import helper, kernel
 from nextword.ngram.estimate.counting import CountTrie
 from nextword.ngram.estimate.discounts import DEFAULT_DISCOUNTS, by_count
 from nextword.ngram.options import NgramOptions
+from nextword.ngram.trie.columns import BACKOFF, PROB
 from nextword.ngram.trie.count_codes import TALLIED, count_of, counts_of
-from nextword.ngram.trie.packed import BACKOFF, PROB, costs_of, probabilities_of
+from nextword.ngram.trie.packed import costs_of, probabilities_of
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
 from nextword.text.vocabulary import START, UNKNOWN, Vocabulary
 

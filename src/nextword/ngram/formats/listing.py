@@ -10,7 +10,8 @@ from nextword.core.parallel import slices
 from nextword.jit.intrinsics import load_eight, prefetch, signed, store_eight, unsigned
 from nextword.jit.kernels import helper, kernel
 from nextword.ngram.formats.spelling import with_spaces_named
-from nextword.ngram.trie.packed import CHILD, WORD, Trie, column_of, size_of, value_at
+from nextword.ngram.trie.columns import CHILD, WORD, column_of, size_of, value_at
+from nextword.ngram.trie.packed import Trie
 from nextword.storage.growing import release_pages
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import Vocabulary

@@ -1,9 +1,13 @@
-"""White space in an ARPA file: what separates its fields, and how such a character is named."""
+"""How words are written in ARPA and KenLM files: their encoding, and their white space."""
 
+from pathlib import Path
+
+from nextword.core.errors import NextwordError
+from nextword.core.progress import log
 from nextword.text.tokenizers import splitting
 from nextword.text.tokenizers.base import CharacterTokenizer, Tokenizer
 from nextword.text.tokens import Tokens
-from nextword.text.vocabulary import Vocabulary
+from nextword.text.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 _NAMES = {" ": "<space>", "\t": "<tab>", "\v": "<vertical-tab>", "\f": "<form-feed>"}
 _SEPARATORS_TO_NULS = bytes.maketrans(b" \t\r", bytes(3))
@@ -26,3 +30,27 @@ def with_spaces_restored(vocabulary: Vocabulary, tokenizer: Tokenizer) -> Vocabu
         return vocabulary
     spaces = {name: space for space, name in _NAMES.items() if space not in vocabulary}
     return vocabulary.renamed(spaces)
+
+
+def decoded_words(path: Path, written: Vocabulary, encoding: str) -> Vocabulary:
+    """KenLM never decodes a word, so a byte that is not valid is escaped, not refused."""
+    packed = written.tokens.data
+    try:
+        text = packed.decode(encoding)
+    except UnicodeDecodeError as error:
+        text = packed.decode(encoding, "backslashreplace")
+        word = text.split("\0")[text.count("\0", 0, len(packed[: error.start].decode(encoding)))]
+        log.warning(
+            f"{path} has words that are not valid {encoding}, such as {word:.60}, which is read "
+            "with its bad bytes escaped. If the file has another encoding, name it, as in: "
+            f"nextword convert {path} model.nw --encoding latin-1"
+        )
+    decoded = Vocabulary(text.encode(errors="backslashreplace"))
+    if decoded.tokens.data != packed and (
+        len(set(decoded)) != len(written) or decoded[UNKNOWN] != SPECIAL_TOKENS[UNKNOWN]
+    ):
+        raise NextwordError(
+            f"The words of {path} cannot be told apart when they are read as {encoding}. "
+            "Name another encoding with --encoding, such as latin-1."
+        )
+    return decoded

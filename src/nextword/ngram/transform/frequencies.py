@@ -19,7 +19,8 @@ from nextword.core.parallel import slices
 from nextword.core.progress import track
 from nextword.jit.intrinsics import prefetch_to_write, signed, unsigned
 from nextword.jit.kernels import kernel
-from nextword.ngram.trie.packed import BACKOFF, PROB, Trie, probabilities_of
+from nextword.ngram.trie.columns import BACKOFF, PROB
+from nextword.ngram.trie.packed import Trie, probabilities_of
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
 from nextword.text.vocabulary import END, START
 

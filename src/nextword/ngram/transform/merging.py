@@ -12,17 +12,8 @@ from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints, offsets_of
 from nextword.lm.mixture import Mixture
 from nextword.ngram.transform.normalising import renormalise
 from nextword.ngram.trie.checking import check_structure
-from nextword.ngram.trie.packed import (
-    ABSENT,
-    BACKOFF,
-    CHILD,
-    PROB,
-    WORD,
-    Trie,
-    costs_of,
-    logs_of,
-    scattered_order,
-)
+from nextword.ngram.trie.columns import ABSENT, BACKOFF, CHILD, PROB, WORD
+from nextword.ngram.trie.packed import Trie, costs_of, logs_of, scattered_order
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
 from nextword.text.vocabulary import START, Vocabulary
 

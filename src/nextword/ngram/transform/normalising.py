@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nextword.core.arrays import Array, Doubles
-from nextword.ngram.trie.packed import BACKOFF, NEVER, PROB, Trie, costs_of, logs_of
+from nextword.ngram.trie.columns import BACKOFF, PROB
+from nextword.ngram.trie.packed import NEVER, Trie, costs_of, logs_of
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
 from nextword.text.vocabulary import START
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from nextword.core.arrays import Ids
 from nextword.core.parallel import for_each, slices
-from nextword.ngram.trie.packed import BACKOFF, CHILD, NEVER, PROB, WORD, Trie
+from nextword.ngram.trie.columns import BACKOFF, CHILD, PROB, WORD
+from nextword.ngram.trie.packed import NEVER, Trie
 
 _NODES_PER_PART = 1 << 17  # With a multiple of eight, threads never share a byte.
 _SAMPLED_NODES, _ROUNDS = 1 << 19, 30

@@ -16,8 +16,9 @@ from nextword.core.arrays import Ids, Ints, offsets_of
 from nextword.core.parallel import ordered_map, slices
 from nextword.core.progress import track
 from nextword.ngram.trie.checking import DamagedTrieError
+from nextword.ngram.trie.columns import ABSENT, BACKOFF, CHILD, PROB, WORD
 from nextword.ngram.trie.count_codes import LARGEST_COUNT
-from nextword.ngram.trie.packed import ABSENT, BACKOFF, CHILD, NEVER, PROB, WORD, Trie
+from nextword.ngram.trie.packed import NEVER, Trie
 from nextword.ngram.trie.sorting import rows_per_shard, sorted_order, split_into_shards
 from nextword.ngram.trie.traversal import Batch, visit_ngrams
 

@@ -8,7 +8,8 @@ from functools import partial
 
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import for_each, slices
-from nextword.ngram.trie.packed import CHILD, WORD, Trie
+from nextword.ngram.trie.columns import CHILD, WORD
+from nextword.ngram.trie.packed import Trie
 
 _NODES_PER_PART = 1 << 16
 

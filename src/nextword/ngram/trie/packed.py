@@ -24,37 +24,42 @@ import numpy as np
 from nextword.core.arrays import Array, Bytes, Doubles, Floats, Ids, Ints, read_only
 from nextword.jit.intrinsics import (
     choose,
-    clamp,
     load_eight,
-    prefetch,
-    signed,
     stack_array,
-    store_eight,
-    unsigned,
 )
 from nextword.jit.kernels import helper, kernel
+from nextword.ngram.trie.columns import (
+    ABSENT,
+    BACKOFF,
+    CHILD,
+    CODEBOOK,
+    FIRST_BIT,
+    LANES,
+    MASK,
+    PROB,
+    STRIDE,
+    WORD,
+    Column,
+    column_of,
+    prefetch_value,
+    search_ranges,
+    size_of,
+    value_at,
+    write_run,
+)
 from nextword.text.hash_table import keys_of
 from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 
-WORD, PROB, BACKOFF, CHILD = range(4)
-ABSENT = -1
 UNITS_PER_LOG10 = 10**7
 NEVER = (1 << 30) - 1
 """This is the cost of a zero probability. The smallest other probability is about 1e-107."""
 QUANTIZED_BITS = range(4, 17)
 MARGIN = 32
 """The records are padded on both sides by this many zero bytes, more than one record's size."""
-LANES = 232
-"""This many searches advance together, so that their cache misses overlap."""
 
 _PROB_BITS, _BACKOFF_BITS = 30, 31
 _SIGN = 1 << (_BACKOFF_BITS - 1)
 _NATS_PER_UNIT = math.log(10) / UNITS_PER_LOG10
-_FIRST_BIT, _STRIDE, _MASK, _CODEBOOK, _SIZE = range(5)
-_GUESSED_ROUNDS = 20  # Bisection follows, in case the ids are not evenly spread.
-
-Column = tuple[int, int, int, int]
-"""A field of a level is (first bit, stride in bits, mask, codebook's byte offset or zero)."""
 
 
 class Trie:
@@ -84,13 +89,13 @@ class Trie:
         """Threads may write different records at once, and read other fields of any record."""
         if not 0 <= start <= self.sizes[level] + 1 - len(values):
             raise IndexError("write outside the level")
-        _write_run(self._writable, self.layout, level, field, start, _as_field(field, values))
+        write_run(self._writable, self.layout, level, field, start, _as_field(field, values))
 
     def quantized_fields(self, level: int) -> list[int]:
-        return [field for field in (PROB, BACKOFF) if self.layout[level, field, _CODEBOOK]]
+        return [field for field in (PROB, BACKOFF) if self.layout[level, field, CODEBOOK]]
 
     def write_codebook(self, level: int, field: int, costs: Ids) -> None:
-        start = self.layout[level, field, _CODEBOOK]
+        start = self.layout[level, field, CODEBOOK]
         self._writable[start : start + costs.nbytes] = costs.astype("<i4").view(np.uint8)
 
     def find(self, level: int, parents: Ints, words: Ids) -> Ints:
@@ -103,10 +108,10 @@ class Trie:
 def packed(sizes: list[int], level: int, fields: dict[int, Array], count: int) -> Bytes:
     """Pack a run of unquantised records into a separate array. Fields not given are 0."""
     layout = _lay_out(sizes, None)[0]
-    layout[level, :, _FIRST_BIT] -= layout[level, WORD, _FIRST_BIT]
-    records = np.zeros(count * layout[level, WORD, _STRIDE] // 8 + MARGIN, np.uint8)
+    layout[level, :, FIRST_BIT] -= layout[level, WORD, FIRST_BIT]
+    records = np.zeros(count * layout[level, WORD, STRIDE] // 8 + MARGIN, np.uint8)
     for field, values in fields.items():
-        _write_run(records, layout, level, field, 0, _as_field(field, values))
+        write_run(records, layout, level, field, 0, _as_field(field, values))
     return records[:-MARGIN]
 
 
@@ -155,38 +160,17 @@ def _lay_out(sizes: list[int], bits: int | None) -> tuple[Ints, int]:
             layout[level, field] = 8 * byte + sum(widths[:field]), stride, (1 << width) - 1, 0, size
         byte += -(-(size + 1) * stride // 8)  # An extra record ends the last child range.
     for level, field in product(range(1, len(sizes)), (PROB, BACKOFF)):
-        if bits and layout[level, field, _MASK]:
-            layout[level, field, _CODEBOOK] = byte
+        if bits and layout[level, field, MASK]:
+            layout[level, field, CODEBOOK] = byte
             byte += 4 << bits
     return layout, byte + MARGIN
 
 
 @helper
-def column_of(layout: Ints, level: int, field: int) -> Column:
-    return (
-        layout[level, field, _FIRST_BIT],
-        layout[level, field, _STRIDE],
-        layout[level, field, _MASK],
-        layout[level, field, _CODEBOOK],
-    )
-
-
-@helper
-def size_of(layout: Ints, level: int) -> int:
-    return signed(layout[level, WORD, _SIZE])
-
-
-@helper
-def value_at(records: Bytes, column: Column, node: int) -> int:
-    bit = column[_FIRST_BIT] + node * column[_STRIDE]
-    return (load_eight(records, bit >> 3) >> (bit & 7)) & column[_MASK]
-
-
-@helper
 def cost_at(records: Bytes, column: Column, node: int) -> int:
     value = value_at(records, column, node)
-    if column[_CODEBOOK]:
-        value = load_eight(records, column[_CODEBOOK] + 4 * value) & (2 * _SIGN - 1)
+    if column[CODEBOOK]:
+        value = load_eight(records, column[CODEBOOK] + 4 * value) & (2 * _SIGN - 1)
     return (value ^ _SIGN) - _SIGN
 
 
@@ -205,61 +189,22 @@ def children_of(records: Bytes, layout: Ints, level: int, node: int) -> tuple[in
     return value_at(records, column, node), stop
 
 
-@helper
-def _prefetch_value(records: Bytes, column: Column, node: int) -> None:
-    """Prefetch the field of this node and the next, which may lie in two cache lines."""
-    bit = column[_FIRST_BIT] + node * column[_STRIDE]
-    prefetch(records, bit >> 3)
-    prefetch(records, ((bit + column[_STRIDE]) >> 3) + 7)
-
-
 @kernel
 def find_children(
     records: Bytes, layout: Ints, level: int, parents: Ints, words: Ids, nodes: Ints
 ) -> None:
-    """Run many interpolation searches in lock step. No branch depends on what a probe finds."""
-    child_column, word_column = column_of(layout, level - 1, CHILD), column_of(layout, level, WORD)
-    per_word, size = (1 << 32) // size_of(layout, 0), size_of(layout, level)
-    queries, probes = stack_array(LANES, np.uint64), stack_array(LANES, np.int64)
-    lows, highs = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
-    densities = stack_array(LANES, np.int64)  # These are siblings per id, times 2**32.
-
+    child_column, size = column_of(layout, level - 1, CHILD), size_of(layout, level)
+    starts, stops = stack_array(LANES, np.int64), stack_array(LANES, np.int64)
     for first in range(0, len(parents), LANES):
-        waiting = 0
-        for query in range(unsigned(first), unsigned(min(first + LANES, len(parents)))):
-            nodes[query] = ABSENT
-            _prefetch_value(records, child_column, parents[query])
-            queries[unsigned(waiting)] = query
-            waiting += parents[query] != ABSENT
-
-        searching = 0
-        for lane in range(waiting):
-            query, slot = queries[lane], unsigned(searching)
-            low = value_at(records, child_column, parents[query])
-            high = min(value_at(records, child_column, parents[query] + 1), size) - 1
-            density = (high + 1 - low) * per_word
-            probe = clamp(low + ((words[query] * density) >> 32), low, high)
-            _prefetch_value(records, word_column, probe)
-            queries[slot], probes[slot], densities[slot] = query, probe, density
-            lows[slot], highs[slot] = low, high
-            searching += low <= high
-
-        rounds = 0
-        while searching:
-            waiting, searching, rounds = searching, 0, rounds + 1
-            for lane in range(waiting):
-                query, slot = queries[lane], unsigned(searching)
-                probe, density = probes[lane], densities[lane]
-                gap = words[query] - value_at(records, word_column, probe)
-                nodes[query] = choose(gap == 0, probe, ABSENT)
-                low = choose(gap >= 0, probe + 1, lows[lane])
-                high = choose(gap <= 0, probe - 1, highs[lane])
-                guess = probe + ((gap * density) >> 32)
-                probe = clamp(guess, low, high) if rounds < _GUESSED_ROUNDS else (low + high) >> 1
-                _prefetch_value(records, word_column, probe)
-                queries[slot], probes[slot], densities[slot] = query, probe, density
-                lows[slot], highs[slot] = low, high
-                searching += low <= high
+        batch = parents[first : first + LANES]
+        for lane in range(len(batch)):
+            prefetch_value(records, child_column, batch[lane])
+        for lane in range(len(batch)):
+            stop = min(value_at(records, child_column, batch[lane] + 1), size)
+            starts[lane] = value_at(records, child_column, batch[lane])
+            stops[lane] = choose(batch[lane] == ABSENT, 0, stop)
+        found = nodes[first : first + len(batch)]
+        search_ranges(records, layout, level, starts, stops, words[first:], found)
 
 
 @kernel
@@ -279,25 +224,5 @@ def _read_run(
 def _gather(records: Bytes, layout: Ints, level: int, field: int, nodes: Ints, values: Ids) -> None:
     column = column_of(layout, level, field)
     for index in range(len(nodes)):
-        _prefetch_value(records, column, nodes[min(index + 32, len(nodes) - 1)])
+        prefetch_value(records, column, nodes[min(index + 32, len(nodes) - 1)])
         values[index] = cost_at(records, column, nodes[index])
-
-
-@kernel
-def _write_run(
-    records: Bytes, layout: Ints, level: int, field: int, start: int, values: Array
-) -> None:
-    first_bit, stride, mask, _ = column_of(layout, level, field)
-    end = (layout[level, WORD, _FIRST_BIT] + (start + len(values)) * stride + 7) >> 3
-    # Write alternate records, since a load that overlaps the previous store stalls the processor.
-    for parity in range(2):
-        for offset in range(parity, len(values), 2):
-            bit = first_bit + (start + offset) * stride
-            byte, shift = bit >> 3, bit & 7
-            cleared = load_eight(records, byte) & ~(mask << shift)
-            eight = cleared | ((values[offset] & mask) << shift)
-            if byte + 8 <= end:
-                store_eight(records, byte, eight)
-            else:  # Another thread may be writing the bytes after the run.
-                for position in range(byte, end):
-                    records[position] = (eight >> (8 * (position - byte))) & 0xFF

@@ -13,7 +13,8 @@ from nextword.cluster.scratch import ChunkedArray
 from nextword.core.arrays import Array, Bytes, offsets_of
 from nextword.core.parallel import Workers, slices
 from nextword.core.progress import track
-from nextword.ngram.trie.packed import BACKOFF, CHILD, MARGIN, PROB, WORD, Trie, packed
+from nextword.ngram.trie.columns import BACKOFF, CHILD, PROB, WORD
+from nextword.ngram.trie.packed import MARGIN, Trie, packed
 from nextword.storage.growing import GrowingArray
 
 Masks = Sequence[Array | ChunkedArray]

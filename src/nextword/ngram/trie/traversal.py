@@ -12,7 +12,8 @@ from nextword.core.progress import track
 from nextword.jit.intrinsics import choose, unsigned
 from nextword.jit.kernels import kernel
 from nextword.ngram.trie.checking import DamagedTrieError
-from nextword.ngram.trie.packed import ABSENT, CHILD, WORD, Trie
+from nextword.ngram.trie.columns import ABSENT, CHILD, WORD
+from nextword.ngram.trie.packed import Trie
 
 _CONTEXTS_PER_BATCH = 1 << 15
 

@@ -14,7 +14,7 @@ from nextword.records.source import Block, Source
 from nextword.storage import files
 from nextword.text.options import CorpusOptions
 from nextword.text.tokenizers.base import Tokenizer
-from nextword.text.tokenizers.registry import TOKENIZERS, make_tokenizer
+from nextword.text.tokenizers.registry import chosen_tokenizer
 from nextword.text.tokenizers.spacing.sample import LineSample
 from nextword.text.tokenizers.subword import SubwordTokenizer
 from nextword.text.tokenizers.words import WordTokenizer
@@ -24,8 +24,8 @@ def new_tokenizer(
     source: Source, options: CorpusOptions, stack: contextlib.ExitStack, folder: Path | None
 ) -> tuple[Tokenizer, Iterator[Block]]:
     """The tokenizer, and the corpus's blocks, which can be read as long as `stack` is open."""
-    kind = TOKENIZERS[options.tokenizer or options.default_tokenizer]
-    blocks = source.sentences(options.unit, kind.keeps_blank_lines)
+    tokenizer = chosen_tokenizer(options, options.default_tokenizer, options.unit)
+    blocks = source.sentences(tokenizer.unit, tokenizer.keeps_blank_lines)
     first = next(blocks, Block(""))
     if first.is_token_lists:
         if options.tokenizer not in (None, Tokenizer.name):
@@ -33,14 +33,10 @@ def new_tokenizer(
                 f"Token lists are already tokenised, so tokenizer={options.tokenizer!r} cannot "
                 "apply. Leave it out, or give each line as a string."
             )
-        kind = Tokenizer
-    elif options.may_be_wrapped and not kind.is_character_level:
+        tokenizer = chosen_tokenizer(options, Tokenizer.name, options.unit)
+    elif options.may_be_wrapped and not tokenizer.is_character_level:
         _advise_on_unit(first.text, options)
-    rules = options.tokenizer_rules or Tokenizer.rules
-    tokenizer = make_tokenizer(
-        kind.name, lowercase=options.lowercase, unit=options.unit, rules=rules
-    )
-    if isinstance(tokenizer, SubwordTokenizer):
+    if isinstance(tokenizer, SubwordTokenizer) and not tokenizer.model:
         spool = stack.enter_context(scratch_in(folder)).folder / "corpus.txt"
         return _fit_subwords(tokenizer, chain([first], blocks), spool, options)
     return tokenizer, chain([first], blocks)

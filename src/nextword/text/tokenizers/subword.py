@@ -1,4 +1,4 @@
-"""The subword tokenizer: SentencePiece's byte-pair encoding, with bytes for unseen characters."""
+"""The tokenizers that use SentencePiece: with pieces learnt here, or with an existing model."""
 
 import codecs
 import contextlib
@@ -8,16 +8,17 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import chain
-from typing import Any
+from itertools import chain, filterfalse
+from typing import Any, Self
 
 import numpy as np
 
 from nextword.core.arrays import Array
 from nextword.core.parallel import interruptibly
-from nextword.text.options import CorpusOptions
+from nextword.text.options import CorpusOptions, Normalizer
 from nextword.text.tokenizers import splitting
 from nextword.text.tokenizers.base import RawTextTokenizer
+from nextword.text.tokenizers.crawl_text import normalized
 
 SPACE_MARK = "▁"
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -30,6 +31,8 @@ _PART = re.compile(rf"(?m)\n|.{{1,{_LONGEST_PART}}}(?:$|(?<! )(?= ))|.{{{_LONGES
 
 @dataclass(frozen=True)
 class SubwordTokenizer(RawTextTokenizer):
+    """Byte-pair encoding, with bytes for unseen characters."""
+
     model: bytes = field(default=b"", repr=False)
 
     name = "subword"
@@ -75,7 +78,7 @@ class SubwordTokenizer(RawTextTokenizer):
         interruptibly(train)
         return self.with_pieces(model.getvalue())
 
-    def with_pieces(self, model: bytes) -> "SubwordTokenizer":
+    def with_pieces(self, model: bytes) -> Self:
         """A copy that uses this SentencePiece model. Raise ValueError if it cannot be read."""
         tokenizer = replace(self, model=model)
         with contextlib.suppress(RuntimeError):
@@ -116,6 +119,38 @@ class SubwordTokenizer(RawTextTokenizer):
 
     def arrays(self) -> dict[str, Array]:
         return {"subword_model": np.frombuffer(self.model, np.uint8)}
+
+
+@dataclass(frozen=True)
+class SentencePieceTokenizer(SubwordTokenizer):
+    """A model that was trained elsewhere. Lines get its own normalisation, and keep its pieces."""
+
+    normalize: Normalizer | None = None
+
+    name = "sentencepiece"
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """Control symbols, such as `<pad>`, are left out, because no text gives them."""
+        ids = filterfalse(self._processor.is_control, range(len(self._processor)))
+        return list(self._processor.id_to_piece(list(ids)))
+
+    def normalise(self, text: str) -> str:
+        return normalized(text, self.normalize) if self.normalize else self._cased(text)
+
+    def prepare(self, text: str) -> bytes:
+        """An unknown piece keeps its spelling, which a model of `spm_encode`'s output may know."""
+        lines = (
+            self.normalise(text).encode(errors="replace").decode().replace("\0", " ").split("\n")
+        )
+        encoded = self._processor.encode(lines, out_type=str, num_threads=1)
+        return "\n".join(map("\0".join, encoded)).encode()
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"normalize": self.normalize}
+
+    def __str__(self) -> str:
+        return super().__str__() + f", normalised as in {self.normalize}" * bool(self.normalize)
 
 
 def texts_of_pieces(pieces: Iterable[str]) -> Iterator[str]:

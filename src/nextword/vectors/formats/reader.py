@@ -66,7 +66,7 @@ def read_vectors(path: Path, file_format: Format, options: LoadOptions) -> WordV
     count, dim = map(int, header.groups()) if header else (None, 0)
     if header and not (count and dim):
         raise _bad(path, 1, "the header should give the number of words and of dimensions")
-    is_binary = file_format.suffix == ".bin"
+    is_binary = ".bin" in file_format.suffixes
     pieces = (
         _binary_rows(path, header.end(), count or 0, dim)
         if header and is_binary

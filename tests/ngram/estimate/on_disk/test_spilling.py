@@ -17,7 +17,8 @@ from nextword.ngram.estimate.memory_budget import MemoryBudget
 from nextword.ngram.formats.listing import words_of
 from nextword.ngram.options import Smoothing
 from nextword.ngram.trie import count_codes
-from nextword.ngram.trie.packed import CHILD, PROB, WORD, Trie, _lay_out
+from nextword.ngram.trie.columns import CHILD, PROB, WORD
+from nextword.ngram.trie.packed import Trie, _lay_out
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's limits")
 

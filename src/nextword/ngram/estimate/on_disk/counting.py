@@ -19,8 +19,8 @@ from nextword.ngram.estimate.counting import Unigrams
 from nextword.ngram.estimate.on_disk.runner import FileTrie, TaskRunner
 from nextword.ngram.estimate.on_disk.sections import MAX_SKEW, Cuts, partition_rows, rows_of
 from nextword.ngram.estimate.rows import CountedLevel, Pruning, SortedRows
+from nextword.ngram.trie.columns import CHILD, PROB, WORD
 from nextword.ngram.trie.count_codes import TALLIED, codes_of, tally_of
-from nextword.ngram.trie.packed import CHILD, PROB, WORD
 from nextword.ngram.trie.sorting import sorted_order
 from nextword.text.vocabulary import END
 

@@ -25,7 +25,8 @@ from nextword.cluster.scratch import (
 from nextword.core.arrays import Array, Ids, Ints, index_type, offsets_of
 from nextword.ngram.estimate.on_disk.runner import FileTrie, TaskRunner
 from nextword.ngram.estimate.smoothing import Smoother
-from nextword.ngram.trie.packed import BACKOFF, CHILD, PROB, WORD, Trie
+from nextword.ngram.trie.columns import BACKOFF, CHILD, PROB, WORD
+from nextword.ngram.trie.packed import Trie
 from nextword.ngram.trie.subset import split_level
 from nextword.ngram.trie.traversal import parents_of
 

@@ -20,7 +20,7 @@ from nextword.core.parallel import ordered_map
 from nextword.core.progress import log, track
 from nextword.loading.options import LoadOptions
 from nextword.ngram.formats.arpa.entries import BadLineError, enter_ids, parse_entries
-from nextword.ngram.formats.spelling import with_spaces_restored
+from nextword.ngram.formats.spelling import decoded_words, with_spaces_restored
 from nextword.ngram.model import NgramModel
 from nextword.ngram.options import MAX_ORDER
 from nextword.ngram.trie.building import build_trie
@@ -45,7 +45,7 @@ def read_arpa(path: Path, file_format: Format, options: LoadOptions) -> NgramMod
     tokenizer = tokenizer_for_import(options)
     parser = _ArpaParser(path, options.threads)
     declared, written, costs = parser.opening()
-    vocabulary = with_spaces_restored(_decoded(path, written, options.encoding), tokenizer)
+    vocabulary = with_spaces_restored(decoded_words(path, written, options.encoding), tokenizer)
     ids = scattered_order(vocabulary)
     vocabulary = vocabulary.select(ids)
     written = Vocabulary(written.tokens.select(ids).pack() + _UNKNOWN_ALIAS)
@@ -64,30 +64,6 @@ def read_arpa(path: Path, file_format: Format, options: LoadOptions) -> NgramMod
             "As in KenLM, the first entry is used."
         )
     return NgramModel(tokenizer, vocabulary, trie, {"imported": file_format.name})
-
-
-def _decoded(path: Path, written: Vocabulary, encoding: str) -> Vocabulary:
-    """KenLM never decodes a word, so a byte that is not valid is escaped, not refused."""
-    packed = written.tokens.data
-    try:
-        text = packed.decode(encoding)
-    except UnicodeDecodeError as error:
-        text = packed.decode(encoding, "backslashreplace")
-        word = text.split("\0")[text.count("\0", 0, len(packed[: error.start].decode(encoding)))]
-        log.warning(
-            f"{path} has words that are not valid {encoding}, such as {word:.60}, which is read "
-            "with its bad bytes escaped. If the file has another encoding, name it, as in: "
-            f"nextword convert {path} model.nw --encoding latin-1"
-        )
-    decoded = Vocabulary(text.encode(errors="backslashreplace"))
-    if decoded.tokens.data != packed and (
-        len(set(decoded)) != len(written) or decoded[UNKNOWN] != SPECIAL_TOKENS[UNKNOWN]
-    ):
-        raise NextwordError(
-            f"The words of {path} cannot be told apart when they are read as {encoding}. "
-            "Name another encoding with --encoding, such as latin-1."
-        )
-    return decoded
 
 
 def _check_counts(path: Path, declared: list[int], listed: dict[int, int], positives: int) -> None:

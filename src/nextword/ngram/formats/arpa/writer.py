@@ -13,7 +13,8 @@ from nextword.jit.kernels import helper, kernel
 from nextword.ngram.formats.listing import Spellings, put_words, runs_of, words_of
 from nextword.ngram.model import NgramModel
 from nextword.ngram.options import require_backoff_rule
-from nextword.ngram.trie.packed import BACKOFF, NEVER, PROB
+from nextword.ngram.trie.columns import BACKOFF, PROB
+from nextword.ngram.trie.packed import NEVER
 from nextword.storage import outputs
 from nextword.text.tokenizers.registry import import_advice
 

@@ -1,0 +1,1 @@
+"""Reading and writing KenLM's binary files."""
