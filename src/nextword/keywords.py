@@ -96,9 +96,12 @@ class CorpusKeywords(ReadKeywords, TokenizerKeywords, total=False):
 
 class FilterKeywords(ReadKeywords, total=False):
     scratch: PathLike | None
+    percentile: float | None
+    buckets: Sequence[float] | None
+    by: Literal["quality", "perplexity"] | None
+    min_quality: float | None
     max_perplexity: float | None
     max_difference: float | None
-    percentile: float | None
     annotate: bool
 
 class LoadKeywords(OpenKeywords, total=False):

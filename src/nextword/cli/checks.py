@@ -16,7 +16,7 @@ from nextword.storage import files, outputs
 from nextword.storage.files import STANDARD_INPUT
 
 _FOLDERS = "output_folder", "scratch"
-_OUTPUTS = "output", "text_output"
+_OUTPUTS = "output", "text_output", "records_output"
 
 
 def refuse_fractions(app: App, commands: Sequence[str], arguments: ArgumentCollection) -> None:
@@ -31,20 +31,22 @@ def refuse_fractions(app: App, commands: Sequence[str], arguments: ArgumentColle
 def check_paths(app: App, commands: Sequence[str], arguments: ArgumentCollection) -> None:
     """Refuse an output that cannot be written, or that would destroy an input.
 
-    A parameter named `output` is a file, and one named `text_output` may also be a stream. Every
-    other path, in an argument or an option, is an input.
+    A parameter named `output` is a file, and one named `text_output` may also be a stream, and
+    `records_output` also a folder. Every other path, in an argument or an option, is an input.
     """
     given = [
         (argument.field_info.name, token.value)
         for argument in arguments
         for token in argument.tokens
-        if _holds_paths(argument.hint) and not _is_choice(token.value, argument.hint)
+        if argument.field_info.name in _OUTPUTS
+        or (_holds_paths(argument.hint) and not _is_choice(token.value, argument.hint))
     ]
     inputs = [Path(path) for name, path in given if name not in _FOLDERS + _OUTPUTS]
     inputs.append(STANDARD_INPUT)
     for name, path in given:
-        if name in _OUTPUTS and current_rank().is_leader:
-            outputs.check_output(path, inputs, may_stream=name == "text_output")
+        is_folder = name == "records_output" and outputs.names_folder(path)
+        if name in _OUTPUTS and not is_folder and current_rank().is_leader:
+            outputs.check_output(path, inputs, may_stream=name != "output")
             if files.format_suffix(Path(path)) == ".parquet" and commands[0] != "filter":
                 raise NextwordError(f"Only filter writes Parquet. Choose another name than {path}.")
     with contextlib.suppress(OSError):  # Standard output may not be a file of the system.

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from nextword.core.arrays import Array, Ints, offsets_of
 from nextword.storage import files
@@ -53,7 +54,7 @@ class FileArray:
 class ChunkedArray:
     """A concatenation of arrays, each in a file or in memory. A slice may span several."""
 
-    def __init__(self, pieces: Iterable[FileArray | Array], dtype: type[np.generic]) -> None:
+    def __init__(self, pieces: Iterable[FileArray | Array], dtype: DTypeLike) -> None:
         self._pieces, self._dtype = [piece for piece in pieces if len(piece)], dtype
         self._starts = [0, *accumulate(map(len, self._pieces))]
 

@@ -32,7 +32,7 @@ def check_output(output: PathLike, inputs: Iterable[Path] = (), may_stream: bool
     path = Path(output)
     if path == files.STANDARD_INPUT:
         raise NextwordError("An output must be a file, so that it can appear only when whole.")
-    if os.fspath(output).endswith(("/", os.sep, "/.")):
+    if _ends_as_folder(output):
         raise FileAccessError(f"Cannot write {output}: it names a folder. Name a file.")
     with _writing(path):
         if path.exists():
@@ -49,6 +49,14 @@ def check_output(output: PathLike, inputs: Iterable[Path] = (), may_stream: bool
             remove_if_abandoned(leftover)
         with _temporary_beside(target):
             pass
+
+
+def names_folder(output: PathLike) -> bool:
+    return _ends_as_folder(output) or Path(output).is_dir()
+
+
+def _ends_as_folder(output: PathLike) -> bool:
+    return os.fspath(output).endswith(("/", os.sep, "/."))
 
 
 def refuse_input_as_output(status: os.stat_result, name: str, inputs: Iterable[Path]) -> None:

@@ -19,12 +19,7 @@ def kept(model, corpus, **options):
 
 
 def perplexities(model, lines):
-    """With eight bits for each byte of an unknown word, and for its end."""
-    spelling = [
-        sum(len(w) + 1 for w in line.split() if w not in model.vocabulary) for line in lines
-    ]
-    nats = np.array(spelling) * math.log(256) - model.log_probs(lines)
-    return np.exp(nats / [len(line.split()) + 1 for line in lines])
+    return np.exp(-model.log_probs(lines) / [len(line.split()) + 1 for line in lines])
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -49,14 +44,17 @@ def test_a_percentile_is_exact_despite_ties(model, write, percentile, monkeypatc
     monkeypatch.setattr("nextword.storage.files.BLOCK_BYTES", 200)
     lines = LINES[:20] * 5
     best = np.argsort(perplexities(model, lines), kind="stable")[:percentile]
-    _, text = kept(model, write("in.txt", "\n\n".join(lines) + "\n"), percentile=percentile)
+    _, text = kept(
+        model, write("in.txt", "\n\n".join(lines) + "\n"), percentile=percentile, by="perplexity"
+    )
     assert text.decode().splitlines() == [lines[at] for at in sorted(best)]
 
 
 def test_gibberish_is_not_preferred(sentences, write, caplog):
     capped = nextword.train_ngram(lines=sentences, order=2, max_vocab=10)
     assert capped.log_prob("zq xv") > capped.log_prob("w5 w6")
-    assert kept(capped, write("in.txt", "zq xv qq\nw5 w6\n"), percentile=50)[1] == b"w5 w6\n"
+    text = f"{'zq xv qq ' * 30}\n{sentences[0]}\n"
+    assert kept(capped, write("in.txt", text), percentile=50)[1].decode() == sentences[0] + "\n"
     assert "Most of these words are unknown" in caplog.text
 
 
@@ -80,7 +78,38 @@ def test_json_records(model, write, tmp_path):
     nextword.filter_corpus(model, path, output, field="text", skip_errors=True, annotate=True)
     first, second = map(json.loads, output.read_text().splitlines())
     assert first["perplexity"] == pytest.approx(math.exp(-model.log_prob("w0 w1\nw2") / 5), 1e-5)
-    assert second["perplexity_"] > 1000 * second["perplexity"]
+    assert second["perplexity_"] == pytest.approx(perplexities(model, ["zz"])[0], 1e-5)
+
+
+def test_texts_in_memory_are_chosen_as_in_a_file(model, write):
+    texts = [*LINES[:50], "", "w0 w1\nw2 w0"]
+    path = write("in.jsonl", "".join(json.dumps({"text": text}) + "\n" for text in texts))
+    for options in ({"percentile": 40}, {"min_quality": 0.5}, {"buckets": (30, 60)}):
+        report, written = kept(model, path, field="text", annotate=True, **options)
+        records = list(map(json.loads, written.splitlines()))
+        result = nextword.filter_corpus(model, lines=iter(texts), **options)
+        assert (
+            result.texts
+            == [each["text"] for each in records]
+            == [texts[at] for at in result.positions]
+        )
+        assert (result.kept, result.threshold) == (report.kept, report.threshold)
+        assert 0 < result.kept < len(texts)
+        assert result.annotations.keys() == records[0].keys() - {"text"}
+        for name, values in result.annotations.items():
+            assert [each[name] for each in records] == pytest.approx(values.tolist(), abs=1e-3)
+    with pytest.raises(NextwordError, match="alone"):
+        nextword.filter_corpus(model, output="kept.txt", lines=texts, percentile=5)
+
+
+def test_buckets_divide_every_record(model, write):
+    _, text = kept(
+        model, write("in.txt", "\n".join(LINES[:10] * 10)), buckets=(25, 65), by="perplexity"
+    )
+    buckets, lines = zip(*(line.split("\t") for line in text.decode().splitlines()), strict=True)
+    assert list(lines) == LINES[:10] * 10
+    order = np.argsort(perplexities(model, lines), kind="stable")
+    assert [buckets[at] for at in order] == ["head"] * 25 + ["middle"] * 40 + ["tail"] * 35
 
 
 def test_the_difference_picks_out_the_domain(data, write):
@@ -103,6 +132,8 @@ def test_the_difference_picks_out_the_domain(data, write):
         ({}, "Say what to do"),
         ({"percentile": 5, "max_perplexity": 9}, "only one"),
         ({"max_difference": 0}, "--against"),
+        ({"max_perplexity": 9, "by": "quality"}, "Leave out --by"),
+        ({"buckets": [60, 30]}, "lower percentile first"),
         ({"annotate": True}, "JSON Lines"),
     ],
 )

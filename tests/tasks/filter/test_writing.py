@@ -23,7 +23,7 @@ def test_tables(model, suffix, tmp_path, monkeypatch):
     )
     save(source)
     nextword.filter_corpus(
-        model, [source, source], output, field="text", percentile=50, annotate=True
+        model, [source, source], output, field="text", percentile=50, by="perplexity", annotate=True
     )
     kept = read(output)
     assert kept[["n", "text"]].to_numpy().tolist() == [[1, "w0 w1"], [3, "w1 w0"]] * 2
@@ -35,7 +35,7 @@ def test_tables(model, suffix, tmp_path, monkeypatch):
 def test_parquet_to_json_lines(model, tmp_path):
     FRAME.to_parquet(tmp_path / "in.parquet")
     nextword.filter_corpus(
-        model, tmp_path / "in.parquet", tmp_path / "a.jsonl", field="text", percentile=50
+        model, tmp_path / "in.parquet", tmp_path / "a.jsonl", field="text", max_perplexity=100
     )
     assert (
         tmp_path / "a.jsonl"

@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import nextword
-from nextword.cli.common import CorpusPaths, Flags, ModelPath, Scheduler, TextOutput, scratch_for
+from nextword.cli.common import CorpusPaths, Flags, ModelPath, Scheduler, scratch_for
 from nextword.core.errors import NextwordError
 from nextword.display.as_json import to_json
 from nextword.loading.options import OpenOptions
@@ -22,7 +22,13 @@ def filter_corpus(
     corpus: CorpusPaths = [STANDARD_INPUT],  # noqa: B006
     /,
     *,
-    text_output: TextOutput = None,
+    records_output: Annotated[
+        str | None,
+        Parameter(
+            name=["--output", "-o"],
+            help="Write to this file; or to this folder, as in kept/, with a file for each input.",
+        ),
+    ] = None,
     against: Annotated[
         Path | None, Parameter(help="A general model. Keep records that MODEL scores higher.")
     ] = None,
@@ -31,10 +37,10 @@ def filter_corpus(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Annotated[bool, Parameter(help="Print the report as JSON. It needs -o.")] = False,
 ) -> None:
-    """Keep or annotate the lines or records that a model finds likely."""
+    """Keep or annotate the lines or records that a model finds best."""
     from nextword.loading.load import load_as
 
-    if json and not text_output:
+    if json and not records_output:
         raise NextwordError("--json prints the report, so the records need a file: add -o.")
     paths = [model, *filter(None, [against])]
     first, *general = (
@@ -47,13 +53,11 @@ def filter_corpus(
         )
         for path in paths
     )
-    is_file = text_output and outputs.descriptor_of(text_output) is None
+    is_file = records_output and outputs.descriptor_of(Path(records_output)) is None
     if is_file or scheduler is not None:
-        options = replace(
-            options,
-            scratch=scratch_for(text_output if is_file else None, options.scratch, scheduler),
-        )
-    stream = text_output or sys.stdout.buffer
+        beside = Path(records_output) if records_output and is_file else None
+        options = replace(options, scratch=scratch_for(beside, options.scratch, scheduler))
+    stream = records_output or sys.stdout.buffer
     report = nextword.filter_corpus(
         first,
         corpus,

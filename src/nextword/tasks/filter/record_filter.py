@@ -1,26 +1,30 @@
 """Scoring records and choosing which to keep: the part of filtering that a worker does."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
-from nextword.cluster.scratch import ChunkedArray, FileArray
-from nextword.core.arrays import Array, Doubles
+from nextword.core.arrays import Array, Doubles, Ints
+from nextword.core.parallel import Item, Result
 from nextword.lm.mixture import slowest
 from nextword.lm.model import LanguageModel
 from nextword.lm.ranking import TextScores
+from nextword.lm.scores import Scores
 from nextword.records.shards import Shard
 from nextword.records.source import Block, Source, record_block
+from nextword.records.tables.delimited import DelimitedTable
+from nextword.records.tables.lines import PlainText
 from nextword.records.tables.table import RowBatch, SkipCount, Table
 from nextword.storage import files
-from nextword.tasks.filter.options import FilterOptions
+from nextword.tasks.filter.limits import VALUES, Limit, Values, buckets_of
+from nextword.tasks.filter.options import BUCKETS, FilterOptions, Measure
+from nextword.tasks.filter.quality import quality_of
 from nextword.tasks.filter.writing import KeptRows, check_output_format
 
-Measured = Iterator[tuple[Table, RowBatch, Doubles]]
-"""Batches of rows, with a value for each. NaN marks a row that is not a record."""
+Measured = Iterator[tuple[Table, RowBatch, Array]]
+"""Batches of rows, with the `VALUES` of each."""
 
 
 @dataclass
@@ -36,88 +40,113 @@ class Tally:
             setattr(self, name, getattr(self, name) + count)
 
 
-class Limit(NamedTuple):
-    threshold: float | None
-    ties: float = math.inf
-    """The number of records equal to the threshold that are kept. The earliest are chosen."""
-
-
 @dataclass(frozen=True)
 class RecordFilter:
     models: list[LanguageModel]
     """The in-domain model, and optionally a general model."""
     options: FilterOptions
+    measure: Measure
     selects: bool
     """If false, records are only annotated."""
-    output_suffix: str
+    output_suffix: str = ""
+    bucket: int | None = 0
+    """The bucket to write. With None, all are written, and each record names its own."""
 
     def measured(self, shard: Shard, tally: Tally) -> Measured:
-        is_streamed = any(files.is_streamed(part.path) for part in shard)
-        source, read_ahead = (
-            Source.of_parts(shard, self.options),
-            not (self.options.annotate and is_streamed),
-        )
+        source = Source.of_parts(shard, self.options)
+        read_ahead = not (self.options.annotate and any(map(files.is_streamed, source.paths)))
+
+        def measure(item: tuple[Table, RowBatch]) -> tuple[Table, RowBatch, Array, Tally]:
+            values, counts = self.values_of(self._block_of(item[1]))
+            values["rank"][list(item[1].broken)] = np.nan
+            return *item, values, counts
+
         batches = self._batches(source, is_scored=True)
-        for table, batch, values, scored in slowest(self.models).map_blocks(
-            self._measure, batches, self.options.threads, read_ahead
-        ):
-            tally.add(Tally(unknown=int(scored.oov.sum()), words=scored.words))
+        for table, batch, values, counts in self.map(measure, batches, read_ahead):
+            tally.add(counts)
             yield table, batch, values
         tally.add(Tally(skipped=source.skipped))
 
-    def reread(self, shard: Shard, values: Array | FileArray | ChunkedArray) -> Measured:
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], read_ahead: bool = True
+    ) -> Iterator[Result]:
+        return slowest(self.models).map_blocks(function, items, self.options.threads, read_ahead)
+
+    def reread(self, shard: Shard, values: Values) -> Measured:
         """Read the rows again, paired with the values from an earlier pass."""
         start = 0
         for table, batch in self._batches(Source.of_parts(shard, self.options), is_scored=False):
             yield table, batch, values[start : start + len(batch.lines)]
             start += len(batch.lines)
 
-    def kept(self, measured: Measured, limit: Limit, tally: Tally) -> Iterator[KeptRows]:
-        threshold, ties = limit
+    def kept(self, measured: Measured, limits: list[Limit], tally: Tally) -> Iterator[KeptRows]:
         for table, batch, values in measured:
-            is_kept = values <= (math.inf if threshold is None else threshold)
-            if self.selects:
-                is_kept &= values < math.inf
-            if ties < math.inf:
-                tied = np.flatnonzero(values == threshold)
-                is_kept[tied[int(ties) :]], ties = False, max(ties - len(tied), 0)
-            tally.records += int(np.count_nonzero(~np.isnan(values)))
-            tally.kept += int(np.count_nonzero(is_kept))
-            yield KeptRows(table, batch.originals, is_kept, values[is_kept])
+            is_kept, buckets = self.choose(values, limits, tally)
+            limits = [limit.after(values["rank"]) for limit in limits]
+            scores = self.scores_in(values[is_kept]) if self.options.annotate else {}
+            if isinstance(table, PlainText | DelimitedTable):  # Scripts count on one added column.
+                scores = dict(islice(scores.items(), 1))
+            if self.bucket is None:
+                scores = {"bucket": np.array(BUCKETS)[buckets[is_kept]]} | scores
+            yield KeptRows(table, batch.originals, is_kept, scores)
+
+    def choose(self, values: Array, limits: list[Limit], tally: Tally) -> tuple[Array, Ints]:
+        """Whether each row is kept, and its bucket."""
+        is_record, buckets = ~np.isnan(values["rank"]), buckets_of(values["rank"], limits)
+        is_kept = is_record if self.bucket is None else is_record & (buckets == self.bucket)
+        tally.add(Tally(int(np.count_nonzero(is_record)), int(np.count_nonzero(is_kept))))
+        return is_kept, buckets
+
+    def scores_in(self, values: Array) -> dict[str, Array]:
+        """The annotations by name. One that the user has asked for comes first."""
+        ranked = {str(self.measure): self.sign * values["rank"]}
+        perplexity = {} if self.models[1:] else {"perplexity": values["perplexity"]}
+        is_asked_for = self.options.by or self.options.min_quality is not None
+        return ranked | perplexity if is_asked_for else perplexity | ranked
 
     @property
-    def annotation(self) -> str | None:
-        """The name of the column or key to add."""
-        name = "cross_entropy_difference" if self.models[1:] else "perplexity"
-        return name if self.options.annotate else None
+    def sign(self) -> int:
+        """A rank is the measure times this, so that lower is always better."""
+        return -1 if self.measure == "quality" else 1
+
+    def values_of(self, block: Block) -> tuple[Array, Tally]:
+        """Each record's `VALUES`, and the counts of words."""
+        scores = self.models[0].score_block(block)
+        columns, values = scores.columns(), np.empty(len(scores.offsets) - 1, VALUES)
+        values["rank"] = values["perplexity"] = columns["perplexity"]
+        if self.measure == "quality":
+            values["rank"] = -quality_of(self.models[0], scores)
+        elif self.models[1:]:
+            values["rank"] = _difference(scores, self.models[1].score_block(block))
+        if self.selects:  # Blank records score well, and must not fill the quota.
+            values["rank"][columns["tokens"] == 1] = np.nan
+        words = int(columns["tokens"].sum()) - len(values)
+        return values, Tally(unknown=int(columns["oov"].sum()), words=words)
+
+    def _block_of(self, batch: RowBatch) -> Block:
+        tokenizer = self.models[0].tokenizer
+        if batch.columns or tokenizer.unit == "sentence":
+            texts = batch.columns[0] if batch.columns else batch.originals
+            return record_block(texts, tokenizer.unit, tokenizer.keeps_blank_lines)
+        return Block.of_text("".join(batch.originals).removesuffix("\n").removesuffix("\r"), "line")
 
     def _batches(self, source: Source, is_scored: bool) -> Iterator[tuple[Table, RowBatch]]:
         for table in source.tables(is_verbatim=True):
-            check_output_format(table, self.output_suffix, self.options.annotate)
+            check_output_format(
+                table, self.output_suffix, self.options.annotate or self.bucket is None
+            )
             # Plain text is scored from its originals, and JSON Lines need no parsing to be copied.
             is_plain = table.format == "text" and not self.options.field
             is_needed = not is_plain and (is_scored or table.format != "jsonl")
             columns = [self.options.field or table.only_column()] if is_needed else []
             yield from ((table, batch) for batch in table.read(columns))
 
-    def _measure(self, item: tuple[Table, RowBatch]) -> tuple[Table, RowBatch, Doubles, TextScores]:
-        (table, batch), tokenizer = item, self.models[0].tokenizer
-        if batch.columns:
-            block = record_block(batch.columns[0], tokenizer.unit, tokenizer.keeps_blank_lines)
-        elif tokenizer.unit == "sentence":
-            block = record_block(batch.originals, tokenizer.unit, tokenizer.keeps_blank_lines)
-        else:
-            text = "".join(batch.originals).removesuffix("\n").removesuffix("\r")
-            block = Block.of_text(text, "line")
-        first, *others = (TextScores.of(model.score_block(block)) for model in self.models)
-        with np.errstate(invalid="ignore", over="ignore"):
-            # Leave out the general model's `<unk>` scores. Otherwise a word that neither knows
-            # would favour the in-domain model, whose smaller corpus makes `<unk>` likelier.
-            general = sum(other.total - other.unknown for other in others)
-            nats = (general - first.total) / first.tokens
-            values = nats if others else np.exp(nats)
-        values[np.isnan(values)] = np.inf
-        if self.selects:  # Blank records score well, and must not fill the quota.
-            values[first.tokens == 1] = np.nan
-        values[list(batch.broken)] = np.nan
-        return table, batch, values, first
+
+def _difference(in_domain: Scores, general: Scores) -> Doubles:
+    """The cross-entropy difference, in which an unknown word also has the cost of its spelling."""
+    first, second = TextScores.of(in_domain), TextScores.of(general)
+    with np.errstate(invalid="ignore"):
+        # Leave out the general model's `<unk>` scores. Otherwise a word that neither knows would
+        # favour the in-domain model, whose smaller corpus makes `<unk>` likelier.
+        nats = (second.total - second.unknown - first.total) / first.tokens
+    return np.where(np.isnan(nats), np.inf, nats)

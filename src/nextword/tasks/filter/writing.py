@@ -5,10 +5,12 @@ import io
 import json
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from typing import Any, NamedTuple
 
-from nextword.core.arrays import Array, Doubles
+import numpy as np
+
+from nextword.core.arrays import Array
 from nextword.core.errors import NextwordError
 from nextword.display.as_json import to_json
 from nextword.records.tables.columnar import ArrowTable
@@ -26,8 +28,8 @@ class KeptRows(NamedTuple):
     table: Table
     originals: Any
     is_kept: Array
-    values: Doubles
-    """The perplexity or difference of each kept row."""
+    annotations: dict[str, Array]
+    """The columns or keys to add, each with a value for each kept row."""
 
 
 def check_output_format(table: Table, suffix: str, is_annotated: bool) -> None:
@@ -48,33 +50,28 @@ def check_output_format(table: Table, suffix: str, is_annotated: bool) -> None:
         )
 
 
-def encoded(
-    batches: Iterable[KeptRows], suffix: str, annotation: str | None, encoding: str
-) -> Iterator[bytes]:
+def encoded(batches: Iterable[KeptRows], suffix: str, encoding: str) -> Iterator[bytes]:
     """The whole output. Parquet is written as JSON, unless the suffix asks for Parquet."""
     batches = _of_one_layout(batches)
     if SUFFIXES.get(suffix) == "parquet":
-        return _parquet(batches, annotation)
-    return codecs.iterencode(
-        whole_lines(_texts(batches, suffix, annotation)), encoding, "backslashreplace"
-    )
+        return _parquet(batches)
+    return codecs.iterencode(whole_lines(_texts(batches, suffix)), encoding, "backslashreplace")
 
 
-def lines_of(kept: KeptRows, annotation: str | None) -> str:
+def lines_of(kept: KeptRows) -> str:
     """The kept rows of one batch as text, without a header."""
-    table, originals, is_kept, values = kept
+    table, originals, is_kept, annotations = kept
     if isinstance(table, ArrowTable):
         lines: Iterable[str] = map(_json_line, originals.filter(is_kept).to_pylist())
     else:
         lines = compress(originals, is_kept.tolist())
         lines = map(_json_line, lines) if table.format == "json" else lines
-    if annotation is None:
-        return "".join(lines)
-    rows = zip(lines, values.tolist(), strict=True)
-    if isinstance(table, PlainText | DelimitedTable):
-        delimiter = _delimiter_of(table)
-        return "".join(f"{value:.6g}{delimiter}{line}" for line, value in rows)
-    return "".join(_with_key(line, annotation, value) for line, value in rows)
+    if isinstance(table, PlainText | DelimitedTable) and annotations:
+        cells = (map(_as_text, values.tolist()) for values in annotations.values())
+        return "".join(map(_delimiter_of(table).join, zip(*cells, lines, strict=True)))
+    for name, values in annotations.items():
+        lines = map(_with_key, lines, repeat(name), values.tolist())
+    return "".join(lines)
 
 
 def whole_lines(texts: Iterable[str]) -> Iterator[str]:
@@ -103,13 +100,13 @@ def _layout_of(table: Table) -> object:
     return table.schema if isinstance(table, ArrowTable) else table.format
 
 
-def _texts(batches: Iterator[KeptRows], suffix: str, annotation: str | None) -> Iterator[str]:
+def _texts(batches: Iterator[KeptRows], suffix: str) -> Iterator[str]:
     if (first := next(batches, None)) is None:
         return
-    table, texts = first.table, (lines_of(kept, annotation) for kept in chain([first], batches))
+    table, texts = first.table, map(lines_of, chain([first], batches))
     if isinstance(table, DelimitedTable) and table.header_text:
-        added = _unused(annotation, table.names) + _delimiter_of(table) if annotation else ""
-        yield added + table.header_text
+        added = (_unused(name, table.names) + _delimiter_of(table) for name in first.annotations)
+        yield "".join(added) + table.header_text
     if table.format != "json" and (table.format, suffix) != ("parquet", ".json"):
         yield from texts
         return
@@ -120,16 +117,16 @@ def _texts(batches: Iterator[KeptRows], suffix: str, annotation: str | None) -> 
     yield "]\n" if separator == "," else "[]\n"
 
 
-def _parquet(batches: Iterator[KeptRows], annotation: str | None) -> Iterator[bytes]:
+def _parquet(batches: Iterator[KeptRows]) -> Iterator[bytes]:
     import pyarrow
     from pyarrow import parquet
 
     sink, writer, group, size = io.BytesIO(), None, [], 0
     for kept in batches:
         batch = kept.originals.filter(kept.is_kept)
-        if annotation:
-            name = _unused(annotation, batch.schema.names)
-            batch = batch.append_column(name, pyarrow.array(kept.values))
+        for name, values in kept.annotations.items():
+            column = pyarrow.array(np.ascontiguousarray(values))
+            batch = batch.append_column(_unused(name, batch.schema.names), column)
         writer = writer or parquet.ParquetWriter(sink, batch.schema)
         group.append(batch)
         if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
@@ -161,13 +158,24 @@ def _as_string(value: Any) -> str:
     return str(value)
 
 
-def _with_key(line: str, name: str, value: float) -> str:
-    text, number = line.rstrip(), float(f"{value:.6g}") if math.isfinite(value) else None
+def _with_key(line: str, name: str, value: float | str) -> str:
+    text = line.rstrip()
     if text.endswith('"'):  # The record is a bare string.
         return _with_key(f'{{"text": {text}}}\n', name, value)
     while f'"{name}":' in text:  # Do not overwrite an existing field.
         name += "_"
-    return f'{text[:-1]}, "{name}": {json.dumps(number)}}}{line[len(text) :]}'
+    return f'{text[:-1]}, "{name}": {_as_json(value)}}}{line[len(text) :]}'
+
+
+def _as_text(value: float | str) -> str:
+    """A perplexity keeps at least the two decimals that `score` prints."""
+    return value if isinstance(value, str) else f"{value:.6g}" if value < 1e4 else f"{value:.2f}"
+
+
+def _as_json(value: float | str) -> str:
+    if isinstance(value, str):
+        return json.dumps(value)
+    return repr(float(_as_text(value))) if math.isfinite(value) else "null"
 
 
 def _unused(name: str, names: list[str]) -> str:

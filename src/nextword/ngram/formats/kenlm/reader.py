@@ -27,7 +27,7 @@ from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.registry import tokenizer_for_import
 from nextword.text.vocabulary import START
 
-_FINGERPRINTED_BYTES = 1 << 14
+_SAMPLED_PIECES, _PIECE_BYTES = 64, 1024
 
 
 def read_kenlm(path: Path, file_format: Format, options: LoadOptions) -> "KenlmModel":
@@ -69,10 +69,11 @@ class KenlmModel(NgramModel):
 
     @cached_property
     def fingerprint(self) -> int:
-        """Only the file's ends are hashed, so that opening it reads no more than those."""
+        """Only a few pieces are hashed, so that opening a large file reads little of it."""
         data = self.tables.records
-        ends = data[:_FINGERPRINTED_BYTES].tobytes() + data[-_FINGERPRINTED_BYTES:].tobytes()
-        return xxhash.xxh3_64_intdigest(ends) >> 1
+        starts = range(0, len(data), len(data) // _SAMPLED_PIECES + 1)
+        sample = b"".join(data[start : start + _PIECE_BYTES].tobytes() for start in starts)
+        return xxhash.xxh3_64_intdigest(sample) >> 1
 
     def start_state(self) -> Ints:
         state = super().start_state()

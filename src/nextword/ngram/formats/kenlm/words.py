@@ -14,7 +14,6 @@ from nextword.ngram.kenlm.hashing import word_hashes
 from nextword.ngram.kenlm.layout import INDEX_ENTRY, Layout, damaged
 from nextword.ngram.trie.packed import scattered_order
 from nextword.records.decoding import read_text
-from nextword.storage.files import cut_at
 from nextword.text.hash_table import TokenTable, keys_of
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokens import Tokens
