@@ -24,5 +24,5 @@ wheel:
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,cluster,neural,onnx,parquet,web]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,cluster,neural,onnx,parquet,pretrained,web]"
 	touch $@

@@ -32,6 +32,7 @@ from nextword.tasks.classify.train import train_classifier as train_classifier
 from nextword.tasks.compare import compare as compare
 from nextword.tasks.correct.corrector import Corrector as Corrector
 from nextword.tasks.correct.corrector import correct as correct
+from nextword.tasks.decode.decoder import CtcDecoder as CtcDecoder
 from nextword.tasks.filter.run import filter_corpus as filter_corpus
 from nextword.tasks.mix import mix as mix
 from nextword.tasks.rescore import rescore as rescore

@@ -32,6 +32,18 @@ class TokenizerKeywords(TypedDict, total=False):
     lowercase: bool
     tokenizer_rules: int | None
 
+class DecodeKeywords(TypedDict, total=False):
+    threads: int | None
+    weight: float
+    length_bonus: float | None
+    unknown_cost: float
+    hotwords: Iterable[str] | PathLike | None
+    hotword_bonus: float
+    beam: int
+    beam_margin: float
+    label_margin: float
+    blank: int | None
+
 class PruneKeywords(TypedDict, total=False):
     threads: int | None
     threshold: float | None

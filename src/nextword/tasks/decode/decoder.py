@@ -1,0 +1,157 @@
+"""The CTC decoder."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self, Unpack
+
+import numpy as np
+
+from nextword.core.arrays import Array
+from nextword.core.errors import NextwordError
+from nextword.core.options import require_count, takes
+from nextword.core.parallel import ordered_map
+from nextword.keywords import DecodeKeywords
+from nextword.lm.mixture import Mixture
+from nextword.lm.model import LanguageModel
+from nextword.loading.load import ModelOrPath, load_as
+from nextword.ngram.model import NgramModel
+from nextword.tasks.decode.frames import Emissions, as_array
+from nextword.tasks.decode.hotwords import automaton_of, read_hotwords
+from nextword.tasks.decode.labels import Alphabet, Labels
+from nextword.tasks.decode.lexicon import JOINS_WORD, lexicon_of
+from nextword.tasks.decode.options import DecodeOptions
+from nextword.tasks.decode.scoring import Scorer
+from nextword.tasks.decode.stream import CtcStream, Transcript
+from nextword.tasks.mix import mix
+
+Batch = Any
+"""A list of emissions, or an array or tensor of the shape [recordings, frames, labels]."""
+
+# The default length bonus is the weight times this, which makes up for a part of a token's cost.
+_WORD_BONUS, _SHORT_TOKEN_BONUS = 3.0, 1.5
+_FRAMES_TO_JUDGE = 50
+
+
+class CtcDecoder:
+    """Turns a recogniser's output into text, with an n-gram model. Threads can share one.
+
+    The output may be log-probabilities, logits or probabilities.
+    """
+
+    @takes(DecodeOptions)
+    def __init__(
+        self, labels: Labels, model: ModelOrPath, **options: Unpack[DecodeKeywords]
+    ) -> None:
+        self.options = DecodeOptions.from_keywords(options)
+        self.alphabet = Alphabet.of(labels, self.options.blank)
+        self.model = _as_ngrams(load_as(LanguageModel, model, threads=self.options.threads))
+        self._start = self.model.start_state()
+        self._learn_words()
+
+    @takes(DecodeOptions)
+    def with_options(self, **options: Unpack[DecodeKeywords]) -> Self:
+        """A copy with some options changed. It is made at once, unless the hotwords change."""
+        changed = copy.copy(self)
+        changed.options = DecodeOptions.from_keywords(self.options.keywords() | options)
+        if "blank" in options:
+            raise NextwordError("A decoder's blank cannot change. Make a new decoder.")
+        if "hotwords" in options:
+            changed._learn_words()
+        return changed
+
+    def decode(self, emissions: Emissions | Batch, lengths: Sequence[int] | None = None) -> Any:
+        """The text of one recording; or, for a batch, a list of texts."""
+        if _is_batch(emissions):
+            return [best.text for (best,) in self.n_best_batch(emissions, 1, lengths)]
+        return self.transcribe(emissions).text
+
+    def transcribe(self, emissions: Emissions) -> Transcript:
+        """The best text of one recording, with its scores and its `words`."""
+        return self.n_best(emissions, 1)[0]
+
+    def n_best(
+        self, emissions: Emissions, count: int = 10, name: str = "The input"
+    ) -> list[Transcript]:
+        """Up to `count` different texts, best first. Error messages use the `name`."""
+        stream, frames = self.stream(count, name), as_array(emissions, name)
+        stream.feed(frames)
+        if not stream.frames:
+            raise NextwordError(f"{name} has no frames. Check that the recording is not empty.")
+        self._check_unlisted_blank(frames, name)
+        return stream.n_best()
+
+    def n_best_batch(
+        self,
+        batch: Batch,
+        count: int = 10,
+        lengths: Sequence[int] | None = None,
+        names: Sequence[str] = (),
+    ) -> Iterator[list[Transcript]]:
+        """Yield `n_best` of each recording, computed on all cores. `lengths` cuts off padding."""
+        if lengths is not None and len(lengths) != len(batch):
+            raise NextwordError(
+                f"There are {len(batch):,} recordings, but {len(lengths):,} lengths."
+            )
+
+        def search(index: int) -> list[Transcript]:
+            frames = batch[index] if lengths is None else batch[index][: int(lengths[index])]
+            return self.n_best(frames, count, names[index] if names else f"Recording {index + 1:,}")
+
+        return ordered_map(search, range(len(batch)), self.options.threads)
+
+    def stream(self, count: int = 1, name: str = "The input") -> CtcStream:
+        """Begin a recording whose frames will come in pieces. `count` is for its `n_best`."""
+        require_count("n_best", count)
+        options = (
+            self.options
+            if count == 1
+            else replace(self.options, beam=max(self.options.beam, count))
+        )
+        weights = options.weight, self.length_bonus, options.unknown_cost, options.hotword_bonus
+        scorer = Scorer(self.model.tables, self._lexicon, self._hotwords, *weights)
+        return CtcStream(self.alphabet, scorer, self._start, options, count, name)
+
+    @property
+    def length_bonus(self) -> float:
+        given = self.options.length_bonus
+        return self._usual_bonus * self.options.weight if given is None else given
+
+    def _learn_words(self) -> None:
+        phrases = read_hotwords(self.options.hotwords, "".join(self.alphabet.texts))
+        words = sorted({word for phrase in phrases for word in phrase.split()})
+        self._lexicon = lexicon_of(self.alphabet, self.model, words)
+        self._hotwords = automaton_of(phrases)
+        is_short = self.model.tokenizer.is_character_level and JOINS_WORD not in self._lexicon.roles
+        self._usual_bonus = (
+            _SHORT_TOKEN_BONUS if is_short and len(self.alphabet.names) < 1000 else _WORD_BONUS
+        )
+
+    def _check_unlisted_blank(self, frames: Array, name: str) -> None:
+        """A blank that the labels leave out is taken to be last, as in NeMo. Some put it first."""
+        if frames.shape[1] > len(self.alphabet.names) and len(frames) >= _FRAMES_TO_JUDGE:
+            wins = np.bincount(frames.argmax(1), minlength=frames.shape[1])
+            if self.alphabet.texts[0] and not wins[-1] and 3 * wins[0] > len(frames):
+                raise NextwordError(
+                    f"{name} has one column more than the labels, and the blank seems to be the "
+                    'first. Put "<blank>" at the start of the labels.'
+                )
+
+
+def _is_batch(emissions: Emissions | Batch) -> bool:
+    if isinstance(emissions, list | tuple):
+        return (
+            not emissions or len(getattr(emissions[0], "shape", None) or np.shape(emissions[0])) > 1
+        )
+    return getattr(emissions, "ndim", 2) == 3
+
+
+def _as_ngrams(model: LanguageModel) -> NgramModel:
+    if isinstance(model, Mixture) and not model.is_slow:
+        model = mix([model], merge=True)
+    if not isinstance(model, NgramModel):
+        raise NextwordError(
+            "Decoding needs an n-gram model. To use a neural model too, write lists with --n-best "
+            "and give them to `nextword rescore`."
+        )
+    return model
