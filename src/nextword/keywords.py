@@ -35,8 +35,9 @@ class TokenizerKeywords(TypedDict, total=False):
 class DecodeKeywords(TypedDict, total=False):
     threads: int | None
     weight: float
-    length_bonus: float | None
+    length_bonus: float
     unknown_cost: float
+    letter_cost: float
     hotwords: Iterable[str] | PathLike | None
     hotword_bonus: float
     beam: int

@@ -100,3 +100,17 @@ def test_librispeech(data):
     wer = nextword.rescore(model, *test, dev=dev).wer
     assert round(wer.before, 2) == 17.04
     assert wer.after < 16.5
+
+
+def test_fitted_weights_are_never_worse_than_none(model, sentences):
+    for seed in range(30):
+        rng = random.Random(seed)
+        lists = {
+            str(key): [
+                (text, -rank * rng.random()) for rank, text in enumerate(rng.sample(sentences, 4))
+            ]
+            for key in range(6)
+        }
+        references = {key: rng.choice(listed[:2])[0] for key, listed in lists.items()}
+        rates = nextword.rescore(model, lists, dev=(lists, references)).dev_wer
+        assert rates.after <= rates.before

@@ -31,7 +31,7 @@ from nextword.cli import (
     vectors,
 )
 from nextword.cli.checks import check_paths, refuse_fractions
-from nextword.cli.tasks import classify, compare, correct, rescore
+from nextword.cli.tasks import classify, compare, correct, decode, rescore
 from nextword.cli.tasks.filter import filter_corpus
 from nextword.core.errors import NextwordError
 from nextword.core.progress import log, show_progress
@@ -74,6 +74,7 @@ _plot = app.command(App(name="plot", help="Draw a picture, as PNG, SVG or PDF.",
 for _picture in (plots.training, plots.vectors, plots.attention, plots.gradients):
     _plot.command(_picture)
 app.command(filter_corpus, name="filter", group=_TASKS)
+app.command(decode.decode, group=_TASKS)
 app.command(rescore.rescore, group=_TASKS)
 app.command(classify.classify, group=_TASKS)
 app.command(correct.correct, group=_TASKS)

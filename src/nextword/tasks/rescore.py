@@ -170,4 +170,10 @@ def _fit(lists: Lists, features: Array, errors: Doubles) -> RescoreWeights:
 
     bounds = [(1e-3, None), (0, None), (None, None), (0, None)]
     base, *others = minimize(risk, np.array([1.0, 0, 0, 0]), jac=True, bounds=bounds).x / scales
-    return RescoreWeights(*(float(f"{each / base:.4g}") for each in others))
+    # The smooth loss can mislead on a small set, so shrink the weights until they do no harm there.
+    errors_before = errors[lists.best(lists.scores)].sum()
+    for share in (1, 1 / 2, 1 / 4, 0):
+        weights = [float(f"{share * each / base:.4g}") + 0 for each in others]
+        if errors[lists.best(features @ [1, *weights])].sum() <= errors_before:
+            break
+    return RescoreWeights(*weights)

@@ -16,10 +16,11 @@ from nextword.lm.mixture import Mixture
 from nextword.lm.model import LanguageModel
 from nextword.loading.load import ModelOrPath, load_as
 from nextword.ngram.model import NgramModel
+from nextword.tasks.decode.fitting import NO_MODEL, DecodingErrors, ErrorCounter, best_options
 from nextword.tasks.decode.frames import Emissions, as_array
 from nextword.tasks.decode.hotwords import automaton_of, read_hotwords
 from nextword.tasks.decode.labels import Alphabet, Labels
-from nextword.tasks.decode.lexicon import JOINS_WORD, lexicon_of
+from nextword.tasks.decode.lexicon import lexicon_of
 from nextword.tasks.decode.options import DecodeOptions
 from nextword.tasks.decode.scoring import Scorer
 from nextword.tasks.decode.stream import CtcStream, Transcript
@@ -28,9 +29,7 @@ from nextword.tasks.mix import mix
 Batch = Any
 """A list of emissions, or an array or tensor of the shape [recordings, frames, labels]."""
 
-# The default length bonus is the weight times this, which makes up for a part of a token's cost.
-_WORD_BONUS, _SHORT_TOKEN_BONUS = 3.0, 1.5
-_FRAMES_TO_JUDGE = 50
+_FRAMES_TO_JUDGE, _ORACLE_LIST = 50, 30
 
 
 class CtcDecoder:
@@ -108,24 +107,49 @@ class CtcDecoder:
             if count == 1
             else replace(self.options, beam=max(self.options.beam, count))
         )
-        weights = options.weight, self.length_bonus, options.unknown_cost, options.hotword_bonus
+        weights = (
+            options.weight,
+            options.length_bonus,
+            options.unknown_cost,
+            options.letter_cost,
+            options.hotword_bonus,
+        )
         scorer = Scorer(self.model.tables, self._lexicon, self._hotwords, *weights)
         return CtcStream(self.alphabet, scorer, self._start, options, count, name)
 
-    @property
-    def length_bonus(self) -> float:
-        given = self.options.length_bonus
-        return self._usual_bonus * self.options.weight if given is None else given
+    def evaluate(
+        self, batch: Batch, references: Sequence[str], lengths: Sequence[int] | None = None
+    ) -> DecodingErrors:
+        """Word error rates against these texts: without the model, with it, and at best."""
+        counter = ErrorCounter(references, len(batch))
+        greedy, own = (
+            each.decode(list(batch), lengths) for each in (self.with_options(**NO_MODEL), self)
+        )
+        lists = self.n_best_batch(batch, _ORACLE_LIST, lengths)
+        choices = (
+            [*texts, *(each.text for each in found)]
+            for *texts, found in zip(greedy, own, lists, strict=True)
+        )
+        return DecodingErrors(
+            counter.rate(greedy), counter.rate(own), counter.best_rate(choices), counter.words
+        )
+
+    def fitted(
+        self, batch: Batch, references: Sequence[str], lengths: Sequence[int] | None = None
+    ) -> Self:
+        """A copy with the weights that make the fewest word errors on these recordings."""
+        counter = ErrorCounter(references, len(batch))
+
+        def error_rate(changes: dict[str, Any]) -> float:
+            return counter.rate(self.with_options(**changes).decode(list(batch), lengths))
+
+        return self.with_options(**best_options(error_rate, self.options))
 
     def _learn_words(self) -> None:
         phrases = read_hotwords(self.options.hotwords, "".join(self.alphabet.texts))
         words = sorted({word for phrase in phrases for word in phrase.split()})
         self._lexicon = lexicon_of(self.alphabet, self.model, words)
         self._hotwords = automaton_of(phrases)
-        is_short = self.model.tokenizer.is_character_level and JOINS_WORD not in self._lexicon.roles
-        self._usual_bonus = (
-            _SHORT_TOKEN_BONUS if is_short and len(self.alphabet.names) < 1000 else _WORD_BONUS
-        )
 
     def _check_unlisted_blank(self, frames: Array, name: str) -> None:
         """A blank that the labels leave out is taken to be last, as in NeMo. Some put it first."""

@@ -55,9 +55,10 @@ HYPOTHESIS = np.dtype(
     ],
     align=True,
 )
-TRANSITION = np.dtype([("key", np.int64), ("log_prob", np.float64), ("state", np.int64)])
+TRANSITION = np.dtype(
+    [("key", np.int64), ("log_prob", np.float64), ("state", np.int64)], align=True
+)
 
-_LETTER_COST = 1.0  # Each letter of an unknown word costs this much.
 _LEAST_LOG_PROB, _LEAST_WEIGHTED = (
     -300.0,
     -40.0,
@@ -72,6 +73,7 @@ class Scorer(NamedTuple):
     weight: float
     length_bonus: float
     unknown_cost: float
+    letter_cost: float
     hotword_bonus: float
 
 
@@ -176,7 +178,7 @@ def _add_letter(scorer: Scorer, hypothesis: Record, letter: int) -> None:
 
 @helper
 def _spelling_log_prob(scorer: Scorer, hypothesis: Record) -> float:
-    return float(-scorer.unknown_cost - _LETTER_COST * hypothesis["letters"])
+    return float(-scorer.unknown_cost - scorer.letter_cost * hypothesis["letters"])
 
 
 @helper

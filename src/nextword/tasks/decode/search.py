@@ -78,7 +78,7 @@ def advance(scorer: Scorer, states: ModelStates, beam: Beam, frames: Floats) -> 
     for at in range(len(frames)):
         count, blank, total = _choose_labels(scorer, frames[at], beam.label_margin, labels, chances)
         room = beam.counts[SIZE] * count * scorer.lexicon.most_lookups
-        if room > min(len(beam.nodes) - beam.counts[NODES], len(states.contexts) - states.count[0]):
+        if room > min(len(beam.nodes) - beam.counts[NODES], len(states.contexts) - states.used[0]):
             beam.counts[ROOM_NEEDED] = room
             return at
         if count:

@@ -164,7 +164,7 @@ class CtcStream:
 
     def _path_to(self, node: int) -> Ints:
         path = np.empty(self._beam.counts[NODES], np.int64)
-        return path[search.trace(self._beam.nodes, int(node), path) :]
+        return path[search.trace(self._beam.nodes, int(node), path) :].copy()
 
     def _text_with(self, labels: Array) -> str:
         text = self._settled_text[-1:] + "".join(
