@@ -17,9 +17,8 @@ def test_each_step_lowers_the_error_rate(data, call):
     def rates(model, name="earnings"):
         return json.loads(call(f"decode {model} {data}/ctc/{name}.npz --json")[0])["wer"]
 
-    call(
-        f"train ngram {data}/wiki/en-train.txt --tokenizer whitespace --order 4 --prune 0 0 1 -o wiki.nw"
-    )
+    flags = "--tokenizer whitespace --order 4"
+    call(f"train ngram {data}/wiki/en-train.txt {flags} --prune 0 0 1 -o wiki.nw")
     call(f"train ngram {data}/ctc/earnings.train.txt {flags} -o calls.nw")
     call("mix wiki.nw calls.nw --weights 0.3 0.7 --merge -o mixed.nw")
     general, mixed = rates("wiki.nw"), rates("mixed.nw")

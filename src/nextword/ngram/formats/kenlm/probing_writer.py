@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
 from nextword.core.arrays import Array, Ids, Ints
-from nextword.core.parallel import ordered_map, slices
+from nextword.core.parallel import for_each, ordered_map, slices
 from nextword.core.progress import track
 from nextword.jit.intrinsics import prefetch_to_write, signed, unsigned
 from nextword.jit.kernels import helper, kernel
@@ -21,7 +21,7 @@ from nextword.text.tokens import Tokens
 
 _KEY_LOW, _KEY_HIGH, _PROB = range(3)  # A table has 32-bit columns. A backoff may come last.
 _SIGN = np.uint32(1 << 31)
-_AHEAD, _BYTES_PER_CHUNK = 24, 1 << 22
+_AHEAD, _KEYS_PER_CALL, _BYTES_PER_CHUNK = 24, 1 << 20, 1 << 22
 
 
 def probing_chunks(trie: Trie, words: Tokens, threads: int | None) -> Iterator[bytes | memoryview]:
@@ -29,8 +29,14 @@ def probing_chunks(trie: Trie, words: Tokens, threads: int | None) -> Iterator[b
     index, ids = np.zeros((layout.buckets(len(words)), 3), np.uint32), np.arange(len(words))
     _insert(index, word_hashes(words)[1:], ids[None, 1:].astype(np.uint32))  # `<unk>` is left out.
     yield layout.header() + np.array([0, len(words)], "<u4").tobytes() + index.tobytes()
-    tables = ordered_map(partial(_table, trie, layout), range(1, trie.order), threads)
-    for table in track(chain([_unigrams(trie)], tables), "Writing", trie.order):
+    tables = ordered_map(partial(_table, trie, layout), range(trie.order), threads)
+    pairs = pairwise(chain(tables, [(index, np.empty(0, np.int64))]))
+    for level, ((table, _), (_, suffixes)) in enumerate(track(pairs, "Writing", trie.order)):
+        if level:
+            parts = (suffixes[part] for part in slices(len(suffixes), _KEYS_PER_CALL))
+            for_each(partial(_mark_suffixes, table), parts, threads)
+        else:
+            table[suffixes, 0] &= ~_SIGN
         content = table.reshape(-1).view(np.uint8)
         yield from (content[part].data for part in slices(len(content), _BYTES_PER_CHUNK))
     yield words.data
@@ -43,29 +49,24 @@ def _values(trie: Trie, level: int, nodes: slice) -> Array:
     return np.array([-np.abs(probs), *backoffs]).view(np.uint32)
 
 
-def _unigrams(trie: Trie) -> Array:
-    table = np.zeros((trie.sizes[0] + 1, 2), np.uint32)
-    table[:-1] = _values(trie, 0, slice(0, trie.sizes[0])).T
-    for run in runs_of(trie, 1):
-        table[words_of(trie, 1, run)[1], 0] &= ~_SIGN
-    return table
-
-
-def _table(trie: Trie, layout: Layout, level: int) -> Array:
-    is_top = level + 1 == trie.order
-    table = np.zeros((layout.buckets(trie.sizes[level]), 3 if is_top else 4), np.uint32)
+def _table(trie: Trie, layout: Layout, level: int) -> tuple[Array, Ints]:
+    """One order's table, and the keys of its n-grams' suffixes, for the order below to flag."""
+    size = trie.sizes[level]
+    if not level:
+        return np.vstack([_values(trie, 0, slice(0, size)).T, np.zeros(2, np.uint32)]), np.empty(
+            0, np.int64
+        )
+    table = np.zeros((layout.buckets(size), 3 if level + 1 == trie.order else 4), np.uint32)
+    suffixes = np.empty(size, np.int64)
     for run in runs_of(trie, level):
-        _insert(table, _keys_of(words_of(trie, level, run)), _values(trie, level, run))
-    for run in () if is_top else runs_of(trie, level + 1):
-        _mark_suffixes(table, _keys_of(words_of(trie, level + 1, run)[1:]))
-    return table
-
-
-def _keys_of(words: Ids) -> Ints:
-    keys: Ints = words[-1].astype(np.int64)
-    for earlier in words[-2::-1]:
-        _extend_keys(keys, earlier)
-    return keys
+        first_words, *middle, keys = words_of(trie, level, run)
+        keys = keys.astype(np.int64)
+        for words in reversed(middle):
+            _extend_keys(keys, words)
+        suffixes[run] = keys
+        _extend_keys(keys, first_words)
+        _insert(table, keys, _values(trie, level, run))
+    return table, suffixes
 
 
 @kernel
