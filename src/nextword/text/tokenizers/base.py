@@ -76,9 +76,7 @@ class Tokenizer:
             return len(text.encode(errors="replace"))
         if not self.splits_words:
             text = _MARKS_BETWEEN_SPACES.resolve(text)
-        lines = text.replace("\0", " ").encode(errors="replace").split(b"\n")
-        kept = list(filter(None, map(bytes.rstrip if self.splits_words else bytes.strip, lines)))
-        return sum(map(len, kept)) + len(kept)
+        return splitting.stripped_size(text.encode(errors="replace"), self.splits_words)
 
     def normalise(self, text: str) -> str:
         """Apply this tokenizer's case and Unicode normalisation, without splitting the text."""

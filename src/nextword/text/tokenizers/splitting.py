@@ -54,6 +54,30 @@ def find_spans(
     return count
 
 
+@kernel
+def stripped_size(data: bytes, keeps_indents: bool) -> int:
+    """The bytes of the lines that are not blank, without outer spaces, and with a line end each."""
+    size = start = signed(0)
+    for window in range(0, len(data) + 1, 64):
+        line_ends = bytes_between(data, window, _LINE_FEED, _LINE_FEED)
+        line_ends |= 1 << (len(data) - window) if len(data) - window < 64 else 0
+        while line_ends:
+            offset = trailing_zeros(line_ends)
+            line_ends ^= 1 << offset
+            stop = window + offset
+            while stop > start and _is_space(data[stop - 1]):
+                stop -= 1
+            while start < stop and not keeps_indents and _is_space(data[start]):
+                start += 1
+            size, start = size + stop - start + (stop > start), window + offset + 1
+    return size
+
+
+@helper
+def _is_space(byte: int) -> bool:
+    return byte in (0, _BLANK) or _TAB <= byte <= _RETURN
+
+
 @helper
 def _find_separated(
     data: bytes, at_spaces: bool, keep_blank: bool, starts: Ints, stops: Ints

@@ -54,11 +54,19 @@ def read_words(
         if len(written) < count or (written.starts == written.stops).any():
             raise damaged("its list of words is cut short")
     elif options.words is None:
-        table, file_ids = _specials_first(_hashes(data, layout, count), word_hashes(_specials()))
+        hashes, specials, table = (
+            _hashes(data, layout, count),
+            word_hashes(_specials()),
+            TokenTable(count),
+        )
+        file_ids = _specials_first(hashes, specials)
+        table.add(np.concatenate([specials, hashes[file_ids[END + 1 :]]]))
+        if table.size != len(file_ids):
+            raise damaged("its index repeats a word")
         return HashedVocabulary(path, table), file_ids
     else:
         written = _spelled(_hashes(data, layout, count), Path(options.words))
-    _, file_ids = _specials_first(keys_of(written), keys_of(_specials()))
+    file_ids = _specials_first(keys_of(written), keys_of(_specials()))
     words = Vocabulary(_specials().data + written.select(file_ids[END + 1 :]).pack())
     vocabulary = with_spaces_restored(decoded_words(path, words, options.encoding), tokenizer)
     order = scattered_order(vocabulary)
@@ -90,16 +98,12 @@ def _hashes(data: Bytes, layout: Layout, count: int) -> Ints:
     return hashes
 
 
-def _specials_first(keys: Ints, special_keys: Ints) -> tuple[TokenTable, Ids]:
-    """Number the keys after the special ones. As in KenLM, a missing special token is `<unk>`."""
-    table = TokenTable(len(keys))
-    table.add(special_keys)
-    ids, _ = table.add(keys)
-    if ids[0] != UNKNOWN or np.bincount(ids).max() > 1:
-        raise damaged("its words are not distinct, or do not start with <unk>")
-    file_ids = np.zeros(table.size, np.int32)
-    file_ids[ids] = np.arange(len(ids))
-    return table, file_ids
+def _specials_first(keys: Ints, special_keys: Ints) -> Ids:
+    """Order the file's ids so. As in KenLM, a missing `<s>` or `</s>` is the same as `<unk>`."""
+    specials = (keys == special_keys[:, None]).argmax(1)
+    if keys[0] != special_keys[UNKNOWN]:
+        raise damaged("its first word is not <unk>")
+    return np.concatenate([specials, np.delete(np.arange(len(keys)), specials)], dtype=np.int32)
 
 
 def _spelled(hashes: Ints, path: Path) -> Tokens:
