@@ -184,6 +184,7 @@ class EvaluateKeywords(SearchKeywords, PairKeywords, total=False):
 
 class RnnKeywords(NeuralKeywords, total=False):
     cell: Literal["lstm", "gru", "vanilla"] | None
+    attention: bool | None
 
 class Seq2seqKeywords(PairKeywords, TokenizerKeywords, total=False):
     device: str | None

@@ -17,6 +17,7 @@ from nextword.storage import modelfile
 from nextword.storage.registry import KINDS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+ABSENT = {1: {"tree"}, 2: {"tree"}}
 ODD_VALUES = [
     None,
     -1,
@@ -49,7 +50,9 @@ def fixtures(version):
 @pytest.mark.parametrize("version", range(1, modelfile.FORMAT_VERSION + 1))
 def test_every_version_has_every_kind(version):
     paths = list(FIXTURES.glob(f"version{version}/*.nw"))
-    assert {modelfile.read(path)[0].kind for path in paths} == KINDS.keys()
+    assert {modelfile.read(path)[0].kind for path in paths} == KINDS.keys() - ABSENT.get(
+        version, set()
+    ) - {"pretrained"}
     assert all(b'format_version\\": %d' % version in path.read_bytes() for path in paths)
 
 

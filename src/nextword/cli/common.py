@@ -25,7 +25,7 @@ AnyModel = TypeVar("AnyModel", bound="Model")
 
 Flags = Annotated[AnyOptions, Parameter(name="*")]
 """Each field of an options class, as a flag."""
-ModelPath = Annotated[Path, Parameter(help="A model: a .nw file, or one in another tool's format.")]
+ModelPath = Annotated[Path, Parameter(help="A model: a .nw file, another tool's file, or hf:NAME.")]
 InputPath = Annotated[
     Path, Parameter(help="A file or folder, or - for standard input.", allow_leading_hyphen=True)
 ]

@@ -19,7 +19,8 @@ def info(
     model: ModelPath, /, *, loading: Flags[LoadOptions] = LoadOptions(), json: Json = False
 ) -> None:
     """Check a model file, and show what it holds and how it was trained."""
-    facts = nextword.load(model, **loading.keywords()).info() | {"file_bytes": model.stat().st_size}
+    facts = nextword.load(model, **loading.keywords()).info()
+    facts |= {"file_bytes": model.stat().st_size} if model.is_file() else {}
     if json:
         print(to_json(facts))
         return

@@ -15,6 +15,7 @@ _NEEDS = {
     "neural.runtime.export": ("neural", "onnxscript"),
     "neural.runtime.on_onnx": ("onnx", "onnxruntime"),
     "neural.runtime.on_torch": ("neural", "torch"),
+    "neural.pretrained.model": ("pretrained", "transformers"),
     "plots": ("plot", "matplotlib"),
     "web": ("web", "fastapi"),
 }

@@ -7,13 +7,21 @@ Curve = list[tuple[float, float]]  # Each point is an epoch and its loss in nats
 
 
 def loss_curves(info: Mapping[str, Any]) -> dict[str, Curve]:
-    """The training and validation curves in a model's `info`. A count-based model has none."""
+    """The curves in a model's `info`. A count-based model has none.
+
+    `training` can be compared with `validation`. Without it, the optimiser's `objective` is given.
+    """
+    log = info.get("log", ())
     curves = {
-        name: [
-            (entry["epoch"], entry[key]) for entry in info.get("log", ()) if entry[key] is not None
-        ]
-        for name, key in {"training": "loss", "validation": "valid_loss"}.items()
+        name: [(entry["epoch"], entry[key]) for entry in log if entry.get(key) is not None]
+        for name, key in {
+            "training": "train_loss",
+            "objective": "loss",
+            "validation": "valid_loss",
+        }.items()
     }
+    if curves["training"]:
+        del curves["objective"]
     curves["training"] += enumerate(info.get("losses", ()), 1)
     return {name: curve for name, curve in curves.items() if curve}
 

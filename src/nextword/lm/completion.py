@@ -20,7 +20,7 @@ Completions = list[tuple[str, float]]
 
 _SPECIALS = len(SPECIAL_TOKENS)
 _MOST_PARTS = 8
-_SEARCH_STEPS, _BRANCHES = 400, 12
+_BRANCHES = 12
 
 
 def complete(model: NextTokenModel, context: str | Sequence[str], top: int) -> Completions | None:
@@ -80,7 +80,7 @@ def search_pieces(model: NextTokenModel, text: str, top: int) -> Completions:
     words: defaultdict[str, float] = defaultdict(float)
     ties = count()
     frontier = [(-1.0, next(ties), "", model.state_after(before.removesuffix(lead)), list[int]())]
-    for _ in range(_SEARCH_STEPS):
+    for _ in range(model.search_steps):
         if not frontier:
             break
         negated, _, prefix, state, unread = heapq.heappop(frontier)

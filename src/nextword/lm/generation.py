@@ -30,7 +30,8 @@ def draw(
     states = dict.fromkeys(randoms, start)
     for _ in range(options.max_tokens):
         ids = {
-            text: _sample(model, state, options, randoms[text]) for text, state in states.items()
+            text: _sample(model, model.for_sampling(state), options, randoms[text])
+            for text, state in states.items()
         }
         if not model.tokenizer.is_character_level:
             ids = {text: token for text, token in ids.items() if token != END}

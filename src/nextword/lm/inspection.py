@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise, tee
 
 from nextword.core.parallel import slices
@@ -12,6 +12,7 @@ from nextword.display.html import shaded_text
 from nextword.lm import generation
 from nextword.lm.interface import NextTokenModel, State
 from nextword.lm.options import SamplingOptions
+from nextword.lm.sampling import largest
 from nextword.records.source import Block
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokens import ESCAPED_MARKS
@@ -19,6 +20,7 @@ from nextword.text.vocabulary import END, SPECIAL_TOKENS, UNKNOWN
 
 _VISIBLE = re.compile(r"\S")
 _TOKENS_AT_ONCE = 32
+_LEAST_ATTENTION = 0.001
 _SOFT_HYPHEN = "\xad"
 # A tokenizer may drop a soft hyphen and the dot of İ, and may straighten an apostrophe.
 _UNIFIED = str.maketrans({_SOFT_HYPHEN: "", "\u0307": "", "’": "'"})
@@ -34,6 +36,8 @@ class Surprise:
     oov: bool
     guesses: list[tuple[str, float]]
     """These are the likeliest tokens at this position, with their probabilities."""
+    attended: list[tuple[int, float]] = field(default_factory=list)
+    """If the model has attention: the tokens that it most attended to, by index, with weights."""
 
 
 class Surprises(list[Surprise]):
@@ -66,7 +70,14 @@ def read(model: NextTokenModel, text: str, top: int, is_finished: bool) -> Itera
                 log_prob=float(log_probs[offset]),
                 oov=bool(ids[index] == UNKNOWN),
                 guesses=model.guesses(states_before[offset], top) if top else [],
+                attended=_attended(model, states_before[offset], index, top) if top else [],
             )
+
+
+def _attended(model: NextTokenModel, state: State, index: int, top: int) -> list[tuple[int, float]]:
+    weights = model.attended(state)
+    chosen = [at for at in largest(weights, top).tolist() if weights[at] >= _LEAST_ATTENTION]
+    return [(index - len(weights) + at, float(weights[at])) for at in chosen]
 
 
 def write(

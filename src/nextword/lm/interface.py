@@ -38,6 +38,8 @@ class NextTokenModel(TextModel):
     """Whether the state carries anything from one sentence into the next."""
     is_slow = False
     """Whether scoring a token costs far more than a table lookup, as in a neural network."""
+    search_steps = 400
+    """How many distributions a search for the rest of a word may compute."""
     is_normalised = True
     """Whether its scores are probabilities. Stupid backoff's are not."""
 
@@ -45,6 +47,19 @@ class NextTokenModel(TextModel):
     def knows_its_tokenizer(self) -> bool:
         """This is false for an ARPA or KenLM file, which does not store its tokenizer."""
         return True
+
+    @property
+    def attention_window(self) -> int | None:
+        """How many earlier tokens it attends to. This is None if its kind has no such choice."""
+        return None
+
+    def attended(self, state: State) -> Floats:
+        """The weights with which it attends to the last tokens, oldest first, if it does."""
+        return np.empty(0, np.float32)
+
+    def for_sampling(self, state: State) -> State:
+        """The state to draw the next token from. It need not serve for anything else."""
+        return state
 
     @abstractmethod
     def start_state(self) -> State:

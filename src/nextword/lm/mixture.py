@@ -81,6 +81,21 @@ class Mixture(LanguageModel):
     def knows_its_tokenizer(self) -> bool:
         return any(part.model.knows_its_tokenizer for part in self.parts)
 
+    @property
+    def attention_window(self) -> int | None:
+        windows = (part.model.attention_window for part in self.parts)
+        return max((each for each in windows if each is not None), default=None)
+
+    def attended(self, state: list[State]) -> Floats:
+        each = [part.model.attended(own) for part, own in zip(self.parts, state, strict=True)]
+        total = np.zeros(max(map(len, each)), np.float32)
+        for weight, weights in zip(self.weights, each, strict=True):
+            total[len(total) - len(weights) :] += weight * weights
+        return total
+
+    def for_sampling(self, state: list[State]) -> list[State]:
+        return [part.model.for_sampling(own) for part, own in zip(self.parts, state, strict=True)]
+
     def quantize(self, bits: int = 8, *, threads: int | None = None) -> "Mixture":
         """The same mixture of quantised copies of its models."""
         models = [

@@ -87,7 +87,9 @@ class LanguageModel(NextTokenModel):
         if totals.tokens == totals.sentences:
             raise source.empty_error()
         self.warn_if_mostly_unknown(totals.oov, totals.tokens - totals.sentences)
-        result = Evaluation.of(totals, self.tokenizer.name, self.reads_running_text)
+        result = Evaluation.of(
+            totals, self.tokenizer.name, self.reads_running_text, self.attention_window
+        )
         return result if self.is_normalised else ScoreSummary.instead_of(result)
 
     def predict(

@@ -137,9 +137,13 @@ class Evaluation(Printable):
     tokenizer: str
     running_text: bool
     """Whether the model kept its state from one sentence to the next."""
+    attention_window: int | None
+    """For a recurrent model: how many earlier tokens it attends to. It is 0 without attention."""
 
     @classmethod
-    def of(cls, totals: Totals, tokenizer: str, running_text: bool) -> "Evaluation":
+    def of(
+        cls, totals: Totals, tokenizer: str, running_text: bool, attention_window: int | None
+    ) -> "Evaluation":
         nats = -(totals.known_log_prob + totals.unknown_log_prob)
         spelling = (totals.unknown_bytes + totals.oov) * _NATS_PER_BYTE  # A word's end is a byte.
         known_tokens = totals.tokens - totals.oov
@@ -154,10 +158,11 @@ class Evaluation(Printable):
             sentences=totals.sentences,
             tokenizer=tokenizer,
             running_text=running_text,
+            attention_window=attention_window,
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def __str__(self) -> str:
         zeros = f"zero probability        {self.zero_probabilities:,} tokens\n"
@@ -171,6 +176,12 @@ class Evaluation(Printable):
 
     def _text_facts(self) -> str:
         manner = "running text" if self.running_text else "separate sentences"
+        if (window := self.attention_window) is not None:
+            manner += (
+                f", with attention to the last {window:,} tokens"
+                if window
+                else ", without attention"
+            )
         return (
             f"tokens                  {self.tokens:,} in {self.sentences:,} sentences\n"
             f"unknown                 {self.oov:,} ({self.oov / self.tokens:.2%})\n"

@@ -15,7 +15,14 @@ from nextword.keywords import LoadKeywords
 from nextword.loading.options import LoadOptions, OpenOptions
 from nextword.storage import files, modelfile
 from nextword.storage.model import Model, Origin
-from nextword.storage.registry import FORMATS, KINDS, OWN_FORMAT, Format, identify_model
+from nextword.storage.registry import (
+    FORMATS,
+    KINDS,
+    OWN_FORMAT,
+    Format,
+    identify_model,
+    identify_name,
+)
 from nextword.text.options import TokenizerOptions
 from nextword.text.tokenizers.registry import chosen_tokenizer
 
@@ -34,8 +41,9 @@ def load(
 def load(path: files.PathLike, kind: type[Model] = Model, **options: Unpack[LoadKeywords]) -> Model:
     """Open a `.nw`, ARPA, KenLM, word2vec or GloVe file, compressed or not, whatever its name.
 
-    With a class as `kind`, such as `NgramModel`, any other kind of model is refused, and editors
-    know the type of the result. A `.nw` file stores its tokenizer; other formats do not.
+    `hf:NAME_OR_FOLDER` opens a pretrained model. With a class as `kind`, such as `NgramModel`,
+    any other kind of model is refused, and editors know the type of the result. A `.nw` file stores
+    its tokenizer; other files do not.
     """
     path, settings = Path(path), LoadOptions.from_keywords(options)
     file_format = _format_of(path)
@@ -56,7 +64,7 @@ def load_as(
 
     With `only_if_imported`, the tokenizer options apply only to files in other tools' formats.
     """
-    if only_if_imported and (isinstance(source, Model) or _format_of(Path(source)) is OWN_FORMAT):
+    if only_if_imported and (isinstance(source, Model) or _has_tokenizer(Path(source))):
         options = replace(options, **TokenizerOptions().keywords())
     # Other options classes give the encoding of a corpus, which must not apply to the model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
@@ -92,7 +100,15 @@ def checked_kind(kind: type[AnyModel], model: Model, source: object) -> AnyModel
     return model
 
 
+def _has_tokenizer(path: Path) -> bool:
+    return (file_format := _format_of(path)) is OWN_FORMAT or bool(
+        file_format and file_format.prefix
+    )
+
+
 def _format_of(path: Path) -> Format | None:
+    if not path.is_file() and (named := identify_name(str(path))):
+        return named
     if path == files.STANDARD_INPUT or (path.exists() and not path.is_file()):
         raise NextwordError(f"{path} is not a file. A model is one file, such as model.nw.")
     return identify_model(files.head_of(path), files.format_suffix(path))

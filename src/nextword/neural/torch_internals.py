@@ -19,7 +19,10 @@ def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor
 def cpu_has_bfloat16() -> bool:
     """Whether the CPU supports bfloat16. If PyTorch cannot tell, training uses float32."""
     has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return bool(has_instructions and torch.backends.mkldnn.is_available())
+    # Environment variables can forbid either library to use those instructions.
+    is_allowed = getattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", bool)
+    has_instructions = has_instructions and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return bool(has_instructions and torch.backends.mkldnn.is_available() and is_allowed())
 
 
 def adamw_step(

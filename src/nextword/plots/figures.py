@@ -33,7 +33,7 @@ _INCHES_PER_TOKEN = 0.3
 
 
 def plot_training(models: Models) -> Picture:
-    """Plot the training loss (dashed) and the validation loss (solid)."""
+    """Plot the training loss or objective (dashed) and the validation loss (solid)."""
     picture, lines = new_picture(7, 4.2), {}
     axes = picture.subplots()
     for number, (name, model) in enumerate(_named(models).items()):
@@ -43,7 +43,7 @@ def plot_training(models: Models) -> Picture:
                 "trained here have one."
             )
         for part, curve in curves.items():
-            style = "--" if part == "training" else "-"
+            style = "-" if part == "validation" else "--"
             (line,) = axes.plot(*zip(*curve, strict=True), f"C{number}.{style}")
             lines[f"{name}, {part}"] = line
     _finish(axes, lines, "epoch", "loss (nats)")

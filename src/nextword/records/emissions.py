@@ -16,7 +16,8 @@ from nextword.storage import files
 
 _FRAME_KEYS = "log_probs", "logits", "emissions", "probs"
 _OTHER_KEYS = "lengths", "texts", "labels", "ids"
-_NUMBERED_LABEL = re.compile(r"(\S+)[ \t]+(\d+)")
+_NUMBERED_LABEL = re.compile(r"(\S+| )[ \t]+(-?\d[-\d.e]*)[ \t]*")
+_FEW_FRAMES = 16
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,11 @@ def _split(path: Path, array: Array, lengths: Array | None) -> list[Array]:
             "or [recordings, frames, labels]."
         )
     if lengths is None:
+        if array.ndim == 3 and is_time_major(array.shape):
+            raise NextwordError(
+                f"{path} has the shape {array.shape}, so it looks transposed. It must be "
+                "[recordings, frames, labels]. If it is, save it with an array named lengths."
+            )
         return [array] if array.ndim == 2 else list(array)
     lengths = lengths.reshape(-1)
     if lengths.dtype.kind in "iu" and lengths.min(initial=0) >= 0:
@@ -123,6 +129,11 @@ def _split(path: Path, array: Array, lengths: Array | None) -> list[Array]:
         f"The lengths in {path} do not fit its frames, of the shape {array.shape}. They must be "
         "whole numbers that count each recording's frames; in a batch, recordings come first."
     )
+
+
+def is_time_major(shape: tuple[int, ...]) -> bool:
+    """Whether a batch seems to be [frames, recordings, labels], as PyTorch's CTC loss takes it."""
+    return shape[1] <= _FEW_FRAMES and shape[0] > 4 * shape[1]
 
 
 def _strings(arrays: Mapping[str, Array], key: str) -> list[str] | None:
@@ -142,8 +153,21 @@ def read_labels(path: Path) -> Any:
             labels = json.loads(text)
         except ValueError as error:
             raise NextwordError(f"{path} is not valid JSON: {error}. Fix that line.") from None
-        is_alphabet = isinstance(labels, dict) and isinstance(labels.get("labels"), list)
-        return labels["labels"] if is_alphabet else labels  # pyctcdecode saves such an alphabet.
-    lines = [line.strip(" \t") or line[:1] for line in text.rstrip("\n").split("\n")]
-    numbered = list(map(_NUMBERED_LABEL.fullmatch, lines))
-    return {each[1]: int(each[2]) for each in numbered if each} if all(numbered) else lines
+        if not isinstance(labels, dict):
+            return labels
+        if any(isinstance(each, dict) for each in labels.values()):
+            raise NextwordError(
+                f"{path} has a vocabulary for each language. Save one of them alone."
+            )
+        added = path.with_name("added_tokens.json")  # A fine-tuned wav2vec2 has columns for these.
+        extra = read_labels(added) if path.name == "vocab.json" and added.exists() else {}
+        return labels["labels"] if isinstance(labels.get("labels"), list) else labels | extra
+    lines = text.rstrip("\n").split("\n")
+    if not lines[-1].strip() and any(line.startswith(("|", "▁", "<space>")) for line in lines):
+        lines.pop()
+    numbered = [each for each in map(_NUMBERED_LABEL.fullmatch, lines) if each]
+    if len(numbered) < len(lines):
+        return [line.strip(" \t") or line[:1] for line in lines]
+    if any("-" in each[2] for each in numbered):  # SentencePiece lists a score for each piece.
+        return [each[1] for each in numbered]
+    return {each[1]: int(float(each[2])) for each in numbered}

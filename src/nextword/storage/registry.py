@@ -59,6 +59,7 @@ KINDS = {
         ),
     ),
     "seq2seq": Kind("neural.seq2seq.model:Translator", "neural.seq2seq.options:BleuOptions"),
+    "pretrained": Kind("neural.pretrained.model:PretrainedModel"),
     "classifier": Kind("tasks.classify.model:Classifier", "records.options:LabelledOptions"),
 }
 
@@ -74,6 +75,7 @@ class Format(NamedTuple):
     reader: str | None = None  # It is called with the path, this format and the `LoadOptions`.
     writer: str | None = None  # It is called with the model, the path and the number of threads.
     may_match: Hint = lambda head, suffix: False
+    prefix: str | None = None  # A model of this format is named by this, and is not one file.
 
 
 def _vectors(name: str, noun: str, suffix: str, matches: Signature, may_match: Hint) -> Format:
@@ -137,6 +139,18 @@ FORMATS = [  # A file has the first format that matches it.
     ),
     _vectors("glove", "GloVe", ".glove", sig.is_glove, sig.may_be_glove),
 ]
+
+
+_NAMED = [
+    Format(
+        "pretrained", "", bool, "", reader="neural.pretrained.model:open_pretrained", prefix="hf:"
+    ),
+]
+
+
+def identify_name(name: str) -> Format | None:
+    """The format of a model that is not a file, such as hf:openai-community/gpt2."""
+    return next((each for each in _NAMED if f"{name}:".startswith(each.prefix or "")), None)
 
 
 def identify(head: bytes) -> Format | None:

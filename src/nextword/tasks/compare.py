@@ -61,7 +61,7 @@ def compare(
         started = time.perf_counter()
         result = model.evaluate(corpus, lines=lines, **reading)
         seconds = time.perf_counter() - started
-        is_file = not isinstance(given, LanguageModel)
+        is_file = not isinstance(given, LanguageModel) and Path(given).is_file()
         standings.append(
             Standing(
                 model=str(given),

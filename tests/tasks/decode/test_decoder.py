@@ -10,6 +10,7 @@ import pytest
 
 import nextword
 from nextword import CtcDecoder, NextwordError
+from nextword.records.emissions import read_labels
 
 LINES = ["the cat sat on the mat", "the cat saw new york", "a cap is on the cat"] * 5
 LETTERS = ["<pad>", "<s>", "</s>", "<unk>", "|", *string.ascii_uppercase]
@@ -176,6 +177,7 @@ def test_bad_input(english, say):
         (frames.T, "transposed"),
         ([frames, with_nan], "Recording 2 has NaN.* frame 7"),
         (frames - np.inf, "no finite maximum"),
+        (np.stack([frames] * 2, axis=1), "transposed"),
         (frames[:0], "no frames"),
         (frames[0], "shape"),
         ("frames.npy", "array of numbers"),
@@ -227,3 +229,37 @@ def test_the_command(english, say, call, write, tmp_path, caplog):
     }.items():
         call(f"decode lm.nw {arguments}", status=1)
         assert message in caplog.text
+
+
+def test_the_development_set_keeps_its_own_texts(english, say, call, write):
+    english.save("lm.nw")
+    for name, text in {"dev": "the cat", "test": "a cap"}.items():
+        np.savez(
+            f"{name}.npz",
+            logits=[say(text)] * 2,
+            labels=LETTERS,
+            **{"texts": [text] * 2} if name == "dev" else {},
+        )
+    write("refs", "1 a cap\n2 a cap\n")
+    report = json.loads(call("decode lm.nw test.npz --dev dev.npz --references refs --json")[0])
+    assert report["wer"]["with_model"] == report["dev_wer"]["with_model"] == 0
+    call("decode lm.nw dev.npz --dev test.npz --references refs", status=1)
+    np.savez("other.npz", logits=say("a"), labels=LETTERS[::-1], texts=["a"])
+    call("decode lm.nw test.npz --dev other.npz", status=1)
+
+
+def test_hotwords_keep_their_case_where_labels_have_it(spoken):
+    labels, model = ["", *" WZSemortk"], nextword.train_ngram(lines=["We met Tom"])
+    frames = spoken([*map(labels.index, "We met "), (4, 3), *map(labels.index, "ork")], len(labels))
+    assert CtcDecoder(labels, model, hotwords=["Zork"]).decode(frames) == "We met Zork"
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["<unk>\t0\n▁a\t-1.5\nb\t-2e0\n", "<blk> 0\n  1\nb 2\n#0 3\n", "<pad>\r\n|\r\nb\r\n  \r\n"],
+)
+def test_label_files(content, write, spoken):
+    decoder = CtcDecoder(
+        read_labels(write("labels", content)), nextword.train_ngram(lines=["ab b"])
+    )
+    assert decoder.decode(spoken([1, 2], 3)) in ("ab", "b")

@@ -5,6 +5,7 @@ import json
 
 import pandas
 import pytest
+from pyarrow import parquet
 
 import nextword
 from helpers import random_sentences
@@ -27,13 +28,15 @@ def shards(tmp_path):
     frame = pandas.DataFrame({"id": range(len(TEXTS)), "text": TEXTS})
     frame[:30].to_json(folder.parent / "a.jsonl.gz", orient="records", lines=True)
     frame[30:60].to_csv(folder.parent / "b.csv", index=False)
-    frame[60:].to_parquet(folder / "c", index=False)
+    frame[60:].to_parquet(folder / "c", index=False, compression="zstd")
     frame[:0].to_parquet(folder / "empty.parquet")
     return folder.parent
 
 
 def read(folder):
-    assert list(pandas.read_parquet(folder / "more/empty.parquet")) == ["id", "text"]
+    assert list(pandas.read_parquet(folder / "more/empty.parquet")) == list(
+        READERS["more/c"](folder / "more/c")
+    )
     return pandas.concat([reader(folder / name) for name, reader in READERS.items()])
 
 
@@ -45,6 +48,9 @@ def test_each_shard_keeps_its_format_and_columns(model, shards, tmp_path, option
     expected, found = nextword.filter_corpus(model, lines=TEXTS, **options), read(tmp_path / "out")
     assert found["id"].tolist() == expected.positions.tolist()
     assert found["perplexity"].tolist() == pytest.approx(expected.annotations["perplexity"], 1e-5)
+    assert (
+        parquet.read_metadata(tmp_path / "out/more/c").row_group(0).column(0).compression == "ZSTD"
+    )
     assert (report.records, report.kept) == (90, expected.kept)
 
 
@@ -94,6 +100,9 @@ def test_nothing_is_overwritten_or_mixed(model, sentences, shards, write, tmp_pa
         with pytest.raises(NextwordError, match="overlaps the input"):
             run(folder)
     run(tmp_path / "out")
+    write("in/new.csv", "text\nw0\n"), write("out/new.csv", "mine")
+    with pytest.raises(NextwordError, match="exists already"):
+        run(tmp_path / "out")
     with pytest.raises(NextwordError, match="differed in --percentile"):
         run(tmp_path / "out", percentile=51)
     with pytest.raises(NextwordError, match="differed in the model"):

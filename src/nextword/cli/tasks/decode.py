@@ -65,7 +65,16 @@ def decode(
     )
     if dev:
         held_out = read_recordings(dev)
-        if not (texts := _texts_of(held_out, references)):
+        if held_out.labels and recordings.labels not in (None, held_out.labels):
+            raise NextwordError(
+                f"{dev} and {emissions} have different labels. Use one recogniser's output."
+            )
+        if not (held_out.texts or set(held_out.ids).isdisjoint(recordings.ids) or dev == emissions):
+            raise NextwordError(
+                f"{dev} has no texts, and shares ids with {emissions}, so references cannot tell "
+                "them apart. Save it with an array named texts, or with ids of its own."
+            )
+        if not (texts := held_out.texts or _texts_of(held_out, references)):
             raise NextwordError(
                 f"{dev} has no texts to fit the weights on. Give them with --references."
             )

@@ -1,17 +1,21 @@
 """Trained fixed-window and recurrent language models. They always use the exact softmax."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from nextword.core.arrays import Array, Doubles, Floats, Ids, Ints
+from nextword.core.arrays import Array, Doubles, Floats, Ids
 from nextword.core.parallel import Item, Result, slices
 from nextword.lm.model import LanguageModel
 from nextword.lm.sampling import largest
-from nextword.neural.lm.scoring import target_log_probs
+from nextword.neural.lm.pointer import SCALARS, Passage, Pointer, RecentText, without_repeats
+from nextword.neural.lm.scoring import batches_of_sentences, target_scores
 from nextword.neural.lm.shape import LmShape
 from nextword.neural.model import NetworkModel, TrainedNetwork
+from nextword.neural.runtime.quantization import dequantized
 from nextword.storage.modelfile import StoredModel
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.registry import stored_tokenizer
@@ -21,7 +25,8 @@ if TYPE_CHECKING:
     from nextword.neural.lm.network import LmNetwork
 
 _TOKENS_PER_BATCH = 4096
-_MOST_SENTENCES_PER_BATCH = 256
+_FEATURES_AT_ONCE = 1 << 24
+_PARALLEL_ROWS = 8
 _COMMON_TOKENS = 256
 
 
@@ -31,8 +36,10 @@ class Position(NamedTuple):
     state: list[Floats]
     features: Floats
     """The input of the softmax that predicts the next token: [1, features]."""
+    recent: RecentText = RecentText()
     probabilities: Floats | None = None
-    """The distribution of the next token, if it has been computed."""
+    attention: Floats | None = None
+    """If they have been computed: the next token's distribution, and the pointer's weights."""
 
 
 class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
@@ -41,6 +48,7 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
     noun = "a neural language model"
     reads_running_text = True
     is_slow = True
+    pointer: Pointer | None = None
 
     def __init__(
         self,
@@ -55,6 +63,13 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
         self.history = history
         self._start_runner(trained)
 
+    def pointer_with(self, window: int, weights: Doubles | None = None) -> Pointer:
+        """A pointer for this network. Without `weights`, it is untrained."""
+        name = "embeddings.weight" if self.shape.tied else "untied_outputs.weight"
+        own = {key: each for key, each in self._trained.weights.items() if key.startswith(name)}
+        weights = np.zeros(SCALARS + 2 * self.shape.features) if weights is None else weights
+        return Pointer(window, weights, dequantized(own)[name], self._trained.weights["bias"])
+
     def _new_network(self) -> "LmNetwork":
         from nextword.neural.lm.network import LmNetwork
 
@@ -67,30 +82,47 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
     def advance(self, state: Position, ids: Ids) -> tuple[Doubles, Position]:
         ids, log_probs = self.vocabulary.checked(ids), np.empty(len(ids))
         for part in slices(len(ids), _TOKENS_PER_BATCH):
-            features, after = self._read(ids[part, None], state.state)
-            predictors = np.concatenate([state.features, features[:-1, 0]])
-            log_probs[part] = self._log_probs(predictors, ids[part])
-            state = Position(after, features[-1].copy())
+            predictors, after = self._after(state, ids[part])
+            log_probs[part] = self._log_probs(state.recent, predictors, ids[part], is_by_line=False)
+            state = after
         return log_probs, state
 
     def skip(self, state: Position, ids: Ids) -> Position:
         ids = self.vocabulary.checked(ids)
         for part in slices(len(ids), _TOKENS_PER_BATCH):
-            features, after = self._read(ids[part, None], state.state)
-            state = Position(after, features[-1].copy())
+            _, state = self._after(state, ids[part])
         return state
 
     def states_before(self, state: Position, ids: Ids) -> list[Position]:
-        features, _ = self._read(self.vocabulary.checked(ids)[:, None], state.state)
-        predictors = np.concatenate([state.features, features[:-1, 0]])
-        predictions = zip(predictors[:, None], self._softmax(predictors), strict=True)
-        return [Position([], *each) for each in predictions]
+        predictors, _ = self._after(state, ids := self.vocabulary.checked(ids))
+        recents = [state.recent]
+        for at in range(len(ids) - 1):
+            recents += self._each_followed_by(recents[-1:], predictors[at, None], ids[at, None])
+        return self._predicted(repeat([]), predictors, recents)
 
     def step(self, states: Sequence[Position], tokens: Sequence[int]) -> list[Position]:
         by_part = zip(*(each.state for each in states), strict=True)
         (features,), after = self._read([tokens], list(map(np.concatenate, by_part)))
+        predictors = np.concatenate([each.features for each in states])
+        recents = self._each_followed_by(
+            [each.recent for each in states], predictors, np.array(tokens, np.int32)
+        )
         each_state = map(list, zip(*(part[:, None] for part in after), strict=True))
-        return list(map(Position, each_state, features[:, None], self._softmax(features)))
+        return self._predicted(each_state, features, recents)
+
+    def attended(self, state: Position) -> Floats:
+        weights = self._with_prediction(state).attention
+        return super().attended(state) if weights is None else weights
+
+    def for_sampling(self, state: Position) -> Position:
+        """Attention would make a repeated phrase ever likelier, so it counts against repeating."""
+        state = self._with_prediction(state)
+        if state.attention is None or state.probabilities is None:
+            return state
+        probabilities = without_repeats(
+            state.probabilities, state.recent.tokens, state.attention, self.tokenizer.phrase_length
+        )
+        return state._replace(probabilities=probabilities)
 
     def estimate_after_each(self, state: Position, ids: Ids) -> Doubles:
         """The softmax covers only `ids` and the commonest tokens, which have the largest biases."""
@@ -116,27 +148,37 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
         return float(np.log(state.probabilities[token]))
 
     def next_probabilities(self, state: Position) -> Floats:
-        if state.probabilities is not None:
-            return state.probabilities.copy()
-        return self._softmax(state.features).reshape(-1)
+        return np.array(self._with_prediction(state).probabilities)
 
     def score_sentences(self, ids: Ids) -> Doubles:
         ids = self.vocabulary.checked(ids)
         inputs, log_probs = np.concatenate([[END], ids[:-1]]), np.empty(len(ids))
         stops = np.flatnonzero(ids == END) + 1
-        starts = np.concatenate([[0], stops[:-1]])
-        for batch in _batches_by_length(stops - starts):
+        starts, most_tokens = (
+            np.concatenate([[0], stops[:-1]]),
+            _FEATURES_AT_ONCE // self.shape.features,
+        )
+        for batch in batches_of_sentences(stops - starts, most_tokens):
             first, lengths = starts[batch], stops[batch] - starts[batch]
-            state = self._blank_state(len(batch))
-            for part in slices(lengths.max(), _TOKENS_PER_BATCH // len(batch)):
-                offsets = np.arange(part.start, part.stop)[:, None]
-                is_real = offsets < lengths  # The padding comes last, so it affects nothing.
-                places = first + offsets * is_real
-                features, state = self._read(inputs[places], state)
-                log_probs[places[is_real]] = self._log_probs(
-                    features[is_real], ids[places[is_real]]
-                )
+            if len(batch) == 1 and lengths[0] > _TOKENS_PER_BATCH:
+                whole = slice(first[0], first[0] + lengths[0])
+                log_probs[whole], _ = self.advance(self.start_state(), ids[whole])
+                continue
+            offsets = np.arange(lengths.max())
+            is_real = offsets < lengths[:, None]  # The padding comes last, so it affects nothing.
+            places = first[:, None] + offsets * is_real
+            features, places = self._read_rows(inputs[places])[is_real], places[is_real]
+            log_probs[places] = self._log_probs(
+                RecentText(), features, ids[places], is_by_line=True
+            )
         return log_probs
+
+    def passage_of(self, text: Ids) -> Passage:
+        """Read all but the first token, without the pointer, as a few rows side by side."""
+        rows = min(_PARALLEL_ROWS, len(text) // _TOKENS_PER_BATCH + 1)
+        count = (len(text) - 1) // rows * rows
+        features = self._read_rows(text[:count].reshape(rows, -1)).reshape(count, -1)
+        return self._passage(features, np.array(text[1 : count + 1]))
 
     def map_blocks(
         self,
@@ -158,30 +200,86 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
         features, *after = self.runner.compute("read", np.array(ids, np.int64), *state)
         return features, after
 
-    def _log_probs(self, features: Floats, targets: Ids) -> Floats:
-        return target_log_probs(self.runner, features, targets, len(self.vocabulary))
+    def _read_rows(self, ids: Array) -> Floats:
+        """From [batch, steps], with each row as a new text, to [batch, steps, features]."""
+        features, state = (
+            np.empty((*ids.shape, self.shape.features), np.float32),
+            self._blank_state(len(ids)),
+        )
+        for part in slices(ids.shape[1], _TOKENS_PER_BATCH // len(ids)):
+            features.swapaxes(0, 1)[part], state = self._read(ids.T[part].copy(), state)
+        return features
 
-    def _softmax(self, features: Floats) -> Floats:
-        return self.runner.compute("probabilities", features)[0]
+    def _after(self, state: Position, ids: Ids) -> tuple[Floats, Position]:
+        """The features that predict each id, and the position after the last."""
+        features, after = self._read(ids[:, None], state.state)
+        predictors = np.concatenate([state.features, features[:-1, 0]])
+        recent = (
+            self.pointer.remember(state.recent, predictors, ids) if self.pointer else state.recent
+        )
+        return predictors, Position(after, features[-1].copy(), recent)
+
+    def _passage(self, features: Floats, targets: Ids) -> Passage:
+        log_probs, normalisers = target_scores(self.runner, features, targets, len(self.vocabulary))
+        return Passage(targets, features, log_probs, normalisers)
+
+    def _log_probs(
+        self, recent: RecentText, features: Floats, targets: Ids, is_by_line: bool
+    ) -> Array:
+        passage = self._passage(features, targets)
+        if self.pointer is None:
+            return passage.log_probs
+        return self.pointer.log_probs(self.runner, recent, passage, is_by_line)
+
+    def _each_followed_by(
+        self, recents: list[RecentText], predictors: Floats, tokens: Ids
+    ) -> list[RecentText]:
+        if self.pointer is None:
+            return recents
+        each = zip(
+            recents, tokens[:, None], self.pointer.keys_of(predictors, tokens)[:, None], strict=True
+        )
+        return [recent.followed_by(token, key, self.pointer.window) for recent, token, key in each]
+
+    def _with_prediction(self, state: Position) -> Position:
+        if state.probabilities is not None:
+            return state
+        return self._predicted([state.state], state.features, [state.recent])[0]
+
+    def _predicted(
+        self, states: Iterable[list[Floats]], features: Floats, recents: list[RecentText]
+    ) -> list[Position]:
+        """Positions with their distributions, which are computed in one batch."""
+        probabilities, normalisers = self.runner.compute("probabilities", features)
+        attention = (
+            repeat(None)
+            if self.pointer is None
+            else self.pointer.mix(probabilities, recents, features, normalisers)
+        )
+        return list(map(Position, states, features[:, None], recents, probabilities, attention))
 
     def info(self) -> dict[str, Any]:
-        return self._network_info() | self.history
+        window = self.attention_window
+        attention = (
+            {}
+            if window is None
+            else {"attention": bool(window), "attention_window": window or None}
+        )
+        return self._network_info() | attention | self.history
 
     def to_stored(self) -> StoredModel:
-        return self._stored_with_network({}, {})
+        if self.pointer is None:
+            return self._stored_with_network({}, {})
+        return self._stored_with_network(
+            {"attention_window": self.pointer.window}, {"pointer": self.pointer.weights}
+        )
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         trained = TrainedNetwork.from_stored(stored, cls.shape_class)
         tokenizer, vocabulary = stored_tokenizer(stored), cls._stored_vocabulary(stored)
-        return cls(tokenizer, vocabulary, trained, stored.settings["history"])
-
-
-def _batches_by_length(lengths: Ints) -> Iterator[Ints]:
-    """Batch sentences of similar length, longest first, so that there is little padding."""
-    order, start = np.argsort(-lengths, kind="stable"), 0
-    while start < len(order):
-        batch = order[start : start + _MOST_SENTENCES_PER_BATCH]
-        batch = batch[2 * lengths[batch] > lengths[batch[0]]]
-        yield batch
-        start += len(batch)
+        model = cls(tokenizer, vocabulary, trained, stored.settings["history"])
+        if "pointer" in stored.arrays:
+            window = operator.index(stored.settings["attention_window"])
+            model.pointer = model.pointer_with(window, stored.arrays["pointer"])
+        return model

@@ -54,6 +54,7 @@ class LmNetwork(Network[LmShape]):
             "probabilities": [features],
             "score": [features, ids[0]],
             "score_among": [features, ids[0], ids[:, 0]],
+            "compare": [torch.zeros(size, size + 4), torch.zeros(size + 1, size + 4)],
         }
 
     def read(self, ids: Tensor, *state: Tensor) -> list[Tensor]:
@@ -63,11 +64,18 @@ class LmNetwork(Network[LmShape]):
         return [features, *after]
 
     def probabilities(self, features: Tensor) -> list[Tensor]:
-        return [self.logits(features).softmax(1)]
+        """The distributions, and the logarithms of their softmaxes' denominators."""
+        probabilities = (logits := self.logits(features)).softmax(1)
+        return [probabilities, logits.amax(1) - probabilities.amax(1).log()]
 
     def score(self, features: Tensor, targets: Tensor) -> list[Tensor]:
-        """The targets' log-probabilities, from [count, features] and [count]."""
-        return [_log_probs_at(self.logits(features), targets)]
+        """The targets' log-probabilities, from [count, features], and the same denominators."""
+        log_probs = _log_probs_at(logits := self.logits(features), targets)
+        return [log_probs, logits.gather(1, targets[:, None])[:, 0] - log_probs]
+
+    def compare(self, queries: Tensor, keys: Tensor) -> list[Tensor]:
+        """The product of each query with each key."""
+        return [linear(queries, keys)]
 
     def score_among(self, features: Tensor, places: Tensor, rows: Tensor) -> list[Tensor]:
         """Like `score`, with a softmax over only some `rows`. The targets are `rows[places]`."""

@@ -47,6 +47,11 @@ class RnnOptions(NeuralOptions):
     """How to train a recurrent language model."""
 
     cell: Cell | None = option(None, "The recurrent unit. Default: lstm.")
+    attention: bool | None = option(
+        None,
+        "Attend to the last few thousand tokens. Default: if validation shows a gain.",
+        stored=False,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

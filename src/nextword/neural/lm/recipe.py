@@ -1,5 +1,6 @@
 """The recipe for training a neural language model of any architecture."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from nextword.neural.lm.model import NeuralModel
 from nextword.neural.lm.network import LmNetwork
 from nextword.neural.lm.options import NeuralOptions
 from nextword.neural.lm.planning import TextPlan
+from nextword.neural.lm.pointer_training import fitted_pointer
 from nextword.neural.lm.shape import LmShape
 from nextword.neural.lm.task import RunningTextTask
 from nextword.neural.lm.texts import Texts, read_texts
@@ -30,6 +32,7 @@ from nextword.storage.modelfile import array_checksum
 from nextword.text.model import EmbeddingModel
 from nextword.text.vocabulary import START, UNKNOWN
 
+_LEAST_GAIN = 0.01  # This is in nats per token.
 _START_BIAS = -100.0  # This is the bias of <s>, which is never predicted.
 
 
@@ -104,6 +107,29 @@ class LmRecipe(Recipe[LmShape, TextPlan, NeuralModel]):
         weights["bias"][START] = _START_BIAS
         text = self._corpus.tokenizer, self._corpus.vocabulary
         return self.model_class(*text, TrainedNetwork(shape, arrays_of(weights)), history)
+
+    def finished(self, model: NeuralModel, plan: TextPlan) -> NeuralModel:
+        """Fit a pointer, and keep it if it helps."""
+        is_wanted = getattr(self.options, "attention", False)
+        if not plan.attention_steps or is_wanted is False:
+            if is_wanted:
+                log.warning("There is too little validation text to train attention on.")
+            if is_wanted is not False and self.base and (old := self.base.pointer):
+                model.pointer = model.pointer_with(old.window, old.weights)
+            return model
+        passage = model.passage_of(self.texts.valid[: plan.attention_tokens + 1])
+        blank = model.pointer_with(plan.attention_window)
+        pointer, before, after = fitted_pointer(
+            model.runner, blank, passage, plan.attention_steps, self.options.seed
+        )
+        if is_wanted or after < before - _LEAST_GAIN:
+            model.pointer, model.history["attention_gain"] = pointer, -math.expm1(after - before)
+            log.info(
+                f"Attention lowers held-out perplexity by {model.history['attention_gain']:.1%}."
+            )
+        else:
+            log.info("Attention to earlier tokens gains less than 1%, so the model has none.")
+        return model
 
 
 def _starting_network(

@@ -60,3 +60,11 @@ class RecurrentModel(NeuralModel):
 
     kind = "rnn"
     shape_class = RecurrentShape
+
+    @property
+    def attention_window(self) -> int:
+        return self.pointer.window if self.pointer else 0
+
+    def __str__(self) -> str:
+        name = str(self.shape)
+        return super().__str__().replace(name, name + " with attention" * bool(self.pointer), 1)

@@ -12,7 +12,7 @@ from nextword.core.parallel import slices
 from nextword.neural.devices import training_dtype
 from nextword.neural.lm.network import LmNetwork
 from nextword.neural.lm.planning import TextPlan
-from nextword.neural.lm.scoring import target_log_probs
+from nextword.neural.lm.scoring import target_scores
 from nextword.neural.lm.texts import UNKNOWN_RATE, Texts
 from nextword.neural.runtime.on_torch import TorchRunner
 from nextword.neural.training.ranks import RankGroup
@@ -63,19 +63,30 @@ class RunningTextTask(TokenTask):
 
     def validate(self) -> Validation:
         count = self.plan.valid_tokens
+        seen = self._exact_loss(self.texts.train, min(count // 2, len(self.texts.train) - 1))
+        return Validation(self._exact_loss(self.texts.valid, count), train_loss=seen)
+
+    def describe(self, result: Validation) -> str:
+        is_sample = self.plan.valid_tokens < len(self.texts.valid) - 1
+        seen = self._describe_loss(result.train_loss or 0)
+        return f"{super().describe(result)}{' on a sample' * is_sample}, training {seen}"
+
+    def _exact_loss(self, ids: Ids, count: int) -> float:
+        """The mean loss of about `count` tokens, in rows that are spread evenly over the text."""
         rows = max(1, min(_VALIDATION_ROWS, count // _SHORTEST_VALIDATION_ROW))
-        length = count // rows
-        places = np.arange(length + 1)[:, None] + length * np.arange(rows)
-        text = self.network.tensor(self.texts.valid[places].astype(np.int64))
+        if not (length := count // rows):
+            return math.nan
+        places = np.arange(length + 1)[:, None] + np.arange(rows) * (len(ids) - 1) // rows
+        text = self.network.tensor(ids[places].astype(np.int64))
         state, all_features = self.network.blank_state(rows, self._dtype), []
         for part in slices(length, _VALIDATION_STEPS):
             features, *state = self.network.read(text[part], *state)
             all_features.append(features.flatten(0, 1))
-        runner, targets = TorchRunner(self.network), self.texts.valid[places[1:].ravel()]
-        log_probs = target_log_probs(
+        runner, targets = TorchRunner(self.network), ids[places[1:].ravel()]
+        log_probs, _ = target_scores(
             runner, torch.cat(all_features), targets, len(self.network.bias)
         )
-        return Validation(-float(log_probs.mean()))
+        return -float(log_probs.mean())
 
     def _text_at(self, step: int) -> Ids:
         epoch, step = divmod(step, self.steps_per_epoch)

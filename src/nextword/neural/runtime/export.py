@@ -175,7 +175,7 @@ class _EightBitProducts(TorchFunctionMode):
             inputs, (hidden, cell), incoming, recurrent, bias, _ = args
             gates = self._linear(inputs, incoming, bias) + self._linear(hidden, recurrent)
             return lstm_step(gates, cell)[1]
-        if function is functional.linear:
+        if function is functional.linear and args[1] in self._matrices:
             return self._linear(*args)
         if function is functional.embedding:
             return self._matrices[args[1]].rows(args[0]).floats()

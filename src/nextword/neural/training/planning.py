@@ -1,7 +1,7 @@
 """The rules that every architecture uses to fit its size and its settings to the time budget."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nextword.core.progress import log
 from nextword.neural.training.options import TrainerOptions
@@ -37,6 +37,8 @@ class Plan:
     weight_decay: float
     validations: int
     validation_cost: float
+    closing_cost: float = field(default=0.0, kw_only=True)
+    """The work of `Recipe.finished`. Both costs are measured in training steps."""
 
 
 def budget_seconds(options: TrainerOptions, work: Workload) -> float | None:

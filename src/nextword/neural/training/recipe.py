@@ -47,3 +47,7 @@ class Recipe(ABC, Generic[AnyShape, AnyPlan, Trained]):
 
     @abstractmethod
     def model(self, shape: AnyShape, weights: Weights, history: dict[str, Any]) -> Trained: ...
+
+    def finished(self, model: Trained, plan: AnyPlan) -> Trained:
+        """Complete the model that has the best weights."""
+        return model

@@ -18,6 +18,7 @@ from nextword.neural.runtime.weights import Weights
 from nextword.neural.training.options import TrainerOptions
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.recipe import Recipe, Trained
+from nextword.neural.training.threads import ThreadCount
 from nextword.neural.training.trainer import Trainer
 from nextword.storage.checkpoints import Checkpoints
 from nextword.storage.files import PathLike
@@ -88,14 +89,14 @@ class Session(Generic[Trained]):
         def make_model(weights: Weights, results: dict[str, Any]) -> Trained:
             return recipe.model(shape, weights, history | results)
 
-        with self._configured_pytorch(), ranks.reporting_lost_ranks():
+        with self._configured_pytorch() as threads, ranks.reporting_lost_ranks():
             task = recipe.task(shape, plan, self.device, ranks)
             trainer = Trainer(
                 task, make_model, plan, options, self._checkpoints, self._started, ranks
             )
-            model = trainer.run(resumed, is_pretrained=base is not None)
-        model.use_device(str(self.device))
-        return cast(Trained, model)
+            model = cast(Trained, trainer.run(resumed, base is not None, threads))
+            model.use_device(str(self.device))
+            return recipe.finished(model, plan)
 
     def _checkpoint_to_resume(
         self, recipe: Recipe[Any, Any, Trained], base: Trained | None
@@ -113,11 +114,12 @@ class Session(Generic[Trained]):
         return self._ranks.broadcast(lambda: self._checkpoints.begin(identity))
 
     @contextlib.contextmanager
-    def _configured_pytorch(self) -> Iterator[None]:
+    def _configured_pytorch(self) -> Iterator[ThreadCount]:
         """Set PyTorch's threads and random state, and restore them afterwards."""
         device, options = self.device, self._options
         threads = options.threads or max(1, thread_count(None) // current_rank().local_total)
         gpus = [device.index] if device.type == "cuda" else []
         with torch.random.fork_rng(gpus), torch.enable_grad(), using_threads(threads):
             reseed(device, options.seed % (1 << 63))
-            yield
+            is_alone = device.type == "cpu" and current_rank().total == 1
+            yield ThreadCount(threads, adapts=is_alone and not options.threads)

@@ -14,6 +14,9 @@ class Validation(NamedTuple):
     loss: float
     accuracy: float | None = None
     """The share of correct predictions. If a task reports it, it decides the best weights."""
+    train_loss: float | None = None
+    """The same measure on some of the training data. The objective cannot be compared with `loss`,
+    because it includes dropout, label smoothing or a sampled softmax."""
 
     def beats(self, other: "Validation") -> bool:
         ours, theirs = (-(self.accuracy or 0), self.loss), (-(other.accuracy or 0), other.loss)
@@ -39,10 +42,11 @@ class Task(ABC):
     @abstractmethod
     def validate(self) -> Validation: ...
 
-    def describe_training(self, loss: float) -> str:
-        return f"loss {loss:.3f}"
+    def describe(self, result: Validation) -> str:
+        accuracy = "" if result.accuracy is None else f", accuracy {result.accuracy:.1%}"
+        return f"validation {self._describe_loss(result.loss)}{accuracy}"
 
-    def describe_validation(self, loss: float) -> str:
+    def _describe_loss(self, loss: float) -> str:
         return f"loss {loss:.3f}"
 
 
@@ -51,8 +55,5 @@ class TokenTask(Task):
 
     unit = "tokens"
 
-    def describe_training(self, loss: float) -> str:
-        return f"loss {loss:.3f}, perplexity {perplexity_of(loss):.4g}"
-
-    def describe_validation(self, loss: float) -> str:
+    def _describe_loss(self, loss: float) -> str:
         return f"perplexity {perplexity_of(loss):.5g}"

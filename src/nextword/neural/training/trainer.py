@@ -21,6 +21,7 @@ from nextword.neural.training.planning import Plan
 from nextword.neural.training.progress import IntervalStats, Progress
 from nextword.neural.training.ranks import RankGroup
 from nextword.neural.training.task import Task, Validation
+from nextword.neural.training.threads import ThreadCount
 from nextword.storage.checkpoints import Checkpoints
 from nextword.storage.model import Model
 from nextword.storage.modelfile import StoredModel
@@ -60,7 +61,7 @@ class Trainer:
         self._quickest_step = math.inf
         self._device = next(task.network.parameters()).device
 
-    def run(self, resumed: StoredModel | None, is_pretrained: bool) -> Model:
+    def run(self, resumed: StoredModel | None, is_pretrained: bool, threads: ThreadCount) -> Model:
         """Train, validating at even intervals of the budget, and return the best model."""
         budget, validations = self._budget, self._plan.validations
         if resumed:
@@ -72,6 +73,7 @@ class Trainer:
                 self._validate()
         with self._checkpoints.running(), progress_bar(1) as show:
             while budget.done < 1:
+                threads.adapt()
                 self._step()
                 is_due = self._synchronise()
                 show(budget.done, self._status())
@@ -120,6 +122,8 @@ class Trainer:
         interval.seconds += seconds
         self._quickest_step = min(self._quickest_step, seconds)
         self._budget.closing_seconds = self._likely_validation_seconds() + self._saving_seconds
+        finishing = 2 * self._plan.closing_cost * self._quickest_step
+        self._budget.closing_seconds += min(finishing, 0.2 * (self._budget.seconds or 0))
         self._budget.update(progress.step)
 
     def _keep_fallback(self, loss: Tensor) -> None:
@@ -143,18 +147,18 @@ class Trainer:
             result = self._task.validate()
         best_loss = math.inf if progress.best_loss is None else progress.best_loss
         if result.beats(Validation(best_loss, progress.best_accuracy)):
-            progress.best_loss, progress.best_accuracy = result
+            progress.best_loss, progress.best_accuracy = result.loss, result.accuracy
             progress.best_step, self._best = progress.step, self._weights()
         progress.validation_seconds = time.monotonic() - started
         if interval.steps:
-            loss = self._task.describe_validation(result.loss)
-            accuracy = "" if result.accuracy is None else f", accuracy {result.accuracy:.1%}"
-            log.info(f"{self._status()}, {self._time_left()} left; validation {loss}{accuracy}")
+            log.info(f"{self._status()}, {self._time_left()} left; {self._task.describe(result)}")
         epoch = round(progress.step / self._task.steps_per_epoch, 3)
         entry = {"step": progress.step, "epoch": epoch, **interval.summary()}
         entry["valid_loss"] = result.loss if math.isfinite(result.loss) else None
         if result.accuracy is not None:
             entry["valid_accuracy"] = result.accuracy
+        if result.train_loss is not None and math.isfinite(result.train_loss):
+            entry["train_loss"] = result.train_loss
         progress.log.append(entry)
         self._interval = IntervalStats()
 
@@ -163,7 +167,7 @@ class Trainer:
         loss, speed = interval.loss / max(interval.tokens, 1), interval.speed()
         return (
             f"Epoch {self._progress.step / self._task.steps_per_epoch:.2f}: "
-            f"{self._task.describe_training(loss)}, {speed:,.0f} {self._task.unit}/s"
+            f"objective {loss:.3f}, {speed:,.0f} {self._task.unit}/s"
         )
 
     def _time_left(self) -> str:

@@ -131,6 +131,11 @@ class ParquetTable(ArrowTable):
         self.name, self._reads_all_columns = str(path), reads_all_columns
         with self._explaining_damage():
             super().__init__(parquet.ParquetFile(path), str(path), options, skipped)
+            facts = self._data.metadata
+            has_data = facts.num_row_groups and facts.num_columns
+            self.compression: str | None = (
+                facts.row_group(0).column(0).compression if has_data else None
+            )
 
     def _cells(self, positions: list[int]) -> Iterator[Cells]:
         with self._explaining_damage(), self._data:

@@ -7,7 +7,6 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from nextword.core.arrays import Array
 from nextword.core.errors import NextwordError
 from nextword.core.options import require_count, takes
 from nextword.core.parallel import ordered_map
@@ -16,11 +15,12 @@ from nextword.lm.mixture import Mixture
 from nextword.lm.model import LanguageModel
 from nextword.loading.load import ModelOrPath, load_as
 from nextword.ngram.model import NgramModel
+from nextword.records.emissions import is_time_major
 from nextword.tasks.decode.fitting import NO_MODEL, DecodingErrors, ErrorCounter, best_options
-from nextword.tasks.decode.frames import Emissions, as_array
+from nextword.tasks.decode.frames import Emissions
 from nextword.tasks.decode.hotwords import automaton_of, read_hotwords
 from nextword.tasks.decode.labels import Alphabet, Labels
-from nextword.tasks.decode.lexicon import lexicon_of
+from nextword.tasks.decode.lexicon import case_folding, lexicon_of
 from nextword.tasks.decode.options import DecodeOptions
 from nextword.tasks.decode.scoring import Scorer
 from nextword.tasks.decode.stream import CtcStream, Transcript
@@ -29,7 +29,7 @@ from nextword.tasks.mix import mix
 Batch = Any
 """A list of emissions, or an array or tensor of the shape [recordings, frames, labels]."""
 
-_FRAMES_TO_JUDGE, _ORACLE_LIST = 50, 30
+_ORACLE_LIST = 30
 
 
 class CtcDecoder:
@@ -63,6 +63,8 @@ class CtcDecoder:
         """The text of one recording; or, for a batch, a list of texts."""
         if _is_batch(emissions):
             return [best.text for (best,) in self.n_best_batch(emissions, 1, lengths)]
+        if lengths is not None:
+            raise NextwordError("`lengths` is for a batch. Cut one recording with [:length].")
         return self.transcribe(emissions).text
 
     def transcribe(self, emissions: Emissions) -> Transcript:
@@ -73,11 +75,10 @@ class CtcDecoder:
         self, emissions: Emissions, count: int = 10, name: str = "The input"
     ) -> list[Transcript]:
         """Up to `count` different texts, best first. Error messages use the `name`."""
-        stream, frames = self.stream(count, name), as_array(emissions, name)
-        stream.feed(frames)
+        stream = self.stream(count, name)
+        stream.feed(emissions)
         if not stream.frames:
             raise NextwordError(f"{name} has no frames. Check that the recording is not empty.")
-        self._check_unlisted_blank(frames, name)
         return stream.n_best()
 
     def n_best_batch(
@@ -93,9 +94,20 @@ class CtcDecoder:
                 f"There are {len(batch):,} recordings, but {len(lengths):,} lengths."
             )
 
+        if getattr(batch, "ndim", 0) == 3 and lengths is None and is_time_major(batch.shape):
+            raise NextwordError(
+                f"The batch has the shape {tuple(batch.shape)}, so it looks transposed. It must be "
+                "[recordings, frames, labels]. If it is, give it as a list."
+            )
+
         def search(index: int) -> list[Transcript]:
-            frames = batch[index] if lengths is None else batch[index][: int(lengths[index])]
-            return self.n_best(frames, count, names[index] if names else f"Recording {index + 1:,}")
+            frames, name = batch[index], names[index] if names else f"Recording {index + 1:,}"
+            length = len(frames) if lengths is None else int(lengths[index])
+            if not 0 <= length <= len(frames):
+                raise NextwordError(
+                    f"{name} has {len(frames):,} frames, but a length of {length:,}."
+                )
+            return self.n_best(frames[:length], count, name)
 
         return ordered_map(search, range(len(batch)), self.options.threads)
 
@@ -146,20 +158,11 @@ class CtcDecoder:
         return self.with_options(**best_options(error_rate, self.options))
 
     def _learn_words(self) -> None:
-        phrases = read_hotwords(self.options.hotwords, "".join(self.alphabet.texts))
+        fold = case_folding(self.alphabet, self.model)
+        phrases = read_hotwords(self.options.hotwords, "".join(self.alphabet.texts), fold)
         words = sorted({word for phrase in phrases for word in phrase.split()})
         self._lexicon = lexicon_of(self.alphabet, self.model, words)
         self._hotwords = automaton_of(phrases)
-
-    def _check_unlisted_blank(self, frames: Array, name: str) -> None:
-        """A blank that the labels leave out is taken to be last, as in NeMo. Some put it first."""
-        if frames.shape[1] > len(self.alphabet.names) and len(frames) >= _FRAMES_TO_JUDGE:
-            wins = np.bincount(frames.argmax(1), minlength=frames.shape[1])
-            if self.alphabet.texts[0] and not wins[-1] and 3 * wins[0] > len(frames):
-                raise NextwordError(
-                    f"{name} has one column more than the labels, and the blank seems to be the "
-                    'first. Put "<blank>" at the start of the labels.'
-                )
 
 
 def _is_batch(emissions: Emissions | Batch) -> bool:

@@ -5,7 +5,7 @@ whole. If the word then turns out to be another, it gives the bonus back.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,15 +35,21 @@ class Automaton(NamedTuple):
     """The words, or their fractions, of the unfinished hotword that is furthest on."""
 
 
-def read_hotwords(given: os.PathLike[str] | str | Iterable[str] | None, letters: str) -> list[str]:
-    """Return the distinct phrases that these letters can spell, without case."""
+def read_hotwords(
+    given: os.PathLike[str] | str | Iterable[str] | None, letters: str, fold: Callable[[str], str]
+) -> list[str]:
+    """Return the distinct phrases that these letters can spell, with their case folded."""
     if isinstance(given, str | os.PathLike):
+        if not Path(given).exists():
+            raise NextwordError(
+                f"There is no file {given} of hotwords. In Python, you can give a list."
+            )
         given = "".join(read_text(Path(given), "utf-8")).split("\n")
     phrases = [] if given is None else list(given)
     if not all(isinstance(each, str) for each in phrases):
         raise NextwordError("Each hotword must be a string.")
-    known = set(letters.casefold()) | {" "}
-    tidy = {_respelled(normalize("NFC", each).casefold(), known) for each in phrases} - {""}
+    known = set(fold(letters)) | {" "}
+    tidy = {_respelled(fold(normalize("NFC", each)), known) for each in phrases} - {""}
     if unusable := sorted(each for each in tidy if not known.issuperset(each)):
         log.warning(
             f"The labels cannot spell {len(unusable):,} of the hotwords, such as "

@@ -14,7 +14,7 @@ Labels = Iterable[str] | Mapping[str, int]
 """The labels in the order of the columns, or a vocabulary that gives each one's column."""
 
 _SPACES = {" ", "<space>", "<sp>", "[space]"}
-_SPECIAL = re.compile(r"|<[^<>]+>|\[[A-Za-z_]+\]")
+_SPECIAL = re.compile(r"|<[^<>]+>|\[[A-Za-z_]+\]|#\d+")
 _FIRST_BLANKS = {
     "-",
     "_",
@@ -26,6 +26,7 @@ _FIRST_BLANKS = {
 @dataclass(frozen=True)
 class Alphabet:
     names: list[str]
+    has_chosen_blank: bool
     texts: list[str]
     """What each label writes. A special label, such as the blank, `<s>` or `<unk>`, has ""."""
 
@@ -36,7 +37,7 @@ class Alphabet:
             if blank > len(names):
                 raise NextwordError(f"--blank is {blank}, but there are only {len(names)} labels.")
             names[blank : blank + (blank < len(names))] = [""]
-        return cls(names, _texts_of(names))
+        return cls(names, blank is not None, _texts_of(names))
 
     @property
     def has_pieces(self) -> bool:
@@ -45,6 +46,11 @@ class Alphabet:
     def check_width(self, shape: tuple[int, ...], name: str) -> None:
         """There may be one more column, for a blank, or none for special labels at the end."""
         (frames, width), count = shape, len(self.names)
+        if width == count + 1 and self.has_chosen_blank:
+            raise NextwordError(
+                f"{name} has one column more than the labels, so they lack the blank. "
+                'In place of --blank, add "<blank>" to them.'
+            )
         if width == count + 1 or (width <= count and not any(self.texts[width:])):
             if all(self.texts[:width]) and width <= count:
                 raise NextwordError(
@@ -66,7 +72,10 @@ def _in_order(labels: Labels) -> list[str]:
         if not all(isinstance(each, Integral) for each in columns) or sorted(columns) != list(
             range(len(columns))
         ):
-            raise NextwordError("A vocabulary must number its labels 0, 1, 2 and so on, once each.")
+            raise NextwordError(
+                "A vocabulary must number its labels 0, 1, 2 and so on, once each. "
+                "If it has counts, as fairseq's does, list the labels in the order of the columns."
+            )
         labels = sorted(labels, key=labels.__getitem__)
     names = list(labels)
     for name in names:

@@ -1,6 +1,7 @@
 """How labels spell a model's tokens: the letters of each label, and a table of words' prefixes."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ NEW_WORD_LOG_PROB = -12.0
 
 _PREFIX = np.dtype([("key", np.int64), ("best", np.float32), ("word", np.int32)])
 _HAN = re.compile(f"[{HAN}]")
-_LEAST_SPELLED = 0.05
+_LEAST_SPELLED, _SAMPLED_BYTES = 0.05, 20_000
 _LEAST_LOG_PROB = -300.0
 
 
@@ -49,13 +50,18 @@ class Lexicon(NamedTuple):
     """No label makes the search ask the model more often than this."""
 
 
-def lexicon_of(alphabet: Alphabet, model: NgramModel, new_words: list[str]) -> Lexicon:
-    vocabulary, tokenizer = model.vocabulary, model.tokenizer
-    words, written = vocabulary.tokens.data.decode(), "".join(alphabet.texts)
-    ignores_case = tokenizer.lowercase or not (
-        _has_both_cases(written) and _has_both_cases(words.partition("</s>")[2])
+def case_folding(alphabet: Alphabet, model: NgramModel) -> Callable[[str], str]:
+    """Case counts only if both the labels and the model have it."""
+    words = (
+        model.vocabulary.tokens.data[:_SAMPLED_BYTES].decode(errors="ignore").partition("</s>")[2]
     )
-    fold = str.casefold if ignores_case else str
+    has_case = _has_both_cases("".join(alphabet.texts)) and _has_both_cases(words)
+    return str if has_case and not model.tokenizer.lowercase else str.casefold
+
+
+def lexicon_of(alphabet: Alphabet, model: NgramModel, new_words: list[str]) -> Lexicon:
+    vocabulary, tokenizer, fold = model.vocabulary, model.tokenizer, case_folding(alphabet, model)
+    words = vocabulary.tokens.data.decode()
     texts, pieces = [*map(fold, alphabet.texts), ""], _piece_ids(alphabet, model)
     letters = "".join(texts)
     roles = [_role_of(letter, model, pieces[0] != ABSENT) for letter in letters]
@@ -101,8 +107,7 @@ def _longest_chain(variants: Ids) -> int:
 
 def _has_both_cases(text: str) -> bool:
     """A few exceptions do not count, such as N or UNK in a lower-case vocabulary."""
-    sample = text[:20_000]
-    counts = sum(map(str.islower, sample)), sum(map(str.isupper, sample))
+    counts = sum(map(str.islower, text)), sum(map(str.isupper, text))
     return 100 * min(counts) > max(counts)
 
 

@@ -22,6 +22,7 @@ from nextword.text.scripts import HAN
 
 _VALUES_PER_CALL, _FIRST_ROOM, _CACHED_TRANSITIONS = 1 << 16, 1 << 14, 1 << 10
 _FORGETS_AT_ONCE, _FORGETS_SLOWLY = 64, 1
+_FRAMES_TO_JUDGE = 50
 _SPACES = re.compile(r"\s+")
 _WORD = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
 
@@ -100,7 +101,7 @@ class CtcStream:
         transitions = np.zeros(_CACHED_TRANSITIONS, TRANSITION)
         self._states = ModelStates(contexts, np.ones(1, np.int64), transitions, forgetting)
         self._settled: list[Array] = []  # All hypotheses start with these labels.
-        self._settled_text = ""
+        self._settled_text, self._wins = "", np.zeros(3, np.int64)
 
     def feed(self, emissions: Emissions) -> None:
         """Read more frames: [frames, labels]."""
@@ -108,6 +109,7 @@ class CtcStream:
         if frames.ndim != 2:
             raise NextwordError(f"{self._name} has the shape {frames.shape}, not [frames, labels].")
         self._alphabet.check_width(frames.shape, self._name)
+        self._check_unlisted_blank(frames)
         for part in slices(len(frames), _VALUES_PER_CALL // frames.shape[1] + 1):
             rest = relative_probabilities(frames[part], self.frames, self._name)
             while len(rest := rest[search.advance(self._scorer, self._states, self._beam, rest) :]):
@@ -161,6 +163,22 @@ class CtcStream:
     @property
     def _hypotheses(self) -> Array:
         return self._beam.hypotheses[: self._beam.counts[SIZE]]
+
+    def _check_unlisted_blank(self, frames: Array) -> None:
+        """A blank that the labels leave out is taken to be last, as in NeMo. Some put it first."""
+        if frames.shape[1] > len(self._alphabet.names) and self._alphabet.texts[0]:
+            winners = frames.argmax(1)
+            self._wins += [
+                np.sum(winners == 0),
+                np.sum(winners == frames.shape[1] - 1),
+                len(frames),
+            ]
+            first, last, total = self._wins
+            if not last and 3 * first > total >= _FRAMES_TO_JUDGE:
+                raise NextwordError(
+                    f"{self._name} has one column more than the labels, and the blank seems to be "
+                    'the first. Put "<blank>" at the start of the labels.'
+                )
 
     def _path_to(self, node: int) -> Ints:
         path = np.empty(self._beam.counts[NODES], np.int64)

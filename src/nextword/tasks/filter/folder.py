@@ -76,13 +76,13 @@ class _Shard:
     def measure(self) -> Tally:
         def work(tally: Tally) -> None:
             measured = self.record_filter.measured([FileRange(self.path)], tally)
-            outputs.write(self._own("values"), (values.tobytes() for *_, values in measured))
+            outputs.write(self.own_file("values"), (values.tobytes() for *_, values in measured))
             tally.skipped.refuse_if_most()
 
-        return self._once("measured", [], [self._own("values")], work)
+        return self._once("measured", [], [self.own_file("values")], work)
 
     def values(self) -> FileArray:
-        path = self._own("values")
+        path = self.own_file("values")
         return FileArray(str(path), VALUES, path.stat().st_size // VALUES.itemsize)
 
     def write(self, limits: list[Limit]) -> Tally:
@@ -96,7 +96,7 @@ class _Shard:
 
     def _content(self, bucket: int, limits: list[Limit], tally: Tally) -> Iterator[bytes]:
         options, part = self.record_filter.options, [FileRange(self.path)]
-        table = next(Source.of_parts(part, options).tables())
+        table = next(Source.of_parts(part, options).tables(is_verbatim=True))
         is_parquet = table.format == "parquet"  # Its name may have no suffix.
         suffix = ".parquet" if is_parquet else files.format_suffix(self.path)
         record_filter = replace(self.record_filter, output_suffix=suffix, bucket=bucket)
@@ -104,14 +104,14 @@ class _Shard:
             measured = record_filter.reread(part, self.values())
         else:
             measured = record_filter.measured(part, tally)
-        if (first := next(measured, None)) is None:  # Without rows, it is only a header or schema.
-            return files.read_chunks(self.path)
+        if (first := next(measured, None)) is None:
+            return record_filter.without_rows(table, self.path)
         return output_of(record_filter, chain([first], measured), limits, tally)
 
     def _once(
         self, step: str, limits: list[Limit], results: list[Path], work: Callable[[Tally], None]
     ) -> Tally:
-        status, receipt = self.path.stat(), self._own(step)
+        status, receipt = self.path.stat(), self.own_file(step)
         key = repr([status.st_size, status.st_mtime_ns, *map(tuple, limits)])
         saved = _json_in(receipt)
         if saved.get("key") == key and all(map(Path.exists, results)):
@@ -121,7 +121,7 @@ class _Shard:
         outputs.write(receipt, [json.dumps({"key": key, "tally": asdict(tally)}).encode()])
         return tally
 
-    def _own(self, suffix: str) -> Path:
+    def own_file(self, suffix: str) -> Path:
         return self.folder / _RECEIPTS / f"{xxhash.xxh3_128_hexdigest(bytes(self.name))}.{suffix}"
 
 
@@ -154,7 +154,8 @@ def _settings_of(record_filter: RecordFilter) -> dict[str, str]:
 
 
 def _checksum_of(model: LanguageModel) -> str:
-    arrays = model.tokenizer.arrays() if model.origin else model.to_stored().all_arrays()
+    is_named = model.origin or model.kind == "pretrained"
+    arrays = model.tokenizer.arrays() if is_named else model.to_stored().all_arrays()
     own = model.origin.checksum if model.origin else ""
     return " ".join([own, str(model.tokenizer), *map(array_checksum, arrays.values())])
 
@@ -162,18 +163,22 @@ def _checksum_of(model: LanguageModel) -> str:
 def _claim(folder: Path, settings: dict[str, str], shards: list[_Shard]) -> None:
     """Refuse to replace files that this run did not write, or to mix two runs' results."""
     path = folder / _RECEIPTS / "settings.json"
-    if earlier := _json_in(path):
-        if changed := {name for name, _ in earlier.items() ^ settings.items()}:
-            raise NextwordError(
-                f"{folder} has the results of another run, which differed in "
-                f"{' and '.join(sorted(changed))}. Choose another folder, or delete this one."
-            )
-        return
-    for output in (output for shard in shards for output in shard.targets):
+    earlier = _json_in(path) or settings
+    if changed := {name for name, _ in earlier.items() ^ settings.items()}:
+        raise NextwordError(
+            f"{folder} has the results of another run, which differed in "
+            f"{' and '.join(sorted(changed))}. Choose another folder, or delete this one."
+        )
+    new = [shard for shard in shards if not shard.own_file("claimed").exists()]
+    for output in (output for shard in new for output in shard.targets):
         if output.exists():
             raise NextwordError(f"{output} exists already. Choose another folder, or move it away.")
     _make_folder(path.parent)
     outputs.write(path, [json.dumps(settings).encode()])
+    for shard in new:
+        shard.own_file("claimed").touch()
+    if others := sum(1 for _ in path.parent.glob("*.claimed")) - len(shards):
+        log.warning(f"{folder} also has the results of {others:,} shards that are no input now.")
 
 
 def _json_in(path: Path) -> dict[str, Any]:

@@ -33,8 +33,7 @@ def quality_of(model: LanguageModel, scores: Scores) -> Doubles:
         scores.by_record(np.maximum(log_probs, _LEAST_LOG_PROB))
         for log_probs in (scores.token_log_probs, model.score_sentences(backwards))
     )
-    tokenizer, is_repeat = model.tokenizer, np.empty(len(backwards))
-    length = 12 if tokenizer.is_character_level else 4 if tokenizer.splits_words else 3
+    length, is_repeat = model.tokenizer.phrase_length, np.empty(len(backwards))
     recent = np.full((_REMEMBERED, 2), -1)
     _mark_repeats(keys_of(scores.tokens), scores.offsets, length, recent, is_repeat)
     tokens = np.diff(scores.offsets)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from nextword.lm.ranking import TextScores
 from nextword.lm.scores import Scores
 from nextword.records.shards import Shard
 from nextword.records.source import Block, Source, record_block
+from nextword.records.tables.columnar import ArrowTable
 from nextword.records.tables.delimited import DelimitedTable
 from nextword.records.tables.lines import PlainText
 from nextword.records.tables.table import RowBatch, SkipCount, Table
@@ -21,7 +23,7 @@ from nextword.storage import files
 from nextword.tasks.filter.limits import VALUES, Limit, Values, buckets_of
 from nextword.tasks.filter.options import BUCKETS, FilterOptions, Measure
 from nextword.tasks.filter.quality import quality_of
-from nextword.tasks.filter.writing import KeptRows, check_output_format
+from nextword.tasks.filter.writing import KeptRows, check_output_format, encoded
 
 Measured = Iterator[tuple[Table, RowBatch, Array]]
 """Batches of rows, with the `VALUES` of each."""
@@ -83,12 +85,25 @@ class RecordFilter:
         for table, batch, values in measured:
             is_kept, buckets = self.choose(values, limits, tally)
             limits = [limit.after(values["rank"]) for limit in limits]
-            scores = self.scores_in(values[is_kept]) if self.options.annotate else {}
-            if isinstance(table, PlainText | DelimitedTable):  # Scripts count on one added column.
-                scores = dict(islice(scores.items(), 1))
+            scores = self._annotations(table, values[is_kept])
             if self.bucket is None:
                 scores = {"bucket": np.array(BUCKETS)[buckets[is_kept]]} | scores
             yield KeptRows(table, batch.originals, is_kept, scores)
+
+    def without_rows(self, table: Table, path: Path) -> Iterator[bytes]:
+        """The output for a file that has only a header or a schema, or nothing at all."""
+        if not (self.options.annotate and isinstance(table, ArrowTable | DelimitedTable)):
+            return files.read_chunks(path)
+        rows = table.schema.empty_table() if isinstance(table, ArrowTable) else []
+        kept = KeptRows(
+            table, rows, np.empty(0, bool), self._annotations(table, np.empty(0, VALUES))
+        )
+        return encoded([kept], self.output_suffix, self.options.encoding)
+
+    def _annotations(self, table: Table, values: Array) -> dict[str, Array]:
+        scores = self.scores_in(values) if self.options.annotate else {}
+        has_columns = isinstance(table, PlainText | DelimitedTable)  # Scripts count on just one.
+        return dict(islice(scores.items(), 1 if has_columns else None))
 
     def choose(self, values: Array, limits: list[Limit], tally: Tally) -> tuple[Array, Ints]:
         """Whether each row is kept, and its bucket."""

@@ -115,6 +115,10 @@ def filter_corpus(
     models = [load_as(LanguageModel, each, threads=settings.threads) for each in given]
     if not all(each.is_normalised for each in models):
         raise NextwordError("Stupid backoff has no perplexity. Use another --smoothing.")
+    if measure == "quality" and getattr(models[0], "order", None) == 1:
+        raise NextwordError(
+            "Quality needs a model of order 2 or more. Or else give --by perplexity."
+        )
     selects, tally = threshold is not None or bool(settings.percentiles), Tally()
     record_filter = RecordFilter(
         models, settings, measure, selects, bucket=None if settings.buckets else 0

@@ -13,7 +13,7 @@ import numpy as np
 from nextword.core.arrays import Array
 from nextword.core.errors import NextwordError
 from nextword.display.as_json import to_json
-from nextword.records.tables.columnar import ArrowTable
+from nextword.records.tables.columnar import ArrowTable, ParquetTable
 from nextword.records.tables.delimited import DelimitedTable
 from nextword.records.tables.dialects import NO_DELIMITER
 from nextword.records.tables.lines import FileTable, PlainText
@@ -127,8 +127,10 @@ def _parquet(batches: Iterator[KeptRows]) -> Iterator[bytes]:
         for name, values in kept.annotations.items():
             column = pyarrow.array(np.ascontiguousarray(values))
             batch = batch.append_column(_unused(name, batch.schema.names), column)
-        writer = writer or parquet.ParquetWriter(sink, batch.schema)
-        group.append(batch)
+        writer = writer or parquet.ParquetWriter(
+            sink, batch.schema, compression=_codec_of(kept.table)
+        )
+        group += pyarrow.table(batch).to_batches()
         if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
             writer.write_table(pyarrow.Table.from_batches(group))
             yield sink.getvalue()
@@ -139,6 +141,12 @@ def _parquet(batches: Iterator[KeptRows]) -> Iterator[bytes]:
     writer.write_table(pyarrow.Table.from_batches(group, writer.schema))
     writer.close()
     yield sink.getvalue()
+
+
+def _codec_of(table: Table) -> str:
+    """The input's compression, as pyarrow's writer names it."""
+    codec = table.compression if isinstance(table, ParquetTable) else None
+    return {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}.get(codec or "") or codec or "SNAPPY"
 
 
 def _delimiter_of(table: PlainText | DelimitedTable) -> str:
@@ -162,8 +170,8 @@ def _with_key(line: str, name: str, value: float | str) -> str:
     text = line.rstrip()
     if text.endswith('"'):  # The record is a bare string.
         return _with_key(f'{{"text": {text}}}\n', name, value)
-    while f'"{name}":' in text:  # Do not overwrite an existing field.
-        name += "_"
+    if f'"{name}"' in text:  # Do not overwrite an existing field.
+        name = _unused(name, list(json.loads(text, strict=False)))
     return f'{text[:-1]}, "{name}": {_as_json(value)}}}{line[len(text) :]}'
 
 

@@ -58,6 +58,11 @@ class Tokenizer:
         """Whether the versions of the rules give different tokens."""
         return self.lowercase
 
+    @property
+    def phrase_length(self) -> int:
+        """The number of tokens in a short phrase. So long a run is seldom repeated by chance."""
+        return 12 if self.is_character_level else 4 if self.splits_words else 3
+
     def tokenize(self, text: str) -> list[str]:
         """The tokens of a text, without its line ends."""
         return list(filter(None, self.split(Block(text + "\n")).strings()))

@@ -3,7 +3,7 @@
 import { fillModels, hint, html, scale, svg } from "./parts.js";
 
 const WIDTH = 440, HEIGHT = 280, TICKS = 5;
-const CAVEAT = "Compare the shapes, not the heights: dropout, label smoothing and a sampled softmax all shift the training loss.";
+const CAVEAT = "Compare the shapes, not the heights: dropout, label smoothing and a sampled softmax all shift the objective.";
 
 export function startModel(panel, models) {
   const select = fillModels(panel.querySelector("select"), models);
@@ -37,7 +37,7 @@ function chart(curves) {
   const legend = hint("");
   legend.append(...Object.keys(curves).map((name) => html("span", { class: name }, `● ${name} `)));
   const attributes = { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Training curves" };
-  return [html("h2", {}, "Loss by epoch, in nats"), legend, svg("svg", attributes, ...axes, ...lines), ...(curves.validation ? [hint(CAVEAT)] : [])];
+  return [html("h2", {}, "Loss by epoch, in nats"), legend, svg("svg", attributes, ...axes, ...lines), ...(curves.objective ? [hint(CAVEAT)] : [])];
 }
 
 /** Returns round tick values within the range of `values`. */
