@@ -64,8 +64,11 @@ def load_as(
 
     With `only_if_imported`, the tokenizer options apply only to files in other tools' formats.
     """
-    if only_if_imported and (isinstance(source, Model) or _has_tokenizer(Path(source))):
-        options = replace(options, **TokenizerOptions().keywords())
+    if only_if_imported:
+        file_format = OWN_FORMAT if isinstance(source, Model) else _format_of(Path(source))
+        if file_format is OWN_FORMAT or (file_format and file_format.prefix):
+            lowercase = options.lowercase and file_format is not OWN_FORMAT
+            options = replace(options, **TokenizerOptions(lowercase=lowercase).keywords())
     # Other options classes give the encoding of a corpus, which must not apply to the model.
     shared = fields(LoadOptions if isinstance(options, LoadOptions) else OpenOptions)
     keywords: dict[str, Any] = {
@@ -98,12 +101,6 @@ def checked_kind(kind: type[AnyModel], model: Model, source: object) -> AnyModel
     if not isinstance(model, kind):
         raise NextwordError(f"{source} holds {model.noun}, but this needs {kind.noun}.")
     return model
-
-
-def _has_tokenizer(path: Path) -> bool:
-    return (file_format := _format_of(path)) is OWN_FORMAT or bool(
-        file_format and file_format.prefix
-    )
 
 
 def _format_of(path: Path) -> Format | None:

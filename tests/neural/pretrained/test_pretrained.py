@@ -88,10 +88,10 @@ def test_commands(gpt2, model, call, write):
 
 def test_only_causal_models_in_safetensors_open(gpt2, tmp_path):
     sizes = {
-        "hidden_size": 8,
+        "hidden_size": 32,
         "num_hidden_layers": 1,
         "num_attention_heads": 1,
-        "initializer_range": 1.0,
+        "initializer_range": 0.2,
     }
     networks = {
         "causal": transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)),

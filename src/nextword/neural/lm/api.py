@@ -63,6 +63,7 @@ def _train(
     if options.valid is not None or valid_lines is not None:
         valid = Source(options.valid, valid_lines, options)
     require_extra("neural", "torch")
+    options.prepare_threads()
     model_class = import_name(KINDS[kind].model)
     from nextword.neural.lm.recipe import train_language_model
     from nextword.neural.training.session import Session

@@ -22,6 +22,7 @@ _MOST_EPOCHS = 60  # A timed run on a small corpus ends early, because more woul
 _FEWEST_STEPS = 300
 _WINDOWS, _ATTENTION_TOKENS, _ATTENTION_STEPS = (256, 2048), (8000, 60_000), (80, 400)
 _ATTENTION_SHARE = 0.01  # Reading the text and fitting each get this much of the budget.
+_CHEAP_FITTING = 6e10  # So many operations take about a second.
 _KEY_OVERHEAD = 150  # The softmax over a key costs as much as this many operations.
 
 
@@ -88,7 +89,9 @@ def _with_attention(
     tokens = min(
         work.valid_tokens, _within(_ATTENTION_TOKENS, _ATTENTION_SHARE * operations / token_cost)
     )
-    steps = _within(_ATTENTION_STEPS, _ATTENTION_SHARE * operations / fitting_cost)
+    steps = _within(
+        _ATTENTION_STEPS, max(_ATTENTION_SHARE * operations, _CHEAP_FITTING) / fitting_cost
+    )
     if tokens < 4 * TOKENS_PER_PART:
         return plan
     cost = (tokens * token_cost + steps * fitting_cost) / step_cost

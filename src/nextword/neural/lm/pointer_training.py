@@ -28,9 +28,10 @@ from nextword.neural.lm.pointer import (
 from nextword.neural.runtime.runner import Runner
 
 # For each scalar, in the units of `_Objective`: where it starts, and how fast it moves.
-_START, _PACES = np.array([7, 0.35, 0, -0.55, 0, 5.5, 0.5]), np.array([10, 0.5, 0.5, 0.5, 5, 3, 1])
+_START, _PACES = np.array([7, 0.35, 0, -0.55, 3, 5.5, 0.5]), np.array([10, 0.5, 0.5, 0.5, 5, 3, 1])
 _VECTOR_PACE, _RATE, _BETAS = 3.0, 0.04, (0.8, 0.99)
 _USUAL_COST = 5  # This is about the negative log-probability of a word.
+_STEPS_TO_SETTLE = 80
 _CHECKED_EVERY = 5  # These parts are held out, to tell whether the pointer helps.
 
 
@@ -56,6 +57,8 @@ def fitted_pointer(
     )
     for step in range(1, steps + 1):  # This is Adam, with a rate that falls to zero.
         gradient = objective.gradient(values, trained[random.integers(len(trained))])
+        # Until the gate has learnt where to open, the line's own tokens would only seem to mislead.
+        gradient[SAME_LINE] *= step > 0.4 * (steps - _STEPS_TO_SETTLE)
         means += (1 - _BETAS[0]) * (gradient - means)
         squares += (1 - _BETAS[1]) * (gradient**2 - squares)
         direction = (

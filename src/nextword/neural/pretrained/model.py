@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -39,7 +40,7 @@ class Window(NamedTuple):
 
 
 def open_pretrained(path: Path, file_format: Format, options: LoadOptions) -> "PretrainedModel":
-    model = PretrainedModel(str(path).removeprefix(file_format.prefix or ""))
+    model = PretrainedModel(str(path).removeprefix(file_format.prefix or ""), options.lowercase)
     check_tokenizer(model, path, options)
     model.use_device(options.device)
     return model
@@ -54,11 +55,13 @@ class PretrainedModel(LanguageModel):
     is_slow = True
     search_steps = 48
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, lowercase: bool = False) -> None:
         self.name, (self.network, backend) = name, _download(name)
-        tokenizer = PretrainedTokenizer(source=name, backend=backend)
+        tokenizer = PretrainedTokenizer(lowercase, source=name, backend=backend)
         super().__init__(tokenizer, tokenizer.vocabulary)
         self._model_ids = tokenizer.model_ids
+        is_renamed = "cache" in inspect.signature(self.network.forward).parameters
+        self._cache_name = "cache" if is_renamed else "past_key_values"
         positions = getattr(self.network.config, "max_position_embeddings", None)
         self.window = min(positions or _LONGEST_WINDOW, _LONGEST_WINDOW)
 
@@ -138,10 +141,10 @@ class PretrainedModel(LanguageModel):
     ) -> tuple[Floats, Window]:
         """The log-probabilities of all but the first id, and the state after them."""
         cache = state and copy.deepcopy(state.cache)  # The network changes it in place.
-        output = self.network(self._tensor(ids[None]), past_key_values=cache, use_cache=True)
+        output = self.network(self._tensor(ids[None]), use_cache=True, **{self._cache_name: cache})
         logits, seen = output.logits[0], ids if state is None else np.concatenate([state.ids, ids])
         scored = self._chosen(logits[:-1], ids[1:]) if is_scored else np.empty(0, np.float32)
-        return scored, Window(seen, output.past_key_values, logits[-1].log_softmax(-1))
+        return scored, Window(seen, output[self._cache_name], logits[-1].log_softmax(-1))
 
     def _chosen(self, logits: Tensor, targets: Ints) -> Floats:
         return (
@@ -176,7 +179,7 @@ class PretrainedModel(LanguageModel):
         raise NextwordError(f"A pretrained model cannot be saved here. Name it as hf:{self.name}.")
 
     def _reduce_by_value(self) -> tuple[Any, ...]:
-        return PretrainedModel, (self.name,)
+        return PretrainedModel, (self.name, self.tokenizer.lowercase)
 
 
 def _download(name: str) -> tuple[Any, Any]:
@@ -210,8 +213,8 @@ def _download(name: str) -> tuple[Any, Any]:
 @inference
 def _is_causal(network: Any) -> bool:
     """transformers also loads a model such as BERT, which sees the token that it predicts."""
-    first, second = network(torch.tensor([[5, 6], [5, 7]])).logits[:, 0]
-    return torch.allclose(first, second, atol=1e-2)
+    first, second = network(torch.tensor([[5, 6, 7], [5, 80, 90]])).logits[:, 0]
+    return torch.allclose(first, second, atol=2e-4 * float(first.std()))
 
 
 @contextlib.contextmanager

@@ -70,7 +70,10 @@ class PretrainedTokenizer(Tokenizer):
         return {model_id: spelling + "\0" for model_id, spelling in reversed(list(pairs))}
 
     def prepare(self, text: str) -> bytes:
-        lines = [line.rstrip() for line in text.encode(errors="replace").decode().split("\n")]
+        lines = [
+            line.rstrip()
+            for line in self.normalise(text).encode(errors="replace").decode().split("\n")
+        ]
         encoded = self.backend(
             lines, add_special_tokens=False, split_special_tokens=True, verbose=False
         )
@@ -88,7 +91,7 @@ class PretrainedTokenizer(Tokenizer):
             yield text if index or after[-1:].strip() else text.removeprefix(" ")
 
     def __str__(self) -> str:
-        return f"of {self.source}"
+        return f"of {self.source}" + ", lower case" * self.lowercase
 
 
 def _spelled(token: str, is_byte_level: bool) -> str:

@@ -38,6 +38,7 @@ def train_seq2seq(
     started = time.monotonic()
     settings = Seq2seqOptions.from_keywords(options)
     require_extra("neural", "torch")
+    settings.prepare_threads()
     paths = [valid] if isinstance(valid, str | os.PathLike) else list(valid or [])
     pairs, valid_pairs = read_pairs(source, target, lines, settings), None
     if paths or valid_lines is not None:

@@ -1,6 +1,8 @@
 """The options that every kind of neural training shares."""
 
+import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -39,6 +41,15 @@ class TrainerOptions(CorpusOptions, DeviceOptions):
         super().__post_init__()
         if self.seconds and self.epochs:
             raise NextwordError("--time and --epochs both set the budget. Give only one.")
+
+    def prepare_threads(self) -> None:
+        """Call this before PyTorch is imported.
+
+        A run of a fixed length must be repeatable, so it cannot drop threads when the machine is
+        busy. Its threads sleep while they wait for each other, which does nearly as well.
+        """
+        if self.epochs and "torch" not in sys.modules:
+            os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
     @property
     def seconds(self) -> float | None:

@@ -122,4 +122,4 @@ class Session(Generic[Trained]):
         with torch.random.fork_rng(gpus), torch.enable_grad(), using_threads(threads):
             reseed(device, options.seed % (1 << 63))
             is_alone = device.type == "cpu" and current_rank().total == 1
-            yield ThreadCount(threads, adapts=is_alone and not options.threads)
+            yield ThreadCount(threads, adapts=is_alone and not (options.threads or options.epochs))
