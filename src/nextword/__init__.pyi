@@ -16,6 +16,8 @@ from nextword.neural.lm.options import WindowOptions as WindowOptions
 from nextword.neural.seq2seq.api import train_seq2seq as train_seq2seq
 from nextword.neural.seq2seq.model import Translator as Translator
 from nextword.neural.seq2seq.options import Seq2seqOptions as Seq2seqOptions
+from nextword.neural.tree.api import train_tree as train_tree
+from nextword.neural.tree.model import TreeModel as TreeModel
 from nextword.ngram.estimate.train import train_ngram as train_ngram
 from nextword.ngram.model import NgramModel as NgramModel
 from nextword.ngram.options import NgramOptions as NgramOptions
@@ -25,6 +27,7 @@ from nextword.plots.figures import plot_attention as plot_attention
 from nextword.plots.figures import plot_gradients as plot_gradients
 from nextword.plots.figures import plot_training as plot_training
 from nextword.plots.figures import plot_vectors as plot_vectors
+from nextword.plots.trees import plot_tree as plot_tree
 from nextword.storage.model import Model as Model
 from nextword.tasks.classify.model import Classifier as Classifier
 from nextword.tasks.classify.model import evaluate_classifier as evaluate_classifier
@@ -35,6 +38,7 @@ from nextword.tasks.correct.corrector import correct as correct
 from nextword.tasks.decode.decoder import CtcDecoder as CtcDecoder
 from nextword.tasks.filter.run import filter_corpus as filter_corpus
 from nextword.tasks.mix import mix as mix
+from nextword.tasks.phrases import find_phrases as find_phrases
 from nextword.tasks.rescore import rescore as rescore
 from nextword.vectors.model import WordVectors as WordVectors
 from nextword.vectors.options import VectorOptions as VectorOptions

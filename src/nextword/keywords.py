@@ -127,16 +127,10 @@ class LoadKeywords(OpenKeywords, total=False):
 class CountKeywords(CorpusKeywords, total=False):
     order: int
 
-class VectorKeywords(CorpusKeywords, total=False):
-    method: Literal["skipgram", "cbow"] | None
-    loss: Literal["negative", "hierarchical", "softmax"] | None
-    dim: int | None
-    window: int | None
-    negative: int | None
-    sample: float | None
-    epochs: int | None
-    rate: float | None
-    init: Model | PathLike | None
+class PhraseKeywords(CorpusKeywords, total=False):
+    phrases: bool
+    phrase_threshold: float
+    phrase_min_count: int
 
 class CompareKeywords(ReadKeywords, OpenKeywords, total=False):
     pass
@@ -159,6 +153,18 @@ class TrainerKeywords(CorpusKeywords, total=False):
 class TranslateKeywords(SearchKeywords, ReadKeywords, total=False):
     pass
 
+class VectorKeywords(PhraseKeywords, total=False):
+    method: Literal["skipgram", "cbow"] | None
+    loss: Literal["negative", "hierarchical", "softmax"] | None
+    dim: int | None
+    char_ngrams: Sequence[int] | None
+    window: int | None
+    negative: int | None
+    sample: float | None
+    epochs: int | None
+    rate: float | None
+    init: Model | PathLike | None
+
 class NeuralKeywords(TrainerKeywords, total=False):
     valid: PathLike | None
     hidden: int | None
@@ -178,6 +184,12 @@ class NgramKeywords(CountKeywords, total=False):
     discount: float | None
     prune: Sequence[int]
     memory: str | float | None
+
+class TreeKeywords(TrainerKeywords, total=False):
+    valid: PathLike | None
+    cell: Literal["lstm", "plain"] | None
+    hidden: int | None
+    vectors: Model | PathLike | None
 
 class EvaluateKeywords(SearchKeywords, PairKeywords, total=False):
     lowercase: bool

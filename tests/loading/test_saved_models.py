@@ -43,7 +43,7 @@ def fixtures(version):
     return [
         pytest.param(path, id=f"{path.parent.name}-{path.stem}")
         for path in sorted(FIXTURES.glob(f"version{version}/*.nw"))
-        if not (lacks_torch and path.stem.startswith(("rnn", "window", "seq2seq")))
+        if not (lacks_torch and path.stem.startswith(("rnn", "window", "seq2seq", "tree")))
     ]
 
 
@@ -52,7 +52,7 @@ def test_every_version_has_every_kind(version):
     paths = list(FIXTURES.glob(f"version{version}/*.nw"))
     assert {modelfile.read(path)[0].kind for path in paths} == KINDS.keys() - ABSENT.get(
         version, set()
-    ) - {"pretrained"}
+    ) - {"pretrained", "wordnet"}
     assert all(b'format_version\\": %d' % version in path.read_bytes() for path in paths)
 
 

@@ -71,7 +71,7 @@ app.command(vectors.similar, group=_USE)
 app.command(gradients.gradients, group=_USE)
 app.command(serve.serve, group=_USE)
 _plot = app.command(App(name="plot", help="Draw a picture, as PNG, SVG or PDF.", group=_USE))
-for _picture in (plots.training, plots.vectors, plots.attention, plots.gradients):
+for _picture in (plots.training, plots.vectors, plots.attention, plots.tree, plots.gradients):
     _plot.command(_picture)
 app.command(filter_corpus, name="filter", group=_TASKS)
 app.command(decode.decode, group=_TASKS)

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -17,16 +17,19 @@ from nextword.cli.common import (
     TextOutput,
     open_model,
     save_model,
+    write_texts,
 )
 from nextword.core.errors import NextwordError
-from nextword.core.options import require_count
+from nextword.core.options import combined, require_count
 from nextword.display.as_json import to_json
 from nextword.display.terminal import visible
 from nextword.ngram.options import CountOptions, PruneOptions
 from nextword.storage import files
 from nextword.storage.registry import writers_for
 from nextword.tasks.options import MixOptions
-from nextword.text.options import TokenizerOptions
+from nextword.text.options import PhraseOptions, TokenizerOptions
+
+_CountFlags: Any = combined("CountFlags", [CountOptions, PhraseOptions])
 
 
 def count(
@@ -37,16 +40,27 @@ def count(
     top: Annotated[
         int | None, Parameter(help="List only this many of the commonest highest-order n-grams.")
     ] = None,
-    options: Flags[CountOptions] = CountOptions(),
+    options: Flags[_CountFlags] = _CountFlags(),
     json: Json = False,
 ) -> None:
-    """List the n-grams of a text with their raw counts, in SRILM's format."""
-
+    """List the n-grams of a text with their raw counts, in SRILM's format; or its phrases."""
     if top is not None:
         require_count("top", top)
     if text_output and (top or json):
         raise NextwordError("-o writes all the counts as text. Leave out --top and --json.")
-    counts = nextword.count_ngrams(corpus, **options.keywords())
+    if options.phrases:
+        phrases = nextword.find_phrases(corpus, **PhraseOptions.taken_from(options).keywords())[
+            :top
+        ]
+        lines = (
+            to_json({"phrase": words, "count": times, "score": score})
+            if json
+            else f"{' '.join(words)}\t{times}\t{score:.2f}"
+            for words, times, score in phrases
+        )
+        write_texts(text_output, (line + "\n" for line in lines))
+        return
+    counts = nextword.count_ngrams(corpus, **CountOptions.taken_from(options).keywords())
     if text_output:
         counts.save(text_output, threads=options.threads)
     elif top or json:

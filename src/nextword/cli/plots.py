@@ -74,6 +74,19 @@ def attention(
     _draw(lambda: nextword.plot_attention(model, as_typed(text), **search.given()), output)
 
 
+def tree(
+    model: ModelPath,
+    text: Annotated[
+        str, Parameter(help="A sentence, or a bracketed tree.", allow_leading_hyphen=True)
+    ],
+    /,
+    *,
+    output: PicturePath,
+) -> None:
+    """Draw a sentence's tree, with the label that a recursive network gives each phrase."""
+    _draw(lambda: nextword.plot_tree(model, as_typed(text)), output)
+
+
 def gradients(
     paths: ModelsAndText,
     /,

@@ -1,6 +1,6 @@
 """The command that asks word vectors for neighbours."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -28,8 +28,12 @@ def similar(
     json: Json = False,
 ) -> None:
     """List the nearest words, or solve an analogy: king --minus man --plus woman."""
+    from nextword.loading.load import checked_kind
+
     require_count("top", top)
-    vectors = open_model(nextword.WordVectors, model, loading)
+    vectors: Any = open_model(nextword.Model, model, loading)
+    if vectors.kind != "wordnet":
+        checked_kind(nextword.WordVectors, vectors, model)
     added, subtracted = _terms(words)
     positive, negative = added + (plus or []), subtracted + (minus or [])
     found = vectors.most_similar(map(as_typed, positive), map(as_typed, negative), top)

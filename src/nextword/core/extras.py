@@ -17,6 +17,7 @@ _NEEDS = {
     "neural.runtime.on_torch": ("neural", "torch"),
     "neural.pretrained.model": ("pretrained", "transformers"),
     "plots": ("plot", "matplotlib"),
+    "vectors.wordnet": ("wordnet", "nltk"),
     "web": ("web", "fastapi"),
 }
 

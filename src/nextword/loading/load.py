@@ -39,7 +39,7 @@ def load(
 ) -> AnyModel: ...
 @takes(LoadOptions)
 def load(path: files.PathLike, kind: type[Model] = Model, **options: Unpack[LoadKeywords]) -> Model:
-    """Open a `.nw`, ARPA, KenLM, word2vec or GloVe file, compressed or not, whatever its name.
+    """Open a `.nw`, ARPA, KenLM, word2vec, fastText or GloVe file, whatever its name.
 
     `hf:NAME_OR_FOLDER` opens a pretrained model. With a class as `kind`, such as `NgramModel`,
     any other kind of model is refused, and editors know the type of the result. A `.nw` file stores
@@ -120,8 +120,9 @@ def _why_unreadable(path: Path, file_format: Format | None) -> str:
     if intended := file_format or next((each for each in FORMATS if suffix in each.suffixes), None):
         return intended.problem
     return (
-        "is not a model (.nw, ARPA, KenLM, word2vec or GloVe). Models come first in a command, "
-        f"and text last; to make one from text, run: nextword train ngram {path} -o model.nw"
+        "is not a model (.nw, ARPA, KenLM, word2vec, fastText or GloVe). Models come first in a "
+        "command, and text last; to make one from text, run: "
+        f"nextword train ngram {path} -o model.nw"
     )
 
 

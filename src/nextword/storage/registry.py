@@ -59,6 +59,16 @@ KINDS = {
         ),
     ),
     "seq2seq": Kind("neural.seq2seq.model:Translator", "neural.seq2seq.options:BleuOptions"),
+    "tree": Kind(
+        "neural.tree.model:TreeModel",
+        "records.options:ReadOptions",
+        Training(
+            "neural.tree.api:train_tree",
+            "neural.tree.options:TreeOptions",
+            "Train a recursive network on bracketed trees, as for sentiment.",
+        ),
+    ),
+    "wordnet": Kind("vectors.wordnet:WordNet", "vectors.options:QuestionOptions"),
     "pretrained": Kind("neural.pretrained.model:PretrainedModel"),
     "classifier": Kind("tasks.classify.model:Classifier", "records.options:LabelledOptions"),
 }
@@ -111,7 +121,8 @@ FORMATS = [  # A file has the first format that matches it.
         "fastText",
         "a fastText binary model",
         sig.is_fasttext,
-        "is a fastText binary. Use the .vec file that comes with it.",
+        "is damaged: it does not start as a fastText binary does. Get a whole copy.",
+        reader="vectors.formats.fasttext:read_fasttext",
     ),
     Format(
         "IRSTLM",
@@ -142,6 +153,7 @@ FORMATS = [  # A file has the first format that matches it.
 
 
 _NAMED = [
+    Format("WordNet", "", bool, "", reader="vectors.wordnet:open_wordnet", prefix="wordnet:"),
     Format(
         "pretrained", "", bool, "", reader="neural.pretrained.model:open_pretrained", prefix="hf:"
     ),

@@ -1,22 +1,29 @@
-"""Comparing language models on one text."""
+"""Comparing language models on one text, or models of word meaning on one list of pairs."""
 
 import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
+import numpy as np
+
+from nextword.core.arrays import Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.options import takes
 from nextword.core.progress import log
 from nextword.keywords import CompareKeywords
 from nextword.lm.model import LanguageModel
-from nextword.loading.load import load_as
+from nextword.loading.load import ModelOrPath, checked_kind, load_as
 from nextword.records.options import ReadOptions
+from nextword.records.questions import Analogies, read_questions
 from nextword.records.source import Files, Lines, Source
 from nextword.storage import files
+from nextword.storage.model import Model
 from nextword.tasks.options import CompareOptions
+from nextword.vectors.evaluation import SimilarityResult
+from nextword.vectors.options import QuestionOptions
 
 
 @dataclass(frozen=True)
@@ -38,15 +45,28 @@ class Standing:
     tokens_per_second: float
 
 
+@dataclass(frozen=True)
+class SimilarityStanding:
+    model: str
+    spearman: float
+    coverage: float
+    shared_spearman: float
+    """Spearman's correlation on the `shared_pairs`, which all the models cover."""
+    shared_pairs: int
+
+
 @takes(CompareOptions)
 def compare(
-    models: Sequence[LanguageModel | files.PathLike],
+    models: Sequence[ModelOrPath],
     corpus: Files | None = None,
     *,
     lines: Lines | None = None,
     **options: Unpack[CompareKeywords],
-) -> list[Standing]:
-    """Measure models, or their files, on one text. The result is in the order given."""
+) -> list[Standing] | list[SimilarityStanding]:
+    """Measure models, or their files, on one text. The result is in the order given.
+
+    For word vectors and WordNet, the text is pairs of words with scores for their similarity.
+    """
     settings = CompareOptions.from_keywords(options)
     if isinstance(models, str) or not isinstance(models, Sequence) or not models:
         raise NextwordError("Give the models to compare in a list, and then the text.")
@@ -54,14 +74,17 @@ def compare(
     if not all(map(files.can_be_reread, Source(corpus, lines, settings).paths)):
         raise NextwordError("Each model reads the text anew, so name its file.")
     reading = ReadOptions.taken_from(settings).keywords()
-    standings, setups, cases = [], set(), set()
-    for given in models:
-        model = load_as(LanguageModel, given, settings, only_if_imported=True)
+    standings, setups, cases = list[Standing](), set(), set()
+    loaded = (load_as(Model, given, settings, only_if_imported=True) for given in models)
+    for given, opened in zip(models, loaded, strict=False):
+        if not standings and hasattr(opened, "similarities"):
+            return _compare_meanings(models, [opened, *loaded], Source(corpus, lines, settings))
+        model = checked_kind(LanguageModel, opened, given)
         model.log_probs(["Compiling and paging in are not timed."])
         started = time.perf_counter()
         result = model.evaluate(corpus, lines=lines, **reading)
         seconds = time.perf_counter() - started
-        is_file = not isinstance(given, LanguageModel) and Path(given).is_file()
+        is_file = not isinstance(given, Model) and Path(given).is_file()
         standings.append(
             Standing(
                 model=str(given),
@@ -89,6 +112,34 @@ def compare(
     if len(cases) > 1:
         log.warning("A lower-case model is not charged for case, which flatters it on cased text.")
     return [replace(each, perplexity_is_comparable=len(setups) == 1) for each in standings]
+
+
+def _compare_meanings(
+    names: Sequence[ModelOrPath], models: list[Any], source: Source
+) -> list[SimilarityStanding]:
+    if isinstance(pairs := read_questions(source), Analogies):
+        raise NextwordError("compare takes pairs of words, with scores. For analogies, use eval.")
+    for name, model in zip(names, models, strict=True):
+        if not hasattr(model, "similarities"):
+            raise NextwordError(
+                f"{name} holds {model.noun}, which cannot be compared with word vectors."
+            )
+    similarities = np.array(
+        [model.similarities(pairs, QuestionOptions.restrict_vocab) for model in models]
+    )
+    is_shared = ~np.isnan(similarities).any(0)
+
+    def standing(name: ModelOrPath, own: Doubles) -> SimilarityStanding:
+        result, shared = SimilarityResult.of(pairs, own, str(source)), math.nan
+        if is_shared.sum() > 1:
+            shared = SimilarityResult.of(
+                pairs, np.where(is_shared, own, np.nan), str(source)
+            ).spearman
+        return SimilarityStanding(
+            str(name), result.spearman, result.coverage, shared, int(is_shared.sum())
+        )
+
+    return list(map(standing, names, similarities))
 
 
 def best_first(standings: list[Standing]) -> list[Standing]:

@@ -82,3 +82,27 @@ class CorpusOptions(ReadOptions, TokenizerOptions):
     def may_be_wrapped(self) -> bool:
         """Whether to warn about hard-wrapped text, because no option joins the lines."""
         return self.unit == "line" and not self.normalize
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhraseOptions(CorpusOptions):
+    """How to find phrases, such as new_york. The defaults are gensim's."""
+
+    phrases: bool = option(
+        False, "Find pairs of words that belong together, such as new_york.", stored=False
+    )
+    phrase_threshold: float = option(
+        10.0, "The score that such a pair must exceed.", least=0, stored=False
+    )
+    phrase_min_count: int = option(
+        5, "The count that is taken off a pair's own.", least=1, stored=False
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.phrases:
+            self.refuse_given(["phrase_threshold", "phrase_min_count"], "There is no --phrases.")
+        elif self.tokenizer not in (None, "words", "whitespace"):
+            raise NextwordError(
+                "--phrases joins words, so --tokenizer must be words or whitespace."
+            )

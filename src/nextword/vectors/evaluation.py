@@ -1,7 +1,8 @@
 """Scoring vectors on analogies and on human judgements of similarity, by gensim's rules.
 
 Case is ignored, with the commonest spelling standing for a word. A question with a word outside
-the commonest `restrict_vocab` is skipped, and counted against the coverage.
+the commonest `restrict_vocab` is skipped, and counted against the coverage; but with character
+n-grams, every pair of words has a similarity.
 """
 
 import math
@@ -12,11 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from nextword.core.arrays import Array, Ints
+from nextword.core.arrays import Array, Doubles, Ints
 from nextword.core.errors import NextwordError
 from nextword.display.terminal import Printable
-from nextword.records.questions import Analogies, read_questions
-from nextword.records.source import Source
+from nextword.records.questions import Analogies, WordPair
 from nextword.text.model import EmbeddingModel
 from nextword.vectors.neighbours import Directions, nearest, unit_rows
 
@@ -53,6 +53,19 @@ class SimilarityResult(Printable):
     covered: int
     pairs: int
 
+    @classmethod
+    def of(cls, pairs: list[WordPair], similarities: Doubles, name: str) -> "SimilarityResult":
+        """Correlate a model's similarities with people's. NaN marks a pair that is not covered."""
+        from scipy import stats
+
+        covered = _checked(~np.isnan(similarities), 2, name)
+        judged, own = np.array([pair[2] for pair in pairs])[covered], similarities[covered]
+        spearman = pearson = math.nan
+        if np.ptp(judged) and np.ptp(own):
+            spearman = float(stats.spearmanr(judged, own).statistic)
+            pearson = float(stats.pearsonr(judged, own).statistic)
+        return cls(spearman, pearson, len(judged) / len(pairs), len(judged), len(pairs))
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -63,16 +76,7 @@ class SimilarityResult(Printable):
         )
 
 
-def evaluate_vectors(
-    model: EmbeddingModel, source: Source, restrict_vocab: int
-) -> AnalogyResult | SimilarityResult:
-    questions, words = read_questions(source), _CaselessWords(model, restrict_vocab)
-    if isinstance(questions, Analogies):
-        return _score_analogies(words, *questions, str(source))
-    return _score_pairs(words, questions, str(source))
-
-
-class _CaselessWords:
+class CaselessWords:
     def __init__(self, model: EmbeddingModel, count: int) -> None:
         self.model, self.count = model, count
         spellings = [word.upper() for word in islice(model.vocabulary, count)]
@@ -86,27 +90,12 @@ class _CaselessWords:
         return np.array(found, np.int64).reshape(-1, width)
 
 
-def _score_pairs(
-    words: _CaselessWords, pairs: list[tuple[str, str, float]], name: str
-) -> SimilarityResult:
-    from scipy import stats
-
-    asked = words.rows((pair[:2] for pair in pairs), 2)
-    covered = _covered(asked, 2, name)
-    first, second = unit_rows(words.model.vectors[asked[covered].T])
-    judged, cosines = np.array([pair[2] for pair in pairs])[covered], (first * second).sum(1)
-    spearman = pearson = math.nan
-    if np.ptp(judged) and np.ptp(cosines):
-        spearman = float(stats.spearmanr(judged, cosines).statistic)
-        pearson = float(stats.pearsonr(judged, cosines).statistic)
-    return SimilarityResult(spearman, pearson, len(judged) / len(pairs), len(judged), len(pairs))
-
-
-def _score_analogies(
-    words: _CaselessWords, questions: list[list[str]], sections: dict[str, list[int]], name: str
+def score_analogies(
+    model: EmbeddingModel, analogies: Analogies, restrict_vocab: int, name: str
 ) -> AnalogyResult:
+    words, (questions, sections) = CaselessWords(model, restrict_vocab), analogies
     asked = words.rows(questions, 4)
-    covered, correct = _covered(asked, 1, name), np.zeros(len(asked), bool)
+    covered, correct = _checked(asked.min(1) >= 0, 1, name), np.zeros(len(asked), bool)
     a, b, c = unit_rows(words.model.vectors[asked[covered, :3].T])
     searched = words.model.vectors[: words.count]
     rows, _ = nearest(Directions.of(searched), b + c - a, _CANDIDATES)
@@ -125,11 +114,10 @@ def _score_analogies(
     return AnalogyResult(accuracy, coverage, **total, sections=by_section)
 
 
-def _covered(asked: Ints, fewest: int, name: str) -> Array:
-    covered: Array = asked.min(1) >= 0
+def _checked(covered: Array, fewest: int, name: str) -> Array:
     if covered.sum() < fewest:
         raise NextwordError(
-            f"These vectors have the words for {covered.sum()} of the {len(asked):,} items in "
+            f"This model has the words for {covered.sum()} of the {len(covered):,} items in "
             f"{name}, too few to score. Check the language, or train on more text."
         )
     return covered

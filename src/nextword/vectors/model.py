@@ -2,28 +2,35 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from numbers import Integral, Real
 from typing import Any, Self, Unpack, overload
 
 import numpy as np
 
-from nextword.core.arrays import Array, Floats, Ints, read_only
-from nextword.core.errors import NextwordError, did_you_mean, excerpt
+from nextword.core.arrays import Array, Doubles, Floats, Ints, read_only
+from nextword.core.errors import NextwordError, excerpt
 from nextword.core.options import require_count, takes
 from nextword.core.progress import log
 from nextword.keywords import QuestionKeywords
 from nextword.records.options import ReadOptions
+from nextword.records.questions import Analogies, WordPair, read_questions
 from nextword.records.source import Files, Lines, Source
 from nextword.storage.modelfile import StoredModel
 from nextword.text.model import EmbeddingModel
 from nextword.text.tokenizers.base import Tokenizer
+from nextword.text.tokenizers.joining import JOINER
 from nextword.text.tokenizers.registry import stored_tokenizer
 from nextword.text.vocabulary import Vocabulary
-from nextword.vectors.evaluation import AnalogyResult, SimilarityResult, evaluate_vectors
+from nextword.vectors.evaluation import (
+    AnalogyResult,
+    CaselessWords,
+    SimilarityResult,
+    score_analogies,
+)
 from nextword.vectors.neighbours import Directions, cosine, nearest, unit_rows
 from nextword.vectors.options import MAPPED_WORDS, MOST_MAPPED_WORDS, QuestionOptions
 from nextword.vectors.projection import principal_plane
+from nextword.vectors.subwords import Subwords
 
 Key = str | int
 """A word, or its row."""
@@ -33,11 +40,13 @@ Terms = Term | Iterable[Term | tuple[Term, float]] | None
 Neighbours = list[tuple[str, float]]
 
 _KEY_TYPES = (str, int, np.integer)
-_WORDS_TO_SUGGEST_FROM = 100_000
+_WORDS_TO_SUGGEST_FROM = 500_000
 _LARGEST_COUNT = 1 << 48
 
 
 class UnknownWordError(NextwordError, KeyError):
+    suggestions: Sequence[str] = ()
+
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put quotes around it.
 
@@ -60,6 +69,7 @@ class WordVectors(EmbeddingModel):
         counts: Ints | None = None,
         context_vectors: Floats | None = None,
         history: dict[str, Any] | None = None,
+        subwords: Subwords | None = None,
     ) -> None:
         vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.of(words)
         super().__init__(tokenizer or Tokenizer(), vocabulary)
@@ -78,7 +88,7 @@ class WordVectors(EmbeddingModel):
         self.counts = counts
         self.context_vectors = context_vectors
         """The output weights of word2vec, kept so that training can continue."""
-        self.history = history or {}
+        self.history, self.subwords = history or {}, subwords
 
     @property
     def vector_size(self) -> int:
@@ -98,19 +108,19 @@ class WordVectors(EmbeddingModel):
         return dict(zip(self.index_to_key, range(len(self)), strict=True))
 
     def __len__(self) -> int:
-        return len(self.vectors)
+        return len(self.vocabulary)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.index_to_key)
 
     def __contains__(self, key: object) -> bool:
-        return self._find(key) is not None
+        return self._find(key) is not None or self._composed(key) is not None
 
     def __getitem__(self, keys: Key | Iterable[Key]) -> Floats:
         """A word's vector, or a matrix for several words."""
         if isinstance(keys, _KEY_TYPES):
             return self.get_vector(keys)
-        return self.vectors[list(map(self.get_index, keys))]
+        return np.array(list(map(self.get_vector, keys)), np.float32).reshape(-1, self.vector_size)
 
     def __str__(self) -> str:
         return f"{len(self):,} words, {self.vector_size} dimensions, tokenizer {self.tokenizer}"
@@ -120,14 +130,32 @@ class WordVectors(EmbeddingModel):
             return index
         if default is not None:
             return default
-        hint = did_you_mean(str(key), islice(self, _WORDS_TO_SUGGEST_FROM))
-        raise UnknownWordError(
-            f"{excerpt(key)} has no vector.{hint or ' It may have been too rare in the corpus.'}"
+        from nextword.vectors.spelling import similar_spellings
+
+        near = similar_spellings(
+            self.tokenizer.normalise(str(key)), self.index_to_key[:_WORDS_TO_SUGGEST_FROM]
         )
+        hint = (
+            f"Did you mean {' or '.join(map(repr, near))}?"
+            if near
+            else "It may have been too rare in the corpus."
+        )
+        error = UnknownWordError(
+            f"{excerpt(key)} has no {'row' if key in self else 'vector'}. {hint}"
+        )
+        error.suggestions = near
+        raise error
 
     def get_vector(self, key: Key | np.integer, norm: bool = False) -> Floats:
-        row = self.get_index(key)
-        return self._vector_of(row) if norm else self.vectors[row]
+        """With character n-grams, a word that has no row gets the mean of theirs."""
+        if norm:
+            return self._vector_of(key)
+        if (row := self._find(key)) is None and (composed := self._composed(key)) is not None:
+            return composed
+        return self._row(self.get_index(key) if row is None else row)
+
+    def _row(self, row: int) -> Floats:
+        return self.vectors[row]  # type: ignore[no-any-return]
 
     def get_normed_vectors(self) -> Floats:
         return unit_rows(self.vectors)
@@ -142,6 +170,13 @@ class WordVectors(EmbeddingModel):
     ) -> Floats:
         """The mean over the known words of a text or a list; zeros if there are none."""
         terms = self.tokenizer.tokenize(keys) if isinstance(keys, str) else list(keys)
+        if self.subwords:
+            terms = [
+                self.get_vector(term, pre_normalize)
+                if isinstance(term, str) and self._find(term) is None and term in self
+                else term
+                for term in terms
+            ]
         rows, vectors = [], []
         for term in terms:
             if (row := self._find(term)) is not None:
@@ -173,7 +208,7 @@ class WordVectors(EmbeddingModel):
         return np.array(used, np.float32) / np.float32(sum(map(abs, used)) or 1)
 
     def similarity(self, w1: Key, w2: Key) -> float:
-        return cosine(self.vectors[self.get_index(w1)], self.vectors[self.get_index(w2)])
+        return cosine(self.get_vector(w1), self.get_vector(w2))
 
     def distance(self, w1: Key, w2: Key) -> float:
         return 1 - self.similarity(w1, w2)
@@ -194,14 +229,12 @@ class WordVectors(EmbeddingModel):
         if isinstance(words, str):
             raise NextwordError(f"Expected a list of words, not {excerpt(words)}.")
         listed = list(words)
-        found = list(map(self._find, listed))
-        if None in found:
-            unknown = [word for word in listed if word not in self]
+        if unknown := [word for word in listed if word not in self]:
             log.warning(f"These words have no vector, and are skipped: {excerpt(unknown)}")
-        known = [word for word, row in zip(listed, found, strict=True) if row is not None]
+        known = [word for word in listed if word in self]
         if not known:
             raise NextwordError(f"No word in {excerpt(listed)} has a vector. Give some that do.")
-        rows = unit_rows(self.vectors.take([row for row in found if row is not None], axis=0))
+        rows = unit_rows(self[known])
         return min(zip((rows @ rows.sum(0)).tolist(), known, strict=True))[1]
 
     def analogy(self, a: str, b: str, c: str, topn: int = 10) -> Neighbours:
@@ -301,17 +334,21 @@ class WordVectors(EmbeddingModel):
     ) -> dict[str, tuple[float, float]]:
         """2D coordinates of these words and their neighbours, or else of the commonest words."""
         require_count("count", count := MAPPED_WORDS if count is None else count)
-        rows = list(map(self.get_index, [words] if isinstance(words, str) else words))
-        if max(count, len(rows)) > MOST_MAPPED_WORDS:
+        given = list(dict.fromkeys([words] if isinstance(words, str) else words))
+        if max(count, len(given)) > MOST_MAPPED_WORDS:
             raise NextwordError(f"A map holds up to {MOST_MAPPED_WORDS} words. Ask for fewer.")
+        shown = [
+            word if (row := self._find(word)) is None else self.index_to_key[row] for word in given
+        ]
         near = (
-            self.nearest(self.vectors[rows], count, None)[0].T
-            if rows
+            self.nearest(self[given], count, None)[0].T
+            if given
             else np.arange(min(count, len(self)))
         )
-        rows = list(dict.fromkeys([*rows, *near.ravel().tolist()]))[: max(count, len(set(rows)))]
-        points = principal_plane(self.vectors[rows]).tolist()
-        return {self.index_to_key[row]: (x, y) for row, (x, y) in zip(rows, points, strict=True)}
+        others = map(self.index_to_key.__getitem__, near.ravel().tolist())
+        shown = list(dict.fromkeys([*shown, *others]))[: max(count, len(set(shown)))]
+        points = principal_plane(self[shown]).tolist()
+        return {word: (x, y) for word, (x, y) in zip(shown, points, strict=True)}
 
     def nearest(
         self, queries: Floats, count: int, restrict_vocab: int | None
@@ -330,7 +367,22 @@ class WordVectors(EmbeddingModel):
         """Score on analogies or on word pairs, using the commonest words and ignoring case."""
         settings = QuestionOptions.from_keywords(options)
         source = Source(questions, lines, ReadOptions.taken_from(settings))
-        return evaluate_vectors(self, source, settings.restrict_vocab)
+        questions_read = read_questions(source)
+        if isinstance(questions_read, Analogies):
+            return score_analogies(self, questions_read, settings.restrict_vocab, str(source))
+        similarities = self.similarities(questions_read, settings.restrict_vocab)
+        return SimilarityResult.of(questions_read, similarities, str(source))
+
+    def similarities(self, pairs: list[WordPair], restrict_vocab: int) -> Doubles:
+        """Each pair's cosine, or NaN if it is not covered. Case is ignored."""
+        words = [word for pair in pairs for word in pair[:2]]
+        rows = CaselessWords(self, restrict_vocab).rows([words], len(words))[0]
+        vectors = np.full((len(words), self.vector_size), np.nan, np.float32)
+        for at, (word, row) in enumerate(zip(words, rows.tolist(), strict=True)):
+            if row >= 0 or (self.subwords and word in self):
+                vectors[at] = self.get_vector(row if row >= 0 else word)
+        is_covered = ~np.isnan(vectors[::2, 0] + vectors[1::2, 0])
+        return np.where(is_covered, list(map(cosine, vectors[::2], vectors[1::2])), np.nan)
 
     @cached_property
     def _directions(self) -> Directions:
@@ -351,12 +403,23 @@ class WordVectors(EmbeddingModel):
         if not isinstance(key, str):
             is_row = isinstance(key, int | np.integer) and 0 <= key < len(self)
             return int(key) if is_row else None  # type: ignore[call-overload]
-        index = self.key_to_index.get(key)
-        return self.key_to_index.get(self.tokenizer.normalise(key)) if index is None else index
+        if (index := self.key_to_index.get(key)) is None:
+            index = self.key_to_index.get(self.tokenizer.normalise(key))
+        if index is None and self.tokenizer.phrases:
+            index = self.key_to_index.get(JOINER.join(self.tokenizer.tokenize(key)))
+        return index
+
+    def _composed(self, key: object) -> Floats | None:
+        if not (self.subwords and isinstance(key, str) and key):
+            return None
+        vector = self.subwords.vector_of(self.tokenizer.normalise(key))
+        return None if vector is None else read_only(vector)
 
     def _vector_of(self, term: Any) -> Array:
         """A word's unit vector, or a given vector as it is."""
         if isinstance(term, _KEY_TYPES):
+            if self.subwords and self._find(term) is None:
+                return unit_rows(self.get_vector(term))
             row, (rows, inverses) = self.get_index(term), self._directions
             return np.asarray(rows[row] * inverses[row])
         if _is_vector(term) and len(term) == self.vector_size and np.isfinite(term).all():
@@ -374,8 +437,8 @@ class WordVectors(EmbeddingModel):
                 is_pair = isinstance(item, tuple | list) and len(item) == 2
                 term, weight = item if is_pair and isinstance(item[1], Real) else (item, sign)
                 query += self._vector_of(term) * np.float64(weight)
-                if isinstance(term, _KEY_TYPES):
-                    rows.add(self.get_index(term))
+                if (row := self._find(term)) is not None:
+                    rows.add(row)
         if not query.any():
             raise NextwordError("These terms add up to nothing. Give a word to find neighbours of.")
         if not np.isfinite(query).all():
@@ -383,12 +446,22 @@ class WordVectors(EmbeddingModel):
         return rows
 
     def info(self) -> dict[str, Any]:
-        return {"kind": self.kind, "dim": self.vector_size, **self._text_info(), **self.history}
+        ngrams = {"char_ngrams": list(self.subwords.lengths[:2])} if self.subwords else {}
+        return {
+            "kind": self.kind,
+            "dim": self.vector_size,
+            **ngrams,
+            **self._text_info(),
+            **self.history,
+        }
 
     def to_stored(self) -> StoredModel:
         held = {name: getattr(self, name) for name in ("vectors", "counts", "context_vectors")}
         arrays = {name: array for name, array in held.items() if array is not None}
-        return self._stored({"history": self.history}, arrays)
+        if self.subwords is None:
+            return self._stored({"history": self.history}, arrays)
+        settings = {"history": self.history, "char_ngrams": list(self.subwords.lengths)}
+        return self._stored(settings, arrays | self.subwords.arrays())
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
@@ -414,6 +487,7 @@ class WordVectors(EmbeddingModel):
             counts=counts,
             context_vectors=contexts,
             history=history,
+            subwords=Subwords.from_stored(stored) if "ngram_vectors" in stored.arrays else None,
         )
 
 

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from nextword.core.errors import NextwordError
 from nextword.core.options import option
 from nextword.records.options import TableOptions
-from nextword.text.options import CorpusOptions
+from nextword.text.options import PhraseOptions
 
 Method = Literal["skipgram", "cbow"]
 Loss = Literal["negative", "hierarchical", "softmax"]
 
-MAX_DIM = 10_000
+MAX_DIM, LONGEST_NGRAM = 10_000, 32
 MAPPED_WORDS, MOST_MAPPED_WORDS = 80, 500
 
 
@@ -25,7 +26,7 @@ class QuestionOptions(TableOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class VectorOptions(CorpusOptions):
+class VectorOptions(PhraseOptions):
     """How to train word vectors. Unset options come from `init`, or else take their defaults."""
 
     models_sentence_ends: ClassVar[bool] = False
@@ -38,6 +39,8 @@ class VectorOptions(CorpusOptions):
         "alpha": "rate",
         "max_final_vocab": "max_vocab",
         "sentences": "lines",
+        "min_n": "char_ngrams",
+        "max_n": "char_ngrams",
     }
 
     min_count: int | None = option(None, "Leave out rarer words. Default: 5.", least=1)
@@ -48,6 +51,12 @@ class VectorOptions(CorpusOptions):
         None, "Negative sampling (the default), hierarchical softmax, or the exact softmax."
     )
     dim: int | None = option(None, "The vector size. Default: 100.", least=1, most=MAX_DIM)
+    char_ngrams: tuple[int, int] | None = option(
+        None,
+        "Also learn character n-grams of these lengths, such as 3 6, as fastText does.",
+        least=1,
+        most=LONGEST_NGRAM,
+    )
     window: int | None = option(
         None, "The most context words on each side. Default: 5.", least=1, most=1000
     )
@@ -70,3 +79,8 @@ class VectorOptions(CorpusOptions):
     init: Path | None = option(
         None, "Vectors to train further. New words are added to them.", stored=False, also="Model"
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.char_ngrams and self.char_ngrams[0] > self.char_ngrams[1]:
+            raise NextwordError("--char-ngrams takes the shorter length first, as in 3 6.")

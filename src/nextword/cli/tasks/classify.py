@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -43,18 +43,23 @@ def classify(
     opening: Flags[OpenOptions] = OpenOptions(),
     json: Json = False,
 ) -> None:
-    """Label each line or record: print the label, its probability and the tokens that favour it."""
+    """Label each line or record: print the label, its probability, and the reasons.
+
+    Those are the tokens that favour it; or, from a recursive network, the labelled tree.
+    """
+    from nextword.loading.load import checked_kind
     from nextword.records.labelled import texts_to_classify
     from nextword.records.source import Source
 
-    classifier = open_model(nextword.Classifier, model, opening, reading.threads)
+    classifier: Any = open_model(nextword.Model, model, opening, reading.threads)
+    if classifier.kind != "tree":
+        checked_kind(nextword.Classifier, classifier, model)
     paths = Source(corpus, None, reading).paths
     names = map(str, paths)
     for verdicts in classifier.stream(texts_to_classify(paths, reading, whole)):
         for verdict in verdicts:
             named = {"file": next(names)} if whole else {}
-            tokens = " ".join(visible(token) for token, _ in verdict.evidence)
             labels = map(visible, [*named.values(), verdict.label])
-            cells = [*labels, f"{verdict.probability:.4f}", tokens]
+            cells = [*labels, f"{verdict.probability:.4f}", verdict.explanation]
             print(to_json(named | verdict.to_dict()) if json else "\t".join(cells))
         sys.stdout.flush()

@@ -165,7 +165,8 @@ class Pointer:
     @cached_property
     def _by_distance(self) -> Floats:
         """The bias of each position in the window, from the furthest to the nearest."""
-        return (np.log(np.arange(self.window, 0, -1)) * self.weights[DISTANCE]).astype(np.float32)
+        biases = np.log(np.arange(self.window, 0, -1)) * self.weights[DISTANCE]
+        return np.asarray(biases, np.float32)
 
 
 def directions_of(features: Floats) -> Floats:

@@ -14,6 +14,7 @@ from nextword.core.errors import NextwordError
 from nextword.core.options import takes
 from nextword.core.parallel import slices
 from nextword.core.progress import log
+from nextword.display.terminal import visible
 from nextword.keywords import LabelledKeywords
 from nextword.lm.mixture import common_tokenizer
 from nextword.lm.model import LanguageModel
@@ -44,6 +45,10 @@ class Verdict:
     @property
     def probability(self) -> float:
         return self.probabilities[self.label]
+
+    @property
+    def explanation(self) -> str:
+        return " ".join(visible(token) for token, _ in self.evidence)
 
     def to_dict(self) -> dict[str, Any]:
         evidence = [{"token": token, "weight": weight} for token, weight in self.evidence]

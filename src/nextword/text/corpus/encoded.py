@@ -20,8 +20,9 @@ from nextword.records.source import Block, Source
 from nextword.storage.growing import GrowingArray, release_pages
 from nextword.storage.modelfile import array_checksum
 from nextword.text.corpus.numbering import Numbering, translate
+from nextword.text.corpus.phrases import join_phrases
 from nextword.text.corpus.selection import chosen_words, word_list
-from nextword.text.options import CorpusOptions
+from nextword.text.options import CorpusOptions, PhraseOptions
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.tokenizers.fitting import new_tokenizer, spacing_sample, with_spacing
 from nextword.text.tokenizers.spacing.sample import LineSample
@@ -107,7 +108,10 @@ def encode_corpus(
         for ids in track(numbering.read(blocks, tokenizer, options.threads, sample), "Reading"):
             limits.check_words(len(numbering), numbering.token_bytes)
             stream.extend(ids)
-    return chosen_corpus(stream.array(), numbering, tokenizer, sample, source, options)
+    text = stream.array()
+    if isinstance(options, PhraseOptions) and options.phrases and not known:
+        text, tokenizer = join_phrases(text, numbering, tokenizer, options)
+    return chosen_corpus(text, numbering, tokenizer, sample, source, options)
 
 
 def chosen_corpus(

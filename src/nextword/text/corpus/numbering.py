@@ -74,12 +74,16 @@ class Numbering:
         self._counts[ids] += counts
         return ids
 
+    @property
+    def counts(self) -> Ints:
+        return self._counts[: len(self)]
+
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(bytes(self._packed))
 
     def finish(self) -> tuple[Vocabulary, Ints]:
         """Return the tokens and their counts, and free the hash table, which is larger."""
-        counts, self._table = self._counts[: len(self)], TokenTable()
+        counts, self._table = self.counts, TokenTable()
         packed, self._packed = bytes(self._packed), bytearray()
         return Vocabulary(packed), counts
 

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from operator import not_
 from typing import Any, ClassVar, Literal
+
+import numpy as np
 
 from nextword.core.arrays import Array
 from nextword.core.unicode import lower_case, normalize
 from nextword.records.options import Unit
 from nextword.records.source import Block
-from nextword.text.tokenizers import splitting
+from nextword.text.hash_table import TokenTable
+from nextword.text.tokenizers import joining, splitting
 from nextword.text.tokenizers.segmenting import change_lines
 from nextword.text.tokens import Tokens
 
@@ -42,6 +46,8 @@ class Tokenizer:
     unit: Unit = "line"
     rules: Literal[1, 2] = 2
     """The version of the rules for word boundaries and lower case. A model keeps its own."""
+    phrases: bytes = field(default=b"", repr=False, kw_only=True)
+    """The pairs of tokens that `split` joins, as `joining.table_of` takes them."""
 
     name: ClassVar[str] = "whitespace"
     splits_words: ClassVar[bool] = False  # If true, a word may take several tokens.
@@ -73,7 +79,16 @@ class Tokenizer:
             data, rule = text.encode(errors="replace"), splitting.AT_NULS
         else:
             data, rule = self.prepare(block.text), self.split_mode
-        return splitting.split(data, rule, keep_blank or self.keeps_blank_lines)
+        return self.with_phrases_joined(
+            splitting.split(data, rule, keep_blank or self.keeps_blank_lines)
+        )
+
+    def with_phrases_joined(self, tokens: Tokens) -> Tokens:
+        return joining.joined(tokens, self._phrase_table) if self.phrases else tokens
+
+    @cached_property
+    def _phrase_table(self) -> TokenTable:
+        return joining.table_of(self.phrases)
 
     def scored_bytes(self, text: str) -> int:
         """The text's size in bytes, without the blank lines, spaces and marks that are dropped."""
@@ -109,10 +124,11 @@ class Tokenizer:
         return {"tokenizer": self.name, "lowercase": self.lowercase, "unit": self.unit}
 
     def arrays(self) -> dict[str, Array]:
-        return {}
+        return {"phrases": np.frombuffer(self.phrases, np.uint8)} if self.phrases else {}
 
     def __str__(self) -> str:
         name = self.name + " (rules 1)" * (self.rules == 1)
+        name += f", {self.phrases.count(0) // 2:,} phrases" * bool(self.phrases)
         return name + ", lower case" * self.lowercase + f", {self.unit}s" * (self.unit != "line")
 
 

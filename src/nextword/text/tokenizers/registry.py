@@ -56,6 +56,8 @@ def chosen_tokenizer(options: TokenizerOptions, default: str, unit: Unit = "line
 def stored_tokenizer(stored: StoredModel) -> Tokenizer:
     settings = {"rules": 1, **stored.settings["text"]}  # Formats 1 and 2 do not name their rules.
     tokenizer = make_tokenizer(settings.pop("tokenizer"), **settings)
+    if "phrases" in stored.arrays:
+        tokenizer = replace(tokenizer, phrases=stored.arrays["phrases"].tobytes())
     if isinstance(tokenizer, SubwordTokenizer):
         return tokenizer.with_pieces(stored.arrays["subword_model"].tobytes())
     if isinstance(tokenizer, WordTokenizer):

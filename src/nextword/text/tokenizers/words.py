@@ -75,7 +75,7 @@ class WordTokenizer(RawTextTokenizer):
         return writer
 
     def arrays(self) -> dict[str, Array]:
-        return self.spacing.to_arrays() if self.spacing else {}
+        return super().arrays() | (self.spacing.to_arrays() if self.spacing else {})
 
 
 def _without_soft_hyphens(line: str) -> str:

@@ -41,6 +41,10 @@ def write_vectors(model: WordVectors, path: Path, threads: int | None) -> None:
     header = b"" if suffix == ".glove" else b"%d %d\n" % vectors.shape
     parts = slices(len(vectors), _NUMBERS_PER_PIECE // dim + 1)
     outputs.write(path, chain([header], ordered_map(lines, parts, threads)), keep_cached=True)
+    if model.subwords or model.tokenizer.phrases:
+        log.info(
+            "This format holds only whole words, so keep a .nw file for unknown words and phrases."
+        )
     log.info(f"This format does not store the tokenizer. {import_advice(model.tokenizer)}")
 
 

@@ -26,6 +26,10 @@ def with_model_defaults(options: VectorOptions, base: WordVectors | None) -> Vec
     defaults = dict(_USUAL)
     if base is not None:
         options.refuse_given(["subwords"], "Training further keeps the subword pieces.")
+        if options.phrases and not base.tokenizer.phrases:
+            raise NextwordError("Training further keeps the tokenizer. Leave out --phrases.")
+        if base.subwords and options.char_ngrams not in (None, base.subwords.lengths[:2]):
+            raise NextwordError("Training further keeps the lengths. Leave out --char-ngrams.")
         trained_with = base.history.get("options", {})
         defaults = {name: trained_with.get(name, usual) for name, usual in _USUAL.items()}
         defaults["dim"] = base.vector_size

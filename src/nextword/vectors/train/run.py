@@ -21,6 +21,7 @@ from nextword.storage.modelfile import StoredModel, array_checksum
 from nextword.text.corpus.encoded import ON_DISK, Corpus, encode_corpus
 from nextword.vectors.model import WordVectors
 from nextword.vectors.options import VectorOptions
+from nextword.vectors.subwords import Lengths
 from nextword.vectors.train import tables, word2vec
 from nextword.vectors.train.defaults import with_corpus_defaults, with_model_defaults
 from nextword.vectors.train.matrices import Matrices
@@ -93,7 +94,11 @@ class _Word2vecRun:
     def __init__(self, corpus: Corpus, options: VectorOptions, base: WordVectors | None) -> None:
         self.corpus, self.base = corpus, base
         is_tree = options.loss == "hierarchical"
-        self.weights = weights = Matrices(corpus, base, options.dim or 0, is_tree, options.seed)
+        lengths = base.subwords.lengths if base is not None and base.subwords else None
+        lengths = lengths or (Lengths(*options.char_ngrams, True) if options.char_ngrams else None)
+        self.weights = weights = Matrices(
+            corpus, base, options.dim or 0, is_tree, options.seed, lengths
+        )
         tokens = int(weights.counts.sum())
         is_imported = base is not None and base.counts is None
         new_share = 0 if is_imported else corpus.counts[FIRST_WORD:].sum() / tokens
@@ -120,6 +125,7 @@ class _Word2vecRun:
             table=table,
             most_targets=most_targets,
             piece_tokens=piece_tokens,
+            parts=weights.parts,
         )
         self.pieces = math.ceil((len(corpus.stream) - 1) / piece_tokens)
         affordable = _PRODUCTS_PER_TASK // (work_per_token * piece_tokens)
@@ -198,7 +204,7 @@ class _Word2vecRun:
     def snapshot(self) -> StoredModel:
         stored = self.vectors().to_stored()
         progress = {"progress": [self.epoch, self.task, self.loss, self.predictions]}
-        arrays = stored.arrays | self.weights.tree_arrays()
+        arrays = stored.arrays | self.weights.running_arrays()
         return StoredModel(stored.kind, stored.settings | progress, arrays)
 
     def restore(self, stored: StoredModel) -> None:

@@ -16,6 +16,14 @@ from nextword.jit.kernels import helper, kernel
 from nextword.jit.simd import NARROW, WIDE, load, load_narrow, splat, store
 from nextword.text.vocabulary import END
 from nextword.vectors.train import step
+from nextword.vectors.train.composition import (
+    NO_PARTS,
+    Copies,
+    Parts,
+    make_copies,
+    new_copies,
+    write_back,
+)
 from nextword.vectors.train.step import GROUP
 from nextword.vectors.train.tables import CERTAIN, FIRST_WORD, ROOT
 
@@ -41,10 +49,16 @@ class Setup(NamedTuple):
     """The alias table, or the Huffman links."""
     most_targets: int
     piece_tokens: int
+    parts: Parts = NO_PARTS
+    """With character n-grams, these say how the rows of `inputs` make up each word."""
 
 
 class Workspace(NamedTuple):
     words: Ids
+    inputs: Floats
+    places: Ints
+    """Where each of the words has its vector in `inputs`: the shared matrix, or else the copies."""
+    copies: Copies
     draws: Ints
     rows: Ints
     targets: Ints
@@ -59,8 +73,12 @@ class Workspace(NamedTuple):
 def new_workspace(setup: Setup) -> Workspace:
     groups, neighbours = -(-setup.most_targets // GROUP), 2 * setup.window
     words = setup.piece_tokens + neighbours + 3
+    copies = new_copies(setup.parts, setup.width, words)
     return Workspace(
         words=np.empty(words, np.int32),
+        inputs=copies.vectors if len(setup.parts.rows) else setup.inputs,
+        places=np.empty(words, np.int64),
+        copies=copies,
         draws=np.empty(words, np.int64),
         rows=np.zeros(neighbours + 2, np.int64),
         targets=np.empty((_RING, groups * GROUP), np.int64),
@@ -81,12 +99,24 @@ def train_pieces(
     words, loss, predictions = workspace.words, 0.0, 0
     for piece in range(len(starts)):
         first, stop, count = _subsample(setup, workspace, starts[piece], seed)
+        if len(setup.parts.rows):
+            make_copies(
+                setup.parts,
+                setup.inputs,
+                setup.width,
+                workspace.copies,
+                words[:count],
+                workspace.places,
+            )
+        else:
+            for index in range(count):
+                workspace.places[index] = words[index] * setup.width
         sentence_start = sentence_stop = 0
         for centre in range(first - _AHEAD, stop):
             if centre + _AHEAD < stop and words[centre + _AHEAD] != END:
                 _choose_targets(setup, workspace, centre + _AHEAD)
-            upcoming = words[min(centre + _AHEAD + setup.window, count - 1)]
-            _prefetch_row(setup.inputs, upcoming * setup.width, setup.width)
+            upcoming = workspace.places[min(centre + _AHEAD + setup.window, count - 1)]
+            _prefetch_row(workspace.inputs, upcoming, setup.width)
             if centre < first or words[centre] == END:
                 continue
             if centre >= sentence_stop:
@@ -95,14 +125,15 @@ def train_pieces(
             left = clamp(centre - reach, sentence_start, centre)
             neighbours = clamp(centre + reach, centre, sentence_stop - 1) - left
             for index in range(neighbours):
-                word = words[unsigned(left + index + (left + index >= centre))]
-                workspace.rows[index] = word * setup.width
+                position = unsigned(left + index + (left + index >= centre))
+                workspace.rows[index] = workspace.places[position]
             if neighbours:
                 loss += _learn(setup, workspace, neighbours, centre % _RING, rates[piece])
                 predictions += 1 if setup.is_cbow else neighbours
         for lane in range(NARROW):  # Flush often, because a large float32 sum loses small terms.
             loss += workspace.loss[lane]
             workspace.loss[lane] = 0
+    write_back(setup.parts, setup.inputs, setup.width, workspace.copies)
     return loss, predictions
 
 
@@ -113,9 +144,9 @@ def _learn(setup: Setup, workspace: Workspace, neighbours: int, slot: int, rate:
     targets = workspace.targets[slot][: groups * GROUP]
     signs = workspace.signs[slot][: groups * NARROW]
     context = workspace.rows[:neighbours]
-    inputs, rows = setup.inputs, context
+    inputs, rows = workspace.inputs, context
     if setup.is_cbow:
-        _average(setup.inputs, context, width, workspace.mean)
+        _average(workspace.inputs, context, width, workspace.mean)
         inputs, rows = workspace.mean, workspace.rows[-1:]  # The last entry is always zero.
 
     loss = 0.0
@@ -133,7 +164,7 @@ def _learn(setup: Setup, workspace: Workspace, neighbours: int, slot: int, rate:
     for index in range(neighbours):
         for column in range(0, width, WIDE):
             change = load(changes, index * stride + column) * share
-            step.add_to(setup.inputs, context[index] + column, change)
+            step.add_to(workspace.inputs, context[index] + column, change)
     for place in range(0, len(rows) * width, WIDE):
         store(changes, place, splat(0, WIDE))
     return loss

@@ -1,0 +1,1 @@
+"""Recursive networks, which give a label to each phrase of a tree."""
