@@ -1,11 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 INSTALLED := .venv/.installed
 
 .PHONY: demo test check keywords wheel
 
-demo: $(INSTALLED)
-	$(BIN)/nextword demo
+demo: $(BIN)/pip
+	$(INSTALL) .
+	$(BIN)/nextword demo --only classic
+	@echo; echo "Installing PyTorch for the neural models. Ctrl-C stops here."
+	$(INSTALL) ".[neural,web]"
+	$(BIN)/nextword demo --only neural
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
@@ -22,7 +27,9 @@ keywords: $(INSTALLED)
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,cluster,neural,onnx,parquet,pretrained,web]"
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[dev,cluster,neural,onnx,parquet,pretrained,web]"
 	touch $@

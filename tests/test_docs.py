@@ -49,6 +49,7 @@ def test_examples(page, write, tmp_path, monkeypatch):
     for part in ("dev", "test"):
         write(f"{part}.nbest", "a\t1\t-1\tthe kin\na\t2\t-2\tthe king\n")
         write(f"{part}.refs", "a the king\n")
+    write("trees.txt", "(0 (1 not) (2 good))\n(2 (1 so) (2 good))\n" * 5)
     write("questions-words.txt", ": royal\nman king woman books\n")
     assert run(["train", "ngram", "corpus.txt", "-o", "model.nw"]) == 0
 

@@ -42,6 +42,10 @@ def folder(tmp_path_factory, markup):
     pairs = reversal_pairs(seed=0, count=1500, letters="abcd")
     options = {"epochs": 3, "hidden": 64, "tokenizer": "whitespace"}
     nextword.train_seq2seq(lines=pairs, **options).save(folder / "reverse.nw")
+    trees = ["(0 (1 not) (2 good))", "(2 (1 not) (0 bad))", "(2 (1 so) (2 good))"] * 20
+    nextword.train_tree(lines=trees, hidden=16, epochs=5, rate=0.02).save(folder / "tree.nw")
+    labelled = [{"text": f"a {word} film", "label": word} for word in ("fine", "dull")] * 5
+    nextword.train_classifier(lines=labelled).save(folder / "labels.nw")
     return folder
 
 
@@ -72,7 +76,7 @@ def serving(folder):
 
 @pytest.fixture(scope="session")
 def url(serving):
-    names = "words", "lstm", "chars", "<b>odd", "scores", "vectors", "reverse"
+    names = "words", "lstm", "chars", "<b>odd", "scores", "vectors", "reverse", "tree", "labels"
     with serving(*(f"{name}.nw" for name in names)) as (url, _):
         yield url
 

@@ -2,6 +2,7 @@ import contextlib
 import http.client
 import json
 import math
+import socket
 import time
 from unittest import mock
 from urllib.parse import urlsplit
@@ -184,7 +185,7 @@ def test_a_prompt_is_scored_once_for_all_its_choices(model, echo):
     ("path", "body", "status", "message"),
     [
         ("/api/suggest", {"text": "a" * (limits.TEXT_CHARACTERS + 1)}, 400, "the limit is 10,000"),
-        ("/api/suggest", {"text": "a" * limits.BODY_BYTES}, 413, "up to 262,144 bytes"),
+        ("/api/suggest", {"text": "a" * limits.BODY_BYTES}, 413, "limit is 262,144 bytes"),
         ("/api/suggest", {"top": 0}, 400, "'top'"),
         ("/api/suggest", {"txet": ""}, 400, "'txet'"),
         ("/api/suggest", {"text": "\ud800"}, 400, "'text'"),
@@ -205,7 +206,7 @@ def test_a_prompt_is_scored_once_for_all_its_choices(model, echo):
         ("/v1/chat/completions", {}, 404, "Use /v1/completions"),
         ("/api/translate", {"text": "a " * 151}, 400, "151 tokens"),
         ("/api/translate", {"text": "a\xa0" * 151}, 400, "151 tokens"),
-        ("/api/similar", {"positive": ["a" * 201]}, 400, "in 'positive' has 201 characters"),
+        ("/api/similar", {"positive": ["a" * 201]}, 400, "The word has 201 characters"),
         ("/v1/models/team/news", None, 404, "no language model named 'team/news'"),
         ("/api/similar", {"positive": ["KING"]}, 400, "Did you mean 'king'?"),
         ("/page/../app.py", None, 404, "Not Found"),
@@ -290,3 +291,26 @@ def test_a_generation_stops_when_its_client_leaves_or_the_server_stops(serving, 
             answer = connection.getresponse().read()
             assert b"[DONE]" not in answer if stream else b"is stopping" in answer
         process.wait(10)
+
+
+def test_connections_that_send_no_request_are_closed(url):
+    address = "127.0.0.1", int(url.rpartition(":")[2])
+    starts = (
+        b"",
+        b"GET / HT",
+        b"POST /api/read HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n",
+    )
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(socket.create_connection(address, 60)) for _ in starts]
+        for connection, start in zip(idle, starts, strict=True):
+            connection.sendall(start)
+        assert [connection.recv(1) for connection in idle] == [b""] * 3
+
+
+def test_an_echo_has_a_last_token_even_if_the_text_ends_at_once(url):
+    client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
+    prompt = "The students opened their exams."
+    asked = {"model": "words", "prompt": prompt, "max_tokens": 1, "temperature": 0, "logprobs": 1}
+    (choice,) = client.completions.create(**asked, echo=True).choices
+    assert (choice.text, choice.logprobs.tokens[-2:]) == (prompt, [".", ""])
+    assert -1 < choice.logprobs.token_logprobs[-1] < 0

@@ -1,4 +1,4 @@
-"""The page, in real Chromium."""
+"""The page, in real Chromium and Firefox."""
 
 import re
 import shutil
@@ -7,20 +7,22 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PROGRAMS = {"chromium": ["chromium", "chromium-browser", "google-chrome"], "firefox": ["firefox"]}
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    installed = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request):
+    name = request.param
+    installed = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
+    own = {"args": QUIET} if name == "chromium" else {"channel": installed and "moz-firefox"}
     with sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=installed, args=QUIET)
+            browser = playwright[name].launch(executable_path=installed, **own)
         except Error:
             if installed:
                 raise
-            pytest.skip("Chromium is not installed")
+            pytest.skip(f"{name} is not installed")
         yield browser
         browser.close()
 
@@ -29,8 +31,8 @@ def browser():
 def page(browser, url):
     """It must raise no error, open no dialog, and call on no other server."""
     page, troubles = browser.new_page(), []
-    page.on("pageerror", troubles.append)
-    page.on("dialog", troubles.append)
+    page.on("pageerror", lambda error: troubles.append(error))
+    page.on("dialog", lambda dialog: troubles.append(dialog))
     page.on("console", lambda line: "Content Security" in line.text and troubles.append(line.text))
     page.on(
         "request", lambda sent: sent.url.startswith("http://127.0.0.1:") or troubles.append(sent)
@@ -65,19 +67,96 @@ def test_writing_by_keyboard(page):
     expect(page.get_by_label("Temperature")).to_be_focused()
 
 
-def test_tab_leaves_a_selection_and_the_inside_of_a_word_alone(page):
+def put(page, marked):
+    """Fill the editor. One bar marks the caret, and two a selection."""
     editor = page.get_by_label("Your text")
-    editor.fill("The students")
-    for key in ("ArrowLeft", "Control+a"):
-        with page.expect_response("**/suggest"):
-            page.keyboard.press(key)
+    editor.fill(marked.replace("|", ""))
+    ends = [marked.index("|"), marked.rindex("|") - marked.count("|") + 1]
+    editor.evaluate("(field, ends) => field.setSelectionRange(...ends)", ends)
+    return editor
+
+
+def test_suggestions_are_spaced_as_a_person_would(page):
+    for marked, typed, result in [
+        ("The stu|", ".", "The students."),
+        ("The stu|", " read", "The students read"),
+        ("The stu|", "read", "The students read"),
+        ("The stu| opened", "", "The students opened"),
+        ("The stu| opened", ",", "The students, opened"),
+        ("The stu|. He", "", "The students. He"),
+        ("The stu|pid opened", "", "The students opened"),
+        ("The |opened", "", "The students opened"),
+        ("The |teachers| opened", "", "The students opened"),
+        ("The students opened their exams |He", "", "The students opened their exams. He"),
+        ("The stu|", "年", "The students年"),
+        ("|The two words|", "", "The two words"),
+    ]:
+        editor = put(page, marked)
         page.keyboard.press("Tab")
-        page.wait_for_timeout(100)
-        expect(editor).to_have_value("The students")
+        expect(page.locator(".suggestions[data-stale]")).to_have_count(0)
+        page.keyboard.type(typed)
+        expect(editor).to_have_value(result)
+
+
+def test_a_full_stop_can_be_undone_and_accepted_again(page):
+    editor = put(page, "The students opened their exams |")
+    for key, ending in [("Tab", "exams. "), ("Control+z", "exams "), ("Tab", "exams. ")]:
+        page.keyboard.press(key)
+        expect(editor).to_have_value(f"The students opened their {ending}")
+
+
+def test_tab_counts_though_one_types_on_before_the_answer(page):
+    slow = """() => { const quick = fetch, gate = new Promise((open) => (window.answer = open));
+        window.fetch = async (...inputs) => (await gate, quick(...inputs)); }"""
+    expect(page.locator(".bar").first).to_be_visible()
+    page.evaluate(slow)
+    editor = put(page, "The stu|")
+    page.keyboard.press("Tab")
+    page.keyboard.type("read")
+    page.evaluate("answer()")
+    expect(editor).to_have_value("The students read")
+
+
+def test_generated_text_is_spaced_and_marked_if_cut_short(page):
+    event = 'data: {"choices": [{"text": " opened", "finish_reason": null}]}\n\n'
+    page.route("**/completions", lambda route: route.fulfill(body=event))
+    editor = put(page, "The students|them")
+    top = editor.bounding_box()["y"]
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".written").first).to_contain_text("cut short")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    assert editor.bounding_box()["y"] == top
+    page.get_by_role("button", name="Use this").first.click()
+    expect(editor).to_have_value("The students opened them")
+
+
+def test_a_reload_keeps_the_work_and_back_goes_to_the_last_view(page):
+    page.get_by_label("Your text").fill("The king")
+    panel = view(page, "Read")
+    panel.get_by_role("textbox").fill("a man")
+    panel.get_by_role("combobox").select_option("chars")
+    page.reload()
+    expect(panel.locator(".token")).to_have_count(6)
+    page.evaluate("history.back()")
+    expect(page.get_by_label("Your text")).to_be_visible()
+    expect(page.get_by_label("Your text")).to_have_value("The king")
+
+
+def test_errors_and_warnings_stay_in_their_view(page):
+    panel = view(page, "Read")
+    panel.get_by_role("textbox").fill("Ganz andere Sprache hier " * 30)
+    expect(panel.get_by_role("alert")).to_contain_text("unknown")
+    expect(panel.locator("output")).to_have_text(re.compile(r"120 unknown, \S+ bits per byte$"))
+    panel.get_by_role("textbox").fill("a" * 10_001)
+    expect(panel.get_by_role("alert")).to_contain_text("The text has 10,001 characters")
+    expect(panel.locator(".columns")).to_have_attribute("data-stale", "failed")
+    view(page, "Model")
+    expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_generating_side_by_side(page):
-    page.get_by_label("Temperature").fill("0")
+    for key in ("Control+a", "0"):
+        page.get_by_label("Temperature").press(key)
     page.get_by_label("Your text").fill("The students")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".added").first).to_have_text(" opened their books, and read.")
@@ -96,23 +175,19 @@ def test_generated_text_is_not_shown_under_another_model(page):
     expect(card.locator(".written")).to_be_hidden()
 
 
-def test_a_suggestion_that_failed_is_asked_for_again(page):
-    def fail_for_the_left_model(route):
-        if route.request.post_data_json["model"] == "words":
-            route.abort()
-        else:
-            route.continue_()
-
+def test_the_page_recovers_when_the_server_is_back(page):
     editor = page.get_by_label("Your text")
     expect(page.locator(".bar").first).to_be_visible()
-    page.route("**/suggest", fail_for_the_left_model)
+    page.route("**/suggest", lambda route: route.abort())
     editor.fill("The stu")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     page.unroute("**/suggest")
+    expect(page.get_by_role("alert")).to_have_count(0)
     page.keyboard.press("Tab")
     expect(editor).to_have_value("The students ")
 
 
+@only_chromium
 def test_a_chinese_input_method(page):
     editor, input_method, asked = (
         page.get_by_label("Your text"),
@@ -132,6 +207,30 @@ def test_a_chinese_input_method(page):
     assert set(asked) == {"我们"}
     page.keyboard.press("Tab")
     expect(editor).to_have_value("我们喜欢")
+    editor.fill("The stu")
+    page.keyboard.press("Tab")
+    expect(editor).to_have_value("The students ")
+    input_method.send(
+        "Input.imeSetComposition", {"text": "h", "selectionStart": 1, "selectionEnd": 1}
+    )
+    input_method.send("Input.insertText", {"text": "好"})
+    expect(editor).to_have_value("The students好")
+
+
+@only_chromium
+def test_touch(browser, url):
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+    with browser.new_page(**phone) as page:
+        page.goto(url)
+        editor = put(page, "The stu|")
+        page.locator(".suggestions:not([data-stale]) .bar").first.tap()
+        expect(editor).to_have_value("The students ")
+        panel = view(page, "Translate")
+        panel.get_by_role("textbox").fill("a b c d " * 4)
+        panel.locator("tbody tr").first.locator("td").last.tap()
+        expect(panel.locator(".readout")).to_contain_text(re.compile("←.*%"))
+        assert panel.locator(".attention").evaluate("grid => grid.scrollLeft") > 0
+        expect(panel.locator("th[scope=row]").first).to_be_in_viewport(ratio=0.9)
 
 
 def test_reading(page):
@@ -147,8 +246,11 @@ def test_reading(page):
         page.keyboard.press(key)
     expect(details.get_by_role("heading")).to_have_text("students")
     expect(details).not_to_contain_text("These are scores")
+    tokens.nth(2).click()
+    tokens.nth(4).hover()
+    expect(details.get_by_role("heading")).to_have_text("opened")
     panel.get_by_role("combobox").select_option("scores")
-    expect(panel.locator("output")).to_have_text("6 tokens")
+    expect(panel.locator("output")).to_have_text("6 tokens, 1 unknown")
     tokens.first.hover()
     expect(details).to_contain_text("These are scores")
 
@@ -167,6 +269,34 @@ def test_words(page):
     panel.get_by_role("textbox", name="Words").fill("kingg")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Did you mean 'king'")
+    page.get_by_role("alert").get_by_role("button", name="king").click()
+    expect(panel.get_by_role("heading")).to_have_text("Nearest to king")
+    for typed, meant in {
+        "king - man+queen": "king − man + queen",
+        "a, the、man": "a + the + man",
+    }.items():
+        panel.get_by_role("textbox", name="Words").fill(typed)
+        page.keyboard.press("Enter")
+        expect(panel.get_by_role("heading")).to_have_text(f"Nearest to {meant}")
+
+
+def test_the_map_keeps_every_given_word_at_any_width(page):
+    words = ["The", "students", "opened", "their", "and", "king", "the", "queen", "met", "a", "man"]
+    panel = view(page, "Words")
+    panel.get_by_role("textbox", name="Words").fill(" ".join(words))
+    page.keyboard.press("Enter")
+    page.set_viewport_size({"width": 320, "height": 640})
+    expect(panel.locator(".map svg")).to_have_attribute("viewBox", re.compile(r"0 0 2\d\d "))
+    expect(panel.locator(".given text")).to_have_text(words)
+
+
+def test_classifying(page):
+    panel = view(page, "Classify")
+    panel.get_by_role("textbox").fill("not good")
+    expect(panel.locator(".phrase")).to_have_text(["not1", "good2", "0"])
+    panel.get_by_role("combobox").select_option("labels")
+    panel.get_by_role("textbox").fill("so dull")
+    expect(panel.locator(".reasons")).to_contain_text("What spoke for dulldull")
 
 
 def test_translating_and_the_model_view(page):
@@ -175,10 +305,16 @@ def test_translating_and_the_model_view(page):
     expect(panel.locator(".bar bdi").first).to_have_text("C B A")
     expect(panel.locator("th[scope=row]")).to_have_text(["C", "B", "A", "↵"])
     expect(panel.locator("tbody td")).to_have_count(16)
-    page.get_by_role("tab", name="Translate").press("ArrowRight")
+    panel.get_by_role("button", name="Copy").click()
+    expect(panel.get_by_role("button", name="Copied")).to_be_visible()
+    panel.get_by_label("Beam").fill("99")
+    panel.get_by_role("textbox").fill("a b")
+    expect(panel.get_by_role("alert")).to_have_text("Beam must be a whole number from 1 to 16.")
+    expect(panel.get_by_role("textbox")).to_be_focused()
+    page.get_by_role("tab", name="Translate").press("End")
     panel.get_by_role("combobox").select_option("lstm")
     expect(panel.locator("polyline")).to_have_count(2)
-    expect(panel.locator("dl")).to_contain_text("hidden32")
+    expect(panel.locator("dl")).to_contain_text(["hidden size32", "learning rate"])
 
 
 def test_text_stays_text(page, markup):
@@ -194,14 +330,18 @@ def test_text_stays_text(page, markup):
     expect(page.locator("main img, main script, main b")).to_have_count(0)
 
 
-def test_a_narrow_screen_in_light_and_dark(page):
+def test_a_narrow_screen(page):
     page.set_viewport_size({"width": 320, "height": 640})
-    for title in ("Write", "Read", "Words", "Translate", "Model"):
+    for title in ("Write", "Read", "Words", "Translate", "Classify", "Model"):
         panel = view(page, title)
         if panel.locator("textarea").count():
             panel.locator("textarea").fill("a b c d " * 8 + "x" * 70)
         expect(panel.locator(".card").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, title
+
+
+@only_chromium
+def test_light_and_dark(page):
     for scheme, colour in {"light": "rgb(247, 246, 243)", "dark": "rgb(22, 23, 26)"}.items():
         page.emulate_media(color_scheme=scheme)
         expect(page.locator("body")).to_have_css("background-color", colour)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -122,11 +122,15 @@ def demo(
     output_folder: Annotated[
         Path, Parameter(name=["--output", "-o"], help="The folder for its corpus and models.")
     ] = Path("nextword-demo"),
+    only: Annotated[
+        Literal["classic", "neural"] | None,
+        Parameter(help="Show only the n-grams and vectors, or only what needs PyTorch."),
+    ] = None,
 ) -> None:
     """Train on Python's own documentation and show what the models can do."""
     from nextword.demo.tour import run_demo
 
-    run_demo(output_folder)
+    run_demo(output_folder, only)
 
 
 def _train_resumably(

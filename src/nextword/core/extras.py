@@ -3,6 +3,8 @@
 import functools
 import pkgutil
 import re
+import sys
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -30,8 +32,25 @@ def require_extra(extra: str, package: str) -> None:
     if find_spec(package) is None:
         raise MissingExtraError(
             f"This needs the package {package}, which comes with nextword's {extra} extra. "
-            f'Install it with: pip install "nextword[{extra}]"'
+            f"Install it with: {install_command(extra)}"
         )
+
+
+def install_command(extra: str) -> str:
+    """It names the extra's packages, since a registry's `nextword` may be a stranger's."""
+    has_pip = find_spec("pip") is not None
+    installer = "{} -m pip install" if has_pip else "uv pip install --python {}"
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return " ".join([installer.format(python), *(f'"{each}"' for each in _packages_of(extra))])
+
+
+def _packages_of(extra: str) -> Iterator[str]:
+    from importlib.metadata import requires
+
+    for requirement in requires("nextword") or ():
+        package, _, marker = requirement.partition(";")
+        if re.search(rf"extra == .{extra}\b", marker):
+            yield package.strip()
 
 
 def extra_for(name: str) -> tuple[str, str] | None:

@@ -4,8 +4,10 @@ import shlex
 import time
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from nextword.core.errors import FileAccessError, NextwordError
+from nextword.core.extras import install_command
 from nextword.core.progress import warnings_only
 from nextword.demo.corpus import documentation_sentences
 from nextword.demo.dates import date_pairs
@@ -23,25 +25,28 @@ Pairs = list[tuple[str, str]]
 
 _HOLD_OUT_EVERY = 20
 _FEWEST_SENTENCES = 200
-_LSTM_SECONDS, _DATE_SECONDS = 30, 10
+_LSTM_SECONDS = 30
+_DATE_EPOCHS = 3  # Unlike a time budget, this gives the same result on a busy machine.
 _HELD_OUT_DATES = 200
 
 
-def run_demo(folder: Path) -> None:
+def run_demo(folder: Path, only: Literal["classic", "neural"] | None = None) -> None:
     train, held_out = _write_corpus(folder)
-    model = _compare_orders(train, held_out)
-    model_path = folder / "python-docs.nw"
-    model.save(model_path)
-    _show_predictions(model)
-    print("\nText that the model makes up:")
-    _show_generation(model)
-    _show_vectors(train).save(folder / "python-docs.vectors.nw")
     dates = _write_dates(folder)
-    if find_spec("torch"):
+    if only != "neural":
+        model = _compare_orders(train, held_out)
+        model.save(folder / "python-docs.nw")
+        _show_predictions(model)
+        print("\nText that the model makes up:")
+        _show_generation(model)
+        _show_vectors(train).save(folder / "python-docs.vectors.nw")
+    if only == "classic":
+        return
+    if only or find_spec("torch"):
         _show_lstm(train, held_out).save(folder / "python-docs.lstm.nw")
         _show_seq2seq(*dates).save(folder / "dates.nw")
     else:
-        print('\nThe demo trains neural models too, after: pip install "nextword[neural]"')
+        print(f"\nThe demo trains neural models too, after: {install_command('neural')}")
     _show_next_steps(folder)
 
 
@@ -129,12 +134,9 @@ def _show_lstm(train: Path, held_out: Path) -> LanguageModel:
 
 
 def _show_seq2seq(examples: Pairs, held_out: Pairs) -> Model:
-    print(
-        f"\nA sequence-to-sequence model learns to rewrite dates in {_DATE_SECONDS} seconds:",
-        flush=True,
-    )
+    print("\nA sequence-to-sequence model learns to rewrite dates:", flush=True)
     with warnings_only():
-        model = train_seq2seq(lines=examples, tokenizer="chars", time=_DATE_SECONDS)
+        model = train_seq2seq(lines=examples, tokenizer="chars", epochs=_DATE_EPOCHS)
     written, wanted = zip(*held_out, strict=True)
     answers = model.translate(written)
     for date, answer in zip(written[:4], answers, strict=False):

@@ -157,7 +157,7 @@ class NgramModel(LanguageModel):
         return NgramModel(self.tokenizer, self.vocabulary, pruned(self.trie, settings), history)
 
     def quantize(self, bits: int = 8, *, threads: int | None = None) -> "NgramModel":
-        """Return a compact model that stores each probability and backoff in `bits` bits."""
+        """Return a compact model that stores each probability in `bits` bits."""
         from nextword.ngram.transform.quantizing import quantized
 
         if not isinstance(bits, int) or bits not in QUANTIZED_BITS:
@@ -198,6 +198,7 @@ class NgramModel(LanguageModel):
         settings = {
             "ngrams": self.trie.sizes,
             "bits": self.trie.bits,
+            **({"compact": True} if self.trie.is_compact else {}),
             "miss_rule": MISS_RULES[self.miss_rule],
             "history": self.history,
         }
@@ -208,7 +209,8 @@ class NgramModel(LanguageModel):
         vocabulary, sizes = cls._stored_vocabulary(stored), stored.settings["ngrams"]
         if sizes[0] != len(vocabulary) or len(sizes) > MAX_ORDER:
             raise ValueError("the n-gram counts do not fit the vocabulary")
-        trie = Trie(sizes, stored.arrays["records"], stored.settings.get("bits"))
+        bits, is_compact = stored.settings.get("bits"), bool(stored.settings.get("compact"))
+        trie = Trie(sizes, stored.arrays["records"], bits, is_compact)
         miss_rule = MISS_RULES.index(stored.settings.get("miss_rule", "backoff"))
         return cls(
             stored_tokenizer(stored), vocabulary, trie, stored.settings["history"], miss_rule

@@ -45,6 +45,7 @@ _LARGEST_COUNT = 1 << 48
 
 
 class UnknownWordError(NextwordError, KeyError):
+    word = ""
     suggestions: Sequence[str] = ()
 
     def __str__(self) -> str:
@@ -143,7 +144,7 @@ class WordVectors(EmbeddingModel):
         error = UnknownWordError(
             f"{excerpt(key)} has no {'row' if key in self else 'vector'}. {hint}"
         )
-        error.suggestions = near
+        error.word, error.suggestions = str(key), near
         raise error
 
     def get_vector(self, key: Key | np.integer, norm: bool = False) -> Floats:

@@ -155,7 +155,10 @@ def _neighbours_of(sense: Any) -> list[Any]:
 
 def _root_of(folder: str) -> Any:
     if folder:
-        return nltk.data.FileSystemPathPointer(str(Path(folder).expanduser()))
+        root = nltk.data.FileSystemPathPointer(str(Path(folder).expanduser()))
+        if root not in nltk.data.path and Path(root, "data.noun").is_file():
+            nltk.data.path.append(root.path)  # NLTK reads only the data folders listed there.
+        return root
     for name in ("corpora/wordnet", "corpora/wordnet.zip/wordnet/"):
         with contextlib.suppress(LookupError):
             return nltk.data.find(name)

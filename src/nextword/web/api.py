@@ -13,7 +13,7 @@ from nextword.lm import inspection
 from nextword.lm.scores import perplexity_of
 from nextword.vectors.options import MAPPED_WORDS, MOST_MAPPED_WORDS
 from nextword.web import limits
-from nextword.web.limits import Listed, Question, Text, Words
+from nextword.web.limits import Listed, Question, Text, Word, Words
 from nextword.web.served_models import Ability, AllModels
 from nextword.web.suggestions import Suggestion, suggestions
 
@@ -66,6 +66,7 @@ class Read(Question):
 
 class Reading(BaseModel):
     perplexity: float | None
+    bits_per_byte: float | None = Field(description="Unlike perplexity, it counts unknown words.")
     is_normalised: bool = Field(description="If false, values are scores, not probabilities.")
     tokens: list[inspection.Surprise]
 
@@ -75,10 +76,17 @@ async def read(question: Read, served_models: AllModels, request: Request) -> Re
     """Return each token's natural log-probability (null for zero) and the top predictions."""
     served = served_models.find(question.model, "language")
     surprises = inspection.read(served.model, question.text, question.top, is_finished=True)
-    tokens, perplexity = await served.all_of(surprises, request), None
+    tokens, perplexity, bits = await served.all_of(surprises, request), None, None
     if tokens and served.model.is_normalised:
         perplexity = perplexity_of(-math.fsum(each.log_prob for each in tokens) / len(tokens))
-    return Reading(perplexity=perplexity, is_normalised=served.model.is_normalised, tokens=tokens)
+        results = (served.model.evaluate(lines=each) for each in [question.text.split("\n")])
+        bits = (await served.all_of(results, request))[0].bits_per_byte
+    return Reading(
+        perplexity=perplexity,
+        bits_per_byte=bits,
+        is_normalised=served.model.is_normalised,
+        tokens=tokens,
+    )
 
 
 class Similar(Question):
@@ -102,7 +110,7 @@ async def similar(question: Similar, served_models: AllModels) -> list[Neighbour
 
 
 class Map(Question):
-    words: Words = []
+    words: list[Word] = Field([], max_length=2 * limits.WORDS + 1)
     count: int = Field(MAPPED_WORDS, ge=1, le=MOST_MAPPED_WORDS)
 
 
@@ -118,6 +126,18 @@ async def word_map(question: Map, served_models: AllModels) -> list[Point]:
     served = served_models.find(question.model, "vectors")
     points = await served.answer(lambda: served.model.word_map(question.words, question.count))
     return [Point(word=word, x=x, y=y) for word, (x, y) in points.items()]
+
+
+class Classify(Question):
+    text: Text
+
+
+@router.post("/classify")
+async def classify(question: Classify, served_models: AllModels) -> dict[str, Any]:
+    """Label a text. The answer is that of `nextword classify --json`."""
+    served = served_models.find(question.model, "classification")
+    (verdict,) = await served.answer(lambda: served.model.classify([question.text]))
+    return dict(verdict.to_dict())
 
 
 class Translate(Question):
@@ -154,7 +174,7 @@ async def translate(
         if tokens > limits.SOURCE_TOKENS:
             raise NextwordError(
                 f"The text has {tokens:,} tokens, and the limit is {limits.SOURCE_TOKENS}. "
-                "Translate a sentence or two at a time."
+                "Translate a few sentences at a time."
             )
         options = {"attention": served.model.info()["attention"], "beam": question.beam}
         for each in served.model.n_best([question.text], count, **options)[0]:

@@ -17,9 +17,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextword.core.errors import NextwordError, excerpt
 from nextword.core.version import __version__
+from nextword.vectors.model import UnknownWordError
 from nextword.web import api, completions
 from nextword.web.limits import BODY_BYTES
 from nextword.web.served_models import ServedModels
+from nextword.web.warnings import WarningsHeader
 
 _PAGE = Path(__file__).with_name("page")
 # Python takes these from the system, and the registry of Windows often has wrong ones.
@@ -30,6 +32,7 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 _LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
+_THINGS = {"positive": "word", "negative": "word", "words": "word", "stop": "stop sequence"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -40,6 +43,9 @@ _HEADERS = {
 class Problem(BaseModel):
     message: str
     type: str = "invalid_request_error"
+    word: str | None = None
+    suggestions: list[str] | None = None
+    """For a word that has no vector: known words with a similar spelling."""
 
 
 class Refusal(BaseModel):
@@ -72,6 +78,7 @@ def create_app(
     app.mount("/page", _PageFiles(directory=_PAGE))
     app.add_route("/", _index, include_in_schema=False)
     app.add_middleware(_BodyLimit)
+    app.add_middleware(WarningsHeader)
     if local_names is not None:
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*_LOOPBACK_NAMES, *local_names])
     app.add_middleware(_SafeHeaders)
@@ -109,7 +116,10 @@ async def _error_response(request: Request, error: Exception) -> JSONResponse:
         status = 503
     elif isinstance(error, RequestValidationError):
         message = " ".join(dict.fromkeys(map(_explained, error.errors()[:3])))
-    return JSONResponse(Refusal(error=Problem(message=message)).model_dump(), status, headers)
+    problem = Problem(message=message)
+    if isinstance(error, UnknownWordError):
+        problem.word, problem.suggestions = error.word, list(error.suggestions)
+    return JSONResponse(Refusal(error=problem).model_dump(exclude_none=True), status, headers)
 
 
 def _explained(problem: dict[str, Any]) -> str:
@@ -118,9 +128,12 @@ def _explained(problem: dict[str, Any]) -> str:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     if problem["type"] == "extra_forbidden":
         return f"{excerpt(path[0])} is not offered here. Leave it out; /openapi.json lists what is."
-    if problem["type"] == "string_too_long":
+    if problem["type"] in ("string_too_long", "too_long"):
         size, most = len(problem["input"]), problem["ctx"]["max_length"]
-        return f"A string in {excerpt(path[0])} has {size:,} characters, and the limit is {most:,}."
+        thing = _THINGS.get(path[0], path[0])
+        if problem["type"] == "too_long":
+            return f"There are {size:,} {thing}s, and the limit is {most:,}. Give fewer."
+        return f"The {thing} has {size:,} characters, and the limit is {most:,}. Shorten it."
     return f"{excerpt(path[0])}: {problem['msg'].removeprefix('Value error, ')}."
 
 
@@ -139,7 +152,7 @@ class _BodyLimit:
                 received += len((message := await receive()).get("body", b""))
                 if received <= BODY_BYTES:
                     return message
-            raise HTTPException(413, f"A request's body may have up to {BODY_BYTES:,} bytes.")
+            raise HTTPException(413, f"That is too long: the limit is {BODY_BYTES:,} bytes.")
 
         await self._app(scope, receive_within_limit, send)
 

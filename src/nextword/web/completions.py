@@ -110,14 +110,24 @@ class _CompletionJob:
     def _generated(self, prompt: str, start: State, number: int, choice: int) -> Iterator[_Step]:
         question, count = self._question, 0
         options = question.sampling()
-        drawn = inspection.write(self._model, prompt, start, question.logprobs, options, number)
+        written = inspection.write(self._model, prompt, start, question.logprobs, options, number)
+        drawn, again = tee(written)
         for step in self._steps_of(until := _UntilStop(drawn, question.stop), choice, prompt):
             count += 1
             yield step
+        if not count and question.echo and question.max_tokens and question.logprobs is not None:
+            # Evaluation clients drop the last token, so it must not be one of the prompt's.
+            ending = replace(next(again, None) or self._end_after(start), text="")
+            yield from self._steps_of([ending], choice, prompt)
         self.usage.completion_tokens += count
         self.usage.total_tokens = self.usage.prompt_tokens + self.usage.completion_tokens
         is_cut_short = count == question.max_tokens and not until.has_stopped
         yield _Step(choice, "", "length" if is_cut_short else "stop")
+
+    def _end_after(self, state: State) -> Surprise:
+        model, top = self._model, self._question.logprobs
+        guesses = model.guesses(state, top) if top else []
+        return Surprise("", SPECIAL_TOKENS[END], model.log_prob_next(state, END), False, guesses)
 
     def completion(self, steps: Iterable[_Step], usage: Usage | None) -> Completion:
         choices = [

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 CONNECTIONS = 256
+REQUEST_SECONDS = 8
 BODY_BYTES = 1 << 18
 TEXT_CHARACTERS = 10_000
 SOURCE_TOKENS = 150

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar, cast
 
@@ -18,10 +19,20 @@ from nextword.loading.options import OpenOptions
 from nextword.storage.model import Model
 
 Item = TypeVar("Item")
-Ability = Literal["language", "vectors", "translation"]
+Ability = Literal["language", "vectors", "translation", "classification"]
 
-_ABILITIES: dict[str, Ability] = {"vectors": "vectors", "seq2seq": "translation"}
-_NOUNS = {"language": "language model", "vectors": "word vectors", "translation": "translator"}
+_ABILITIES: dict[str, Ability] = {
+    "vectors": "vectors",
+    "seq2seq": "translation",
+    "classifier": "classification",
+    "tree": "classification",
+}
+_NOUNS = {
+    "language": "language model",
+    "vectors": "word vectors",
+    "translation": "translator",
+    "classification": "classifier",
+}
 _SLICE_SECONDS = 0.01
 
 
@@ -41,7 +52,7 @@ class Served:
         return "language" if is_language_model else _ABILITIES.get(self.model.kind)
 
     async def answer(self, function: Callable[[], Item]) -> Item:
-        return await asyncio.wrap_future(self._quick.submit(function))
+        return await asyncio.wrap_future(self._quick.submit(copy_context().run, function))
 
     async def batches(self, items: Iterator[Item], request: Request) -> AsyncIterator[list[Item]]:
         """Yield one batch per time slice, until the client leaves or the server stops."""
@@ -49,7 +60,8 @@ class Served:
             async with self._queue:
                 if await request.is_disconnected() or request.app.state.is_stopping():
                     raise HTTPException(503, "The server is stopping, or the client has left.")
-                batch = await asyncio.wrap_future(self._slow.submit(_next_batch, items))
+                turn = self._slow.submit(copy_context().run, _next_batch, items)
+                batch = await asyncio.wrap_future(turn)
             if not batch:
                 return
             yield batch
@@ -63,6 +75,8 @@ class Served:
             self.model.predict("a", complete=not self.model.tokenizer.splits_words)
             self.model.generate("a 好", max_tokens=1)
             self.model.predict("a")
+        elif self.ability == "classification":
+            self.model.classify(["a b c"])
         elif self.ability == "vectors" and len(self.model):
             self.model.nearest(self.model.vectors[:1], 1, None)
 

@@ -2,7 +2,6 @@
 
 import errno
 import ipaddress
-import logging
 import os
 import socket
 from typing import Any, Unpack
@@ -15,9 +14,11 @@ from nextword.core.progress import log
 from nextword.keywords import ServeKeywords
 from nextword.loading.load import Models
 from nextword.web.app import create_app
+from nextword.web.connections import ImpatientProtocol
 from nextword.web.limits import CONNECTIONS
 from nextword.web.options import TOKEN_VARIABLE, ServeOptions
 from nextword.web.served_models import ServedModels
+from nextword.web.warnings import keep_for_client
 
 _SHORTEST_TOKEN = 8
 # By default, PyTorch's matrix library caches code for 1,024 input shapes, which uses much memory.
@@ -43,6 +44,7 @@ def serve(models: Models, **options: Unpack[ServeKeywords]) -> None:
             app,
             log_level="warning",
             lifespan="off",
+            http=ImpatientProtocol,
             ws="none",
             limit_concurrency=CONNECTIONS,
             timeout_graceful_shutdown=30,
@@ -51,14 +53,13 @@ def serve(models: Models, **options: Unpack[ServeKeywords]) -> None:
         app.state.is_stopping = lambda: server.should_exit
         names = ", ".join(each.name for each in served_models.served)
         print(f"Serving {names} at http://{host}:{listener.getsockname()[1]}", flush=True)
-        level = log.level
-        log.setLevel(logging.ERROR)  # Warnings about each request's text would flood the log.
+        log.addFilter(keep_for_client)
         try:
             server.run([listener])
         except KeyboardInterrupt:
             pass  # This is the usual way to stop.
         finally:
-            log.setLevel(level)
+            log.removeFilter(keep_for_client)
 
 
 def _address(settings: ServeOptions) -> tuple[socket.AddressFamily, tuple[Any, ...]]:

@@ -48,7 +48,8 @@ def _completed(tokenizer: Tokenizer, text: str, word: str, probability: float) -
     typed = completion.normalise_start(tokenizer, text[-len(word) - 8 :])
     size = next(size for size in range(len(word), -1, -1) if typed.endswith(word[:size]))
     if tokenizer.splits_words:
-        return Suggestion(token=word, probability=probability, insert=word[size:] + " ")
+        gap = "" if is_unspaced(word[-1]) else " "
+        return Suggestion(token=word, probability=probability, insert=word[size:] + gap)
     (piece,) = tokenizer.render_choices([word], after=text[: len(text) - size])
     added = piece[-len(word) :][size:]
     added += _gap_after(tokenizer, text + added)

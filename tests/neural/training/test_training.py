@@ -245,7 +245,7 @@ def test_mistaken_options(options, message):
 
 def test_without_pytorch_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(nextword.NextwordError, match=r"nextword\[neural\]"):
+    with pytest.raises(nextword.NextwordError, match=r'neural extra.*pip install .*"torch>='):
         nextword.train_rnn(lines=LINES)
 
 

@@ -109,10 +109,10 @@ def test_continuing_starts_from_the_old_loss():
         nextword.train_vectors(lines=LINES, init=pieces, tokenizer="subword", subwords=400)
 
 
-@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
+@pytest.mark.parametrize("own", [{}, {"loss": "hierarchical"}, {"char_ngrams": (2, 3)}])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, None])
-def test_a_resumed_run_equals_an_unbroken_one(stop, loss, tmp_path, monkeypatch):
-    unbroken = nextword.train_vectors(lines=LINES, loss=loss, **QUICK)
+def test_a_resumed_run_equals_an_unbroken_one(stop, own, tmp_path, monkeypatch):
+    unbroken = nextword.train_vectors(lines=LINES, **own, **QUICK)
     calls, train_pieces = iter(range(10**6)), word2vec.train_pieces
 
     def train_then_stop(*arguments):
@@ -125,7 +125,7 @@ def test_a_resumed_run_equals_an_unbroken_one(stop, loss, tmp_path, monkeypatch)
     monkeypatch.setattr(word2vec, "train_pieces", train_then_stop)
     if stop is None:
         monkeypatch.setattr("nextword.storage.checkpoints.SECONDS_BETWEEN", 0)
-    options = QUICK | {"loss": loss, "checkpoint": tmp_path / "run.nw"}
+    options = QUICK | own | {"checkpoint": tmp_path / "run.nw"}
     with pytest.raises(KeyboardInterrupt):
         nextword.train_vectors(lines=LINES, **options)
     assert len(nextword.load(tmp_path / "run.nw")) == 32

@@ -31,9 +31,7 @@ class TreeNetwork(Network[TreeShape]):
         self.composition = Linear(2 * hidden, shape.gates * hidden)
         self.output = nn.Parameter(torch.zeros(shape.classes, hidden))
         self.bias = nn.Parameter(torch.zeros(shape.classes))
-        if shape.cell == "lstm":
-            self.composition.bias.data[hidden : 3 * hidden] = 1  # The forget gates start open.
-        else:  # A phrase starts as the mean of its children.
+        if shape.cell == "plain":  # A phrase starts as the mean of its children.
             self.composition.weight.data.mul_(0.1).add_(torch.eye(hidden).repeat(1, 2) / 2)
 
     def entry_points(self, size: int) -> dict[str, Sequence[Tensor]]:

@@ -38,8 +38,8 @@ from nextword.text.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 _HELD_OUT_EVERY, _FEWEST_TO_HOLD_OUT = 20, 1000
 _MOST_LABELS, _MOST_VECTORS = 1000, 60_000
-_HIDDEN, _BATCH, _EPOCHS, _FEWEST_STEPS = 128, 64, 8, 300
-_LEARNING = {"rate": 0.004, "dropout": 0.4, "weight_decay": 0.1}
+_HIDDEN, _BATCH, _EPOCHS, _FEWEST_STEPS = 128, 48, 5, 300
+_LEARNING = {"rate": 0.008, "dropout": 0.5, "weight_decay": 0.1}
 _WORD_DROPOUT, _ROOT_WEIGHT, _VECTOR_LENGTH = 0.05, 3.0, 3.0
 
 

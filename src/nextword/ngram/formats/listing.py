@@ -12,6 +12,7 @@ from nextword.jit.kernels import helper, kernel
 from nextword.ngram.formats.spelling import with_spaces_named
 from nextword.ngram.trie.columns import CHILD, WORD, column_of, size_of, value_at
 from nextword.ngram.trie.packed import Trie
+from nextword.ngram.trie.pointers import child_range
 from nextword.storage.growing import release_pages
 from nextword.text.tokenizers.base import Tokenizer
 from nextword.text.vocabulary import Vocabulary
@@ -96,15 +97,15 @@ def _step_to_parents(records: Bytes, layout: Ints, level: int, start: int, nodes
     first, high = 0, last
     while first < high:
         middle = (first + high) >> 1
-        if value_at(records, children, middle + 1) <= start:
+        if child_range(records, children, middle)[1] <= start:
             first = middle + 1
         else:
             high = middle
     parent = first
     for index in range(len(nodes)):
         node = start + nodes[index]
-        parent += (value_at(records, children, parent + 1) <= node) & (parent < last)
-        while value_at(records, children, parent + 1) <= node and parent < last:
+        parent += (child_range(records, children, parent)[1] <= node) & (parent < last)
+        while child_range(records, children, parent)[1] <= node and parent < last:
             parent += 1
         nodes[index] = parent - first
     return first

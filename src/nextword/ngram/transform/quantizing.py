@@ -6,7 +6,7 @@ import numpy as np
 
 from nextword.core.arrays import Ids
 from nextword.core.parallel import for_each, slices
-from nextword.ngram.trie.columns import BACKOFF, CHILD, PROB, WORD
+from nextword.ngram.trie.columns import BACKOFF, MASK, PROB, WORD
 from nextword.ngram.trie.packed import NEVER, Trie
 
 _NODES_PER_PART = 1 << 17  # With a multiple of eight, threads never share a byte.
@@ -15,12 +15,11 @@ _EXACT = np.array([0, NEVER])  # A weight of one and a probability of zero must 
 
 
 def quantized(trie: Trie, bits: int, threads: int | None) -> Trie:
-    result = Trie(trie.sizes, bits=bits)
+    result = Trie(trie.sizes, bits=bits, is_compact=True)
 
     def copy(level: int, codebooks: dict[int, Ids], part: slice) -> None:
-        is_last = part.stop == trie.sizes[level]  # An extra record ends the last child range.
-        for field in (WORD, PROB, BACKOFF, CHILD)[: 2 if level + 1 == trie.order else 4]:
-            values = trie.read(level, field, part.start, part.stop + (is_last and field == CHILD))
+        for field in (WORD, PROB, BACKOFF)[: 2 if level + 1 == trie.order else 3]:
+            values = trie.read(level, field, part.start, part.stop)
             if field in codebooks:
                 values = np.searchsorted(_borders(codebooks[field]), values)
             result.write(level, field, part.start, values)
@@ -29,9 +28,11 @@ def quantized(trie: Trie, bits: int, threads: int | None) -> Trie:
         nodes = np.arange(0, size, size // _SAMPLED_NODES + 1)
         codebooks = {}
         for field in result.quantized_fields(level):
-            codebooks[field] = _codebook(trie.gather(level, field, nodes), 1 << bits)
+            codes = int(result.layout[level, field, MASK]) + 1
+            codebooks[field] = _codebook(trie.gather(level, field, nodes), codes)
             result.write_codebook(level, field, codebooks[field])
         for_each(partial(copy, level, codebooks), slices(size, _NODES_PER_PART), threads)
+    for_each(partial(result.copy_pointers, trie), range(trie.order - 1), threads)
     return result
 
 

@@ -12,7 +12,8 @@ n-gram, its prefix and its suffix are always present. Ids are scattered evenly (
 so a word's position among its siblings can be estimated from its id.
 
 In a quantised trie, records are not padded to whole bytes, and above the unigrams PROB and BACKOFF
-are indices into codebooks, which follow the records.
+are indices into codebooks, which follow the records. If it is also compact, as all new ones are,
+BACKOFF is narrower than PROB, and above the unigrams CHILD is stored apart (see `pointers`).
 """
 
 import math
@@ -22,6 +23,7 @@ from itertools import product
 import numpy as np
 
 from nextword.core.arrays import Array, Bytes, Doubles, Floats, Ids, Ints, read_only
+from nextword.core.parallel import slices
 from nextword.jit.intrinsics import (
     choose,
     load_eight,
@@ -47,6 +49,14 @@ from nextword.ngram.trie.columns import (
     value_at,
     write_run,
 )
+from nextword.ngram.trie.pointers import (
+    NODES_PER_SAMPLE,
+    SAMPLE_BYTES,
+    child_range,
+    prefetch_pointer,
+    prefetch_unary,
+    write_unary,
+)
 from nextword.text.hash_table import keys_of
 from nextword.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 
@@ -58,18 +68,24 @@ MARGIN = 32
 """The records are padded on both sides by this many zero bytes, more than one record's size."""
 
 _PROB_BITS, _BACKOFF_BITS = 30, 31
+_SPARED_BACKOFF_BITS = 3  # Most contexts are rare, and share a few weights.
+_POINTERS_PER_CALL = 1 << 20
 _SIGN = 1 << (_BACKOFF_BITS - 1)
 _NATS_PER_UNIT = math.log(10) / UNITS_PER_LOG10
 
 
 class Trie:
     def __init__(
-        self, sizes: Sequence[int], records: Bytes | None = None, bits: int | None = None
+        self,
+        sizes: Sequence[int],
+        records: Bytes | None = None,
+        bits: int | None = None,
+        is_compact: bool = False,
     ) -> None:
         """Hold `sizes` n-grams per level. It is blank if no `records`, quantised if `bits`."""
         self.sizes, self.bits = [int(size) for size in sizes], bits
-        self.order = len(self.sizes)
-        self.layout, byte_count = _lay_out(self.sizes, bits)
+        self.order, self.is_compact = len(self.sizes), is_compact
+        self.layout, byte_count = _lay_out(self.sizes, bits, is_compact)
         self._writable = np.zeros(byte_count, np.uint8) if records is None else records
         if self._writable.shape != (byte_count,) or self._writable.dtype != np.uint8:
             raise ValueError("the records do not fit the n-gram counts")
@@ -90,6 +106,18 @@ class Trie:
         if not 0 <= start <= self.sizes[level] + 1 - len(values):
             raise IndexError("write outside the level")
         write_run(self._writable, self.layout, level, field, start, _as_field(field, values))
+
+    def copy_pointers(self, source: "Trie", level: int) -> None:
+        column, size = self.layout[level, CHILD], self.sizes[level]
+        bits, first = size + self.sizes[level + 1], column[CODEBOOK]
+        if first:
+            self._writable[first : first + (bits + 7) // 8] = 0xFF
+        for part in slices(size + 1, _POINTERS_PER_CALL):
+            pointers = source.read(level, CHILD, part.start, part.stop)
+            if first:
+                write_unary(self._writable, column, bits, part.start, pointers)
+            else:
+                self.write(level, CHILD, part.start, pointers)
 
     def quantized_fields(self, level: int) -> list[int]:
         return [field for field in (PROB, BACKOFF) if self.layout[level, field, CODEBOOK]]
@@ -145,16 +173,21 @@ def probabilities_of(costs: Ids) -> Floats:
     return np.exp(logs)
 
 
-def _lay_out(sizes: list[int], bits: int | None) -> tuple[Ints, int]:
+def _lay_out(sizes: list[int], bits: int | None, is_compact: bool = False) -> tuple[Ints, int]:
     if min(sizes) < 0 or (bits is not None and bits not in QUANTIZED_BITS):
         raise ValueError("an n-gram count or the number of bits is out of range")
     layout = np.zeros((len(sizes), 4, 5), np.int64)
     byte = MARGIN  # This lets node -1, `ABSENT`, be read in any level.
     for level, size in enumerate(sizes):
         value_bits = [bits, bits] if bits and level else [_PROB_BITS, _BACKOFF_BITS]
+        if is_compact and level:
+            value_bits[1] = max(value_bits[1] - _SPARED_BACKOFF_BITS, QUANTIZED_BITS[0])
         widths = [(sizes[0] - 1).bit_length(), value_bits[0], 0, 0]
         if level + 1 < len(sizes):
-            widths[BACKOFF:] = value_bits[1], sizes[level + 1].bit_length()
+            widths[BACKOFF:] = (
+                value_bits[1],
+                0 if is_compact and level else sizes[level + 1].bit_length(),
+            )
         stride = sum(widths) if bits else -(-sum(widths) // 8) * 8  # Threads share no byte.
         for field, width in enumerate(widths):
             layout[level, field] = 8 * byte + sum(widths[:field]), stride, (1 << width) - 1, 0, size
@@ -162,7 +195,14 @@ def _lay_out(sizes: list[int], bits: int | None) -> tuple[Ints, int]:
     for level, field in product(range(1, len(sizes)), (PROB, BACKOFF)):
         if bits and layout[level, field, MASK]:
             layout[level, field, CODEBOOK] = byte
-            byte += 4 << bits
+            byte += 4 * (int(layout[level, field, MASK]) + 1)
+    for level in range(1, len(sizes) - 1) if is_compact else ():
+        width, first = (
+            8 * SAMPLE_BYTES,
+            byte + (sizes[level] // NODES_PER_SAMPLE + 1) * SAMPLE_BYTES,
+        )
+        layout[level, CHILD] = 8 * byte, width, (1 << width) - 1, first, sizes[level]
+        byte = first + (sizes[level] + sizes[level + 1]) // 8 + 1
     return layout, byte + MARGIN
 
 
@@ -184,9 +224,8 @@ def log_at(records: Bytes, column: Column, node: int) -> float:
 @helper
 def children_of(records: Bytes, layout: Ints, level: int, node: int) -> tuple[int, int]:
     """Return a node's range in the next level. It is in bounds even for corrupt records."""
-    column = column_of(layout, level, CHILD)
-    stop = min(value_at(records, column, node + 1), size_of(layout, level + 1))
-    return value_at(records, column, node), stop
+    start, stop = child_range(records, column_of(layout, level, CHILD), node)
+    return start, min(stop, size_of(layout, level + 1))
 
 
 @kernel
@@ -198,11 +237,12 @@ def find_children(
     for first in range(0, len(parents), LANES):
         batch = parents[first : first + LANES]
         for lane in range(len(batch)):
-            prefetch_value(records, child_column, batch[lane])
+            prefetch_pointer(records, child_column, batch[lane])
+        for lane in range(len(batch) if child_column[CODEBOOK] else 0):
+            prefetch_unary(records, child_column, batch[lane])
         for lane in range(len(batch)):
-            stop = min(value_at(records, child_column, batch[lane] + 1), size)
-            starts[lane] = value_at(records, child_column, batch[lane])
-            stops[lane] = choose(batch[lane] == ABSENT, 0, stop)
+            starts[lane], stop = child_range(records, child_column, batch[lane])
+            stops[lane] = choose(batch[lane] == ABSENT, 0, min(stop, size))
         found = nodes[first : first + len(batch)]
         search_ranges(records, layout, level, starts, stops, words[first:], found)
 
@@ -215,6 +255,9 @@ def _read_run(
     if field in (PROB, BACKOFF):
         for offset in range(len(values)):
             values[offset] = cost_at(records, column, start + offset)
+    elif column[CODEBOOK]:
+        for offset in range(len(values)):
+            values[offset] = child_range(records, column, start + offset)[0]
     else:
         for offset in range(len(values)):
             values[offset] = value_at(records, column, start + offset)

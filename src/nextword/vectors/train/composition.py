@@ -87,7 +87,7 @@ def make_copies(
     parts: Parts, inputs: Floats, width: int, copies: Copies, words: Ids, places: Ints
 ) -> None:
     """Compose the words that have no copy yet, and give each word's place in `copies.vectors`."""
-    if copies.used[0] > _COPIED_WORDS:
+    if copies.used[0] + len(words) > len(copies.words):
         write_back(parts, inputs, width, copies)
     first = copies.used[0]
     for at in range(len(words)):

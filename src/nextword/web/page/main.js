@@ -1,10 +1,12 @@
 // Shows a tab for each view that has a suitable model.
 
+import { startClassify } from "./classify.js";
 import { startModel } from "./model.js";
-import { html, report, rovingFocus } from "./parts.js";
+import { html, rovingFocus } from "./parts.js";
 import { startRead } from "./read.js";
-import { ask, rememberToken } from "./server.js";
+import { ask, rememberToken, Unreachable } from "./server.js";
 import { startTranslate } from "./translate.js";
+import { RETRY_MILLISECONDS, View } from "./view.js";
 import { startWords } from "./words.js";
 import { startWrite } from "./write.js";
 
@@ -13,6 +15,7 @@ const VIEWS = [
   { id: "read", title: "Read", ability: "language", start: startRead },
   { id: "words", title: "Words", ability: "vectors", start: startWords },
   { id: "translate", title: "Translate", ability: "translation", start: startTranslate },
+  { id: "classify", title: "Classify", ability: "classification", start: startClassify },
   { id: "model", title: "Model", start: startModel },
 ];
 
@@ -24,19 +27,17 @@ function showViews(allModels) {
   })).filter((view) => view.models.length);
 
   function open(chosen) {
-    report(null);
-    history.replaceState(null, "", `#/${chosen.id}`);
     for (const view of views) {
       view.panel.hidden = view !== chosen;
       view.tab.setAttribute("aria-selected", view === chosen);
       view.tab.tabIndex = view === chosen ? 0 : -1;
     }
-    chosen.start?.(chosen.panel, chosen.models); // A panel must be visible to be measured.
+    chosen.start?.(new View(chosen.panel, chosen.models)); // A panel must be visible to be measured.
     chosen.start = null;
   }
 
   for (const view of views) {
-    const choose = () => open(view);
+    const choose = () => view.panel.hidden && ((location.hash = `#/${view.id}`), open(view));
     const attributes = { role: "tab", id: `${view.id}-tab`, "aria-controls": view.id };
     view.tab = html("button", { ...attributes, onclick: choose, onfocus: choose }, view.title);
     view.panel.setAttribute("aria-labelledby", view.tab.id);
@@ -50,16 +51,17 @@ function showViews(allModels) {
   document.querySelector("section:not([hidden]) textarea")?.focus();
 }
 
-const signIn = document.querySelector("#sign-in");
+const signIn = document.querySelector("#sign-in"), problem = document.querySelector("main > .problem");
 
 async function begin() {
   try {
     const models = await ask("models");
-    signIn.hidden = true;
+    [signIn.hidden, problem.textContent] = [true, ""];
     showViews(models);
   } catch (error) {
-    if (error.status !== 401) return report(error);
-    if (!signIn.hidden) report(new Error("That is not this server's token."));
+    if (error instanceof Unreachable) setTimeout(begin, RETRY_MILLISECONDS);
+    if (error.status !== 401) return problem.replaceChildren(error.message);
+    problem.textContent = signIn.hidden ? "" : "That is not this server's token.";
     signIn.hidden = false;
     signIn.elements.token.focus();
   }

@@ -1,23 +1,38 @@
 // A model's options, size and training curves.
 
-import { fillModels, hint, html, scale, svg } from "./parts.js";
+import { hint, html, scale, svg } from "./parts.js";
 
 const WIDTH = 440, HEIGHT = 280, TICKS = 5;
+const HIDDEN = new Set(["log", "losses", "best step", "tokenizer rules", "validations", "validation cost", "closing cost"]);
+const NAMES = {
+  dim: "dimensions", hidden: "hidden size", embedding: "embedding size", tied: "tied embeddings", unit: "reads by", rate: "learning rate",
+  batch: "batch size", clip: "gradient clipping", sample: "subsampling", negative: "negative samples", seconds: "time budget, in seconds",
+  "valid loss": "validation loss", "min count": "minimum count", "max vocab": "largest vocabulary", "most epochs": "epochs, at most",
+};
 const CAVEAT = "Compare the shapes, not the heights: dropout, label smoothing and a sampled softmax all shift the objective.";
 
-export function startModel(panel, models) {
-  const select = fillModels(panel.querySelector("select"), models);
+export function startModel(view) {
+  const select = view.field("model");
 
   function update() {
-    const { name, bytes, facts, curves } = models[select.selectedIndex];
+    const { name, bytes, facts, info, curves } = view.models[select.selectedIndex];
     const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
-    const entries = Object.entries({ size, ...facts }).filter(([fact]) => fact !== "log");
-    const list = html("dl", {}, ...entries.flatMap(([fact, value]) => [html("dt", {}, fact), html("dd", {}, value)]));
-    const cards = [[html("h2", {}, name), list], ...(Object.keys(curves).length ? [chart(curves)] : [])];
-    panel.querySelector(".columns").replaceChildren(...cards.map((card) => html("div", { class: "card" }, ...card)));
+    const isPlain = ([fact]) => !HIDDEN.has(fact) && !["options", "plan"].includes(fact);
+    const settings = Object.entries({ ...info.plan, ...Object.fromEntries(Object.entries(info.options ?? {}).filter(([, value]) => value !== null)) });
+    const cards = [
+      [html("h2", {}, name), table(Object.entries({ size, ...facts }).filter(isPlain))],
+      Object.keys(curves).length && chart(curves),
+      settings.length && [html("h2", {}, "How it was trained"), table(settings.map(([name, value]) => [name.replaceAll("_", " "), value]).filter(isPlain))],
+    ];
+    view.find(".columns").replaceChildren(...cards.filter(Boolean).map((card) => html("div", { class: "card" }, ...card)));
   }
   select.addEventListener("change", update);
   update();
+}
+
+function table(entries) {
+  const readable = (value) => (typeof value === "number" ? value.toLocaleString("en", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 3 }) : ({ true: "yes", false: "no" }[value] ?? `${value}`));
+  return html("dl", {}, ...entries.filter(([, value]) => value !== null).flatMap(([name, value]) => [html("dt", {}, NAMES[name] ?? name), html("dd", {}, readable(value))]));
 }
 
 function chart(curves) {

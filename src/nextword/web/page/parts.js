@@ -42,41 +42,10 @@ export function markCurrent(container, index) {
   container.querySelectorAll(".bar").forEach((bar, at) => bar.setAttribute("aria-current", at === index));
 }
 
-export function fillModels(select, models) {
-  select.append(...models.map((model) => html("option", { value: model.name }, `${model.name} · ${model.description}`)));
-  return select;
-}
-
 /** Maps the range of `values` linearly onto [from, to]. */
 export function scale(values, from, to) {
   const least = Math.min(...values), span = Math.max(...values) - least;
   return (value) => from + (to - from) * (span ? (value - least) / span : 0.5);
-}
-
-export function report(error) {
-  const message = error instanceof TypeError ? "The server does not answer. Is it still running?" : error?.message;
-  document.querySelector("#problem").textContent = message ?? "";
-}
-
-/** Wraps `work` so that each call aborts the previous one. Failures are reported.
- * A `panel` is dimmed until it shows the latest result. */
-export function latest(work, panel) {
-  let running;
-  const start = async (...inputs) => {
-    start.stop();
-    const { signal } = (running = new AbortController());
-    report(null);
-    panel?.setAttribute("aria-busy", true);
-    try {
-      const result = await work(signal, ...inputs);
-      panel?.removeAttribute("aria-busy");
-      return result;
-    } catch (error) {
-      if (!signal.aborted) report(error);
-    }
-  };
-  start.stop = () => running?.abort();
-  return start;
 }
 
 /** Calls back once typing pauses, but not while an input method is still composing. */
@@ -96,7 +65,7 @@ export function onTyped(field, callback, milliseconds) {
 export function rovingFocus(container, selector) {
   container.addEventListener("keydown", (event) => {
     const items = [...container.querySelectorAll(selector)], at = items.indexOf(event.target);
-    const next = items[{ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: items.length - 1 }[event.key]];
+    const next = items[{ ArrowLeft: at - 1, ArrowUp: at - 1, ArrowRight: at + 1, ArrowDown: at + 1, Home: 0, End: items.length - 1 }[event.key]];
     if (!next || event.altKey) return;
     event.preventDefault();
     next.focus();

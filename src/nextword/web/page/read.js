@@ -1,60 +1,84 @@
 // A text coloured by how much each token surprises the model.
 
-import { bars, fillModels, hint, html, latest, onTyped, percent, rovingFocus, shown } from "./parts.js";
-import { ask } from "./server.js";
+import { bars, hint, html, onTyped, percent, rovingFocus, shown } from "./parts.js";
 
-const MOST_SURPRISE = 12; // This many nats get the deepest colour.
+const LEAST_FULL_SCALE = 8; // The most surprising token gets the deepest colour, if it has this many nats.
 
 /** A subword piece may be only a part of a character, with no text to show. It joins the next. */
 function wholeCharacters(tokens) {
   const joined = [];
-  for (const each of tokens) {
-    if (joined.at(-1)?.text !== "") joined.push(each);
+  for (const [index, each] of tokens.entries()) {
+    if (joined.at(-1)?.text !== "") joined.push({ ...each, index });
     else {
       const before = joined.pop(), isImpossible = before.log_prob === null || each.log_prob === null;
-      joined.push({ ...each, token: each.text, guesses: before.guesses, log_prob: isImpossible ? null : before.log_prob + each.log_prob });
+      joined.push({ ...before, token: each.text, text: each.text, log_prob: isImpossible ? null : before.log_prob + each.log_prob });
     }
   }
   return joined;
 }
 
-export function startRead(panel, models) {
-  const select = fillModels(panel.querySelector("select"), models), editor = panel.querySelector("textarea");
-  const passage = panel.querySelector(".passage"), details = panel.querySelector(".details");
+function summary({ tokens, perplexity, bits_per_byte }) {
+  const unknown = tokens.filter((each) => each.oov).length, figure = (value, digits) => value.toLocaleString("en", { maximumFractionDigits: digits });
+  return [
+    `${figure(tokens.length)} tokens`,
+    unknown && `${figure(unknown)} unknown`,
+    bits_per_byte && `${figure(bits_per_byte, 2)} bits per byte`,
+    perplexity && !unknown && `perplexity ${figure(perplexity, 1)}`, // Unknown words would lower it.
+  ].filter(Boolean).join(", ");
+}
 
-  function explain({ token, log_prob, oov, guesses }, isNormalised) {
+export function startRead(view) {
+  const select = view.field("model"), editor = view.field("text"), results = view.find(".columns");
+  const passage = view.find(".passage"), details = view.find(".details");
+  let tokens, isNormalised, pinned;
+
+  function explain({ token, log_prob, oov, guesses, attended }) {
     const chance = log_prob === null ? "Impossible" : `${percent(Math.exp(log_prob))} · ${(-log_prob / Math.LN2).toFixed(1)} bits`;
+    const earlier = attended.map(([index, share]) => ({ ...tokens.findLast((each) => each.index <= Math.max(index, 0)), share }));
+    for (const span of passage.querySelectorAll(".attended")) span.classList.remove("attended");
+    for (const { span } of earlier) span.classList.add("attended");
     details.replaceChildren(
       html("h2", {}, shown(token)),
-      hint(oov ? `An unknown word. Any such word: ${chance}` : chance),
+      hint(oov ? `An unknown word. All such words together: ${chance}` : chance),
       ...(isNormalised ? [] : [hint("These are scores: they do not sum to one.")]),
       hint("The model's own guesses:"),
       bars(guesses.map(([guess, share]) => ({ label: shown(guess), share }))),
+      ...(earlier.length ? [hint("It attended to:"), bars(earlier.map(({ token, share }) => ({ label: shown(token), share })))] : []),
     );
   }
 
-  function marked(each, index, isNormalised) {
-    const isEnd = each.token === "</s>", tell = () => explain(each, isNormalised);
-    const [, space, word] = each.text.trim() ? each.text.match(/^(\s*)(.*)/s) : [, "", each.text];
-    const span = html("span", {
-      class: `token${each.oov ? " unknown" : ""}${isEnd ? " end" : ""}`,
-      share: each.log_prob === null ? 1 : -each.log_prob / MOST_SURPRISE,
-      tabindex: index ? -1 : 0,
-      onfocus: tell,
-      onmouseenter: tell,
-    }, isEnd ? "↵" : word);
-    return isEnd ? [span, each.text] : [space, span];
+  function pin(each) {
+    pinned?.span.classList.remove("pinned");
+    pinned = pinned === each ? null : each;
+    pinned?.span.classList.add("pinned");
+    explain(each);
   }
 
-  const update = latest(async (signal) => {
-    const { tokens, perplexity, is_normalised } = await ask("read", { model: select.value, text: editor.value }, signal);
-    panel.querySelector(".columns").hidden = !editor.value.trim();
-    passage.replaceChildren(...wholeCharacters(tokens).flatMap((each, index) => marked(each, index, is_normalised)));
-    const figure = perplexity ? `, perplexity ${perplexity.toLocaleString("en", { maximumFractionDigits: 1 })}` : "";
-    panel.querySelector("output").textContent = `${tokens.length.toLocaleString("en")} tokens${figure}`;
-    details.replaceChildren(hint("Point at a token, or Tab to the text and use the arrow keys."));
-  }, panel);
+  function marked(each, fullScale) {
+    const isEnd = each.token === "</s>";
+    const [, space, word] = each.text.trim() ? each.text.match(/^(\s*)(.*)/s) : [, "", each.text];
+    each.span = html("span", {
+      class: `token${each.oov ? " unknown" : ""}${isEnd ? " end" : ""}`,
+      share: each.oov || each.log_prob === null ? 1 : (each.log_prob / fullScale) ** 2,
+      tabindex: each.index ? -1 : 0,
+      onfocus: () => explain(each),
+      onmouseenter: () => pinned || explain(each),
+      onclick: () => pin(each),
+    }, isEnd ? "↵" : word);
+    return isEnd ? [each.span, each.text] : [space, each.span];
+  }
+
+  const update = view.job(results, async (ask) => {
+    if (!editor.value.trim()) return (results.hidden = true);
+    const reading = await ask("read", { model: select.value, text: editor.value });
+    [tokens, isNormalised, pinned, results.hidden] = [wholeCharacters(reading.tokens), reading.is_normalised, null, false];
+    const fullScale = Math.max(LEAST_FULL_SCALE, ...tokens.map((each) => -each.log_prob));
+    passage.replaceChildren(...tokens.flatMap((each) => marked(each, fullScale)));
+    view.find("output").textContent = summary(reading);
+    details.replaceChildren(hint("Point at a token, click to pin it, or Tab to the text and use the arrow keys."));
+  });
   rovingFocus(passage, ".token");
   onTyped(editor, update, 150);
   select.addEventListener("change", update);
+  update();
 }

@@ -1,104 +1,101 @@
 // Suggestions while typing, and generated text, from one model or two side by side.
 
-import { bars, fillModels, hint, html, latest, markCurrent, onTyped, shown } from "./parts.js";
+import { Editor } from "./editor.js";
+import { bars, hint, html, markCurrent, onTyped, shown } from "./parts.js";
 import { ask, complete } from "./server.js";
+import { numberIn } from "./view.js";
 
 const CONTEXT = 2000, SHOWN_CONTEXT = 60, SUGGESTIONS = 8, NEW_TOKENS = 200;
-const INSIDE_A_WORD = /^[\p{Cased_Letter}\p{N}]{2}$/u;
 
-export function startWrite(panel, models) {
-  const editor = panel.querySelector("textarea"), form = panel.querySelector("form");
-  const context = () => editor.value.slice(0, editor.selectionStart).slice(-CONTEXT);
+export function startWrite(view) {
+  const field = view.field("text"), editor = new Editor(field), temperature = view.field("temperature");
+  const form = view.find("form"), button = form.elements.go;
+  const refresh = () => editor.composition || columns.forEach((each) => each.refresh());
+  const columns = view.models.slice(0, 2).map((_, index) => column(view, index, editor, refresh));
 
-  /** Inserts at the caret, but only between words and if the context is still `meantFor`. */
-  function insert(text, meantFor, spacesToDelete = 0) {
-    const { selectionStart: start, selectionEnd: end, value } = editor;
-    if (meantFor !== context() || start !== end || INSIDE_A_WORD.test(value.slice(start - 1, start + 1))) return;
-    editor.focus();
-    editor.setSelectionRange(start - spacesToDelete, end);
-    document.execCommand("insertText", false, text); // Unlike setRangeText, this can be undone.
-  }
-
-  const columns = models.slice(0, 2).map((model) => column(models, model, context, insert));
-  panel.querySelector(".columns").append(...columns.map((each) => each.card));
-  const refresh = () => columns.forEach((each) => each.refresh());
-
-  let isLeaving = false, isComposing = false;
-  editor.addEventListener("compositionstart", () => (isComposing = true));
-  editor.addEventListener("compositionend", () => (isComposing = false));
-  onTyped(editor, refresh, 0);
-  for (const name of ["keyup", "click"]) editor.addEventListener(name, () => isComposing || refresh());
-  editor.addEventListener("keydown", (event) => {
+  let isLeaving = false, accepting;
+  onTyped(field, () => (editor.tidy(), refresh()), 0);
+  for (const name of ["keyup", "click", "selectionchange"]) field.addEventListener(name, refresh);
+  field.addEventListener("keydown", (event) => {
     if (event.isComposing || event.keyCode === 229) return; // The input method handles this key.
     const wasLeaving = isLeaving, step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     isLeaving = event.key === "Escape";
-    if (event.key === "Tab" && !event.shiftKey && !wasLeaving) columns[0].accept();
-    else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+    if (event.key === "Tab" && !event.shiftKey && !wasLeaving) {
+      const turn = (accepting = accepting?.then(columns[0].accept) ?? columns[0].accept());
+      turn.then(() => turn === accepting && (accepting = null));
+    } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
     else if (step && event.altKey) columns[0].choose(step);
     else return;
     event.preventDefault();
   });
 
-  let isWriting = false;
-  const write = latest((signal) => {
-    const temperature = form.elements.temperature.valueAsNumber;
-    return Promise.all(columns.map((each) => each.write(temperature, signal)));
-  });
+  const write = view.job(form, (_, signal) => Promise.all(columns.map((each) => each.write(numberIn(temperature), signal))), { retries: false });
   form.addEventListener("submit", async () => {
-    if (isWriting) return write.stop();
-    [isWriting, form.elements.go.textContent] = [true, "Stop"];
+    if (button.textContent === "Stop") return write.stop();
+    button.textContent = "Stop";
     await write();
-    [isWriting, form.elements.go.textContent] = [false, "Continue"];
+    button.textContent = "Continue";
   });
   refresh();
 }
 
-function column(models, first, context, insert) {
-  const select = fillModels(html("select", { onchange: () => refresh() }), models);
+function column(view, index, editor, refreshAll) {
   const list = html("div", { class: "suggestions" }), written = html("div", { class: "written", hidden: "" });
-  select.value = first.name;
-  let asked, pending, writtenFor, chosen = 0;
+  const chooser = html("label", {}, "Model", html("select", { name: `model${index}`, "data-first": index, onchange: refreshAll }));
+  view.find(".columns").append(html("div", { class: "card" }, chooser, written, list));
+  const select = view.field(`model${index}`);
+  const questionAt = (place) => ({ model: select.value, text: place.before.slice(-CONTEXT), top: SUGGESTIONS });
+  const situation = () => JSON.stringify([select.value, editor.place()?.before]);
+  let asked, writtenFor, found = [], chosen = 0;
 
-  const suggest = latest(async (signal, question) => {
-    const found = await ask("suggest", question, signal).catch((error) => {
-      if (!signal.aborted) asked = null; // Let the same request be retried.
-      throw error;
-    });
-    const rows = found.map((each) => ({ label: shown(each.token), share: each.probability, onclick: () => insert(each.insert, question.text, each.delete) }));
-    list.replaceChildren(rows.length ? bars(rows) : hint("The model has nothing to suggest here."));
+  /** The list may not have arrived yet. Then it is asked for anew, so that typing on cannot abort it. */
+  async function accept(at = chosen) {
+    refresh();
+    const place = editor.place(), isShown = !list.dataset.stale;
+    const suggestion = place && (isShown ? found[at] : (await ask("suggest", questionAt(place)).catch(() => []))[0]);
+    if (suggestion) await editor.insert(place, suggestion.insert, suggestion.delete);
+    refreshAll();
+  }
+
+  const suggest = view.job(list, async (ask) => {
+    const place = editor.place();
+    found = place ? await ask("suggest", questionAt(place)) : [];
+    const rows = found.map((each, at) => ({ label: shown(each.token), share: each.probability, onclick: () => list.dataset.stale || accept(at) }));
+    list.replaceChildren(rows.length ? bars(rows) : hint(place ? "The model has nothing to suggest here." : "Select only one word to replace it."));
     markCurrent(list, (chosen = 0));
-    return found;
   });
 
   function refresh() {
-    const question = { model: select.value, text: context(), top: SUGGESTIONS };
-    written.hidden = writtenFor?.prompt !== question.text || writtenFor.model !== question.model;
-    if (asked !== (asked = JSON.stringify(question))) pending = suggest(question);
-    return pending;
+    written.hidden = writtenFor !== situation();
+    if (asked !== (asked = situation())) suggest();
   }
 
   return {
-    card: html("div", { class: "card" }, html("label", {}, "Model", select), written, list),
     refresh,
+    accept: () => accept(),
     choose(step) {
-      const count = list.querySelectorAll(".bar").length || 1;
-      markCurrent(list, (chosen = (chosen + step + count) % count));
-    },
-    async accept() { // The latest response may still be pending.
-      const text = context(), suggestion = (await refresh())?.[chosen];
-      if (suggestion) insert(suggestion.insert, text, suggestion.delete);
+      markCurrent(list, (chosen = (chosen + step + found.length) % found.length || 0));
     },
     async write(temperature, signal) {
-      const prompt = context(), added = html("span", { class: "added" });
-      writtenFor = { model: select.value, prompt };
+      const place = editor.place();
+      if (!place) throw new Error("Put the caret where the text should go on.");
+      const { model, text: prompt } = questionAt(place), added = html("span", { class: "added" }), note = hint("");
       const tail = (prompt.length > SHOWN_CONTEXT ? "…" : "") + [...prompt].slice(-SHOWN_CONTEXT).join("");
-      const use = html("button", { type: "button", onclick: () => insert(added.textContent, prompt) }, "Use this");
-      written.replaceChildren(html("p", {}, html("span", { class: "prompt" }, tail), added), use);
-      written.hidden = false;
-      for await (const piece of complete({ ...writtenFor, temperature, max_tokens: NEW_TOKENS }, signal)) {
-        added.append(piece);
+      const insert = () => editor.insert({ ...place, old: "", after: editor.field.value.slice(place.before.length) }, added.textContent);
+      const use = html("button", { type: "button", onclick: insert }, "Use this");
+      written.replaceChildren(html("p", {}, html("span", { class: "prompt" }, tail), added), note, use);
+      [writtenFor, written.hidden] = [situation(), false];
+      let reason;
+      try {
+        for await (const piece of complete({ model, prompt, temperature, max_tokens: NEW_TOKENS }, signal)) {
+          added.append(piece.text);
+          reason = piece.finish_reason;
+        }
+      } finally {
+        use.hidden = !added.textContent;
+        if (reason !== "stop") note.append("This was cut short.");
+        else if (use.hidden) note.append("The model ends the sentence here.");
       }
-      if (!added.textContent) use.replaceWith(hint("The model ends the sentence here."));
     },
   };
 }
