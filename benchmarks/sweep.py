@@ -13,6 +13,7 @@ import gzip
 import io
 import json
 import logging
+import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -99,6 +100,19 @@ class Input:
         return self.folder / "model.arpa"
 
     @cached_property
+    def klm(self) -> Path:
+        self.model.save(self.folder / "model.klm")
+        return self.folder / "model.klm"
+
+    @cached_property
+    def compact(self):
+        return self.model.quantize(8)
+
+    @cached_property
+    def trees(self):
+        return nextword.train_tree(lines=tree_lines(self), epochs=1, hidden=32, batch=16)
+
+    @cached_property
     def labelled(self) -> list[tuple[str, str]]:
         pieces = self.lines if len(self.lines) > 20 else "".join(self.lines).split()
         return [(line, "ab"[index % 2]) for index, line in enumerate(pieces)]
@@ -106,6 +120,11 @@ class Input:
     @cached_property
     def classifier(self):
         return nextword.train_classifier(lines=self.labelled[:2000])
+
+
+def tree_lines(text: Input) -> list[str]:
+    words = (re.findall(r"\w+", phrase) for phrase in text.phrases * 3)
+    return [f"({at % 2} (x {' '.join(each)} x) x)" for at, each in enumerate(words)]
 
 
 def filtering(text: Input, **options) -> None:
@@ -136,6 +155,14 @@ JOBS: dict[str, tuple[float, Callable[[Input], object]]] = {
     "train chars": (1, lambda text: text.train(tokenizer="chars", order=6)),
     "train subword": (1, lambda text: text.train(tokenizer="subword")),
     "train vectors": (1, Input.vectors.func),
+    "train subword vectors": (
+        1,
+        lambda text: nextword.train_vectors(
+            text.path, **text.options, epochs=1, min_count=2, char_ngrams=(3, 6)
+        ),
+    ),
+    "train tree": (0.1, Input.trees.func),
+    "phrases": (1, lambda text: nextword.find_phrases(text.path, **text.options)),
     "train rnn": (
         0.03,
         lambda text: nextword.train_rnn(text.path, **text.options, epochs=1, hidden=128, batch=16),
@@ -151,6 +178,9 @@ JOBS: dict[str, tuple[float, Callable[[Input], object]]] = {
     ),
     "write ARPA": (1, lambda text: text.model.save(text.folder / "again.arpa")),
     "read ARPA": (1, lambda text: nextword.load(text.arpa)),
+    "write KenLM": (1, Input.klm.func),
+    "eval KenLM": (1, lambda text: nextword.load(text.klm).evaluate(text.path, **text.options)),
+    "eval quantized": (1, lambda text: text.compact.evaluate(text.path, **text.options)),
     "prune": (1, lambda text: text.model.prune(threshold=1e-7)),
     "quantize": (1, lambda text: text.model.quantize(8)),
     "mix": (
@@ -181,6 +211,7 @@ JOBS: dict[str, tuple[float, Callable[[Input], object]]] = {
     "filter": (1, lambda text: filtering(text, percentile=50)),
     "annotate": (1, lambda text: filtering(text, annotate=True)),
     "classify": (0.3, lambda text: text.classifier.classify(text.lines)),
+    "classify trees": (0.03, lambda text: text.trees.classify(text.lines)),
     "correct": (0.03, lambda text: nextword.correct(text.model, text.lines)),
 }
 

@@ -66,7 +66,7 @@ def quantising(train: Path, test: Path, work: Path) -> None:
     run(*training(train, "-o", whole))
     run(*NEXTWORD, "convert", whole, arpa)
     run(*NEXTWORD, "convert", whole, small, "--quantize", 8)
-    run("build_binary", "-T", work, "-q", 8, "-b", 8, "trie", arpa, trie)
+    run("build_binary", "-T", work, "-a", 22, "-q", 8, "-b", 8, "trie", arpa, trie)
     table.add("File", small.stat().st_size / 1e6, trie.stat().st_size / 1e6, "MB")
     for _ in range(2):
         ours = run(*NEXTWORD, "eval", small, test)

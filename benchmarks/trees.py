@@ -18,7 +18,7 @@ from nextword.records.trees import as_tree
 def looped_trees_per_second(model, trees, batch=32) -> float:
     """Train the same network one node at a time, with sparse embeddings and one loss a batch."""
     forest = Forest.of(trees, model.tokenizer, model.vocabulary, model.labels)
-    network, ids = model.network.train(), torch.from_numpy(forest.ids)
+    network, ids = model.network.requires_grad_().train(), torch.from_numpy(forest.ids)
     embeddings = torch.nn.EmbeddingBag.from_pretrained(
         network.embeddings.weight.clone(), freeze=False, mode="sum", sparse=True
     )

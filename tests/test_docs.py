@@ -11,6 +11,7 @@ from nextword.demo import tour
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+TUTORIALS = ROOT / "docs/tutorial.md", ROOT / "docs/tutorial.zh.md"
 TEXT = "today the students opened their books\nthe king and the woman met a man\n" * 40
 
 pytestmark = pytest.mark.slow
@@ -26,15 +27,46 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def code_blocks(page):
+    return re.findall(r"```\w+\n(.+?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def test_both_tutorials_have_the_same_commands():
+    assert code_blocks(TUTORIALS[0]) == code_blocks(TUTORIALS[1])
+
+
+def test_the_tutorial_prints_what_it_says(tmp_path, monkeypatch, capsys):
+    """The words must match. The figures depend on Python's version, so they may differ a little."""
+    pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
+    monkeypatch.setattr(tour, "find_spec", lambda name: None)
+    steps = r'^\$ (?:echo "(.*)" \| )?nextword (.+)\n((?:[^$].*\n)*)'
+    for piped, line, quoted in re.findall(steps, "".join(code_blocks(TUTORIALS[0])), re.MULTILINE):
+        if "python-docs" in line:  # No output is quoted for the networks trained on it.
+            line = re.sub(r"--epochs \d+", "--epochs 1", line)
+        (tmp_path / "piped").write_text(piped)
+        assert (
+            run(
+                shlex.split(line)
+                + ["piped"] * bool(piped)
+                + ["--threads=1"] * ("train vectors" in line)
+            )
+            == 0
+        )
+        shown, printed = quoted.partition("\n")[0].split(), capsys.readouterr().out.split()
+        for wanted, found in zip(shown, printed[: len(shown)], strict=True):
+            if re.fullmatch(r"\d\.\d+", wanted):
+                assert float(found) == pytest.approx(float(wanted), abs=0.15), line
+            else:
+                assert found == wanted, line
+
+
+@pytest.mark.parametrize("page", sorted({*PAGES} - {*TUTORIALS}), ids=lambda page: page.name)
 def test_examples(page, write, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
-    if page.stem == "tutorial":  # a tenth of the demo's corpus, and none of its neural models
-        sentences = tour.documentation_sentences()[::10]
-        monkeypatch.setattr(tour, "documentation_sentences", lambda: sentences)
-        monkeypatch.setattr(tour, "find_spec", lambda name: None)
     for name in ("corpus.txt", "more.txt", "test.txt", "valid.txt", "lines.txt", "wiki.txt"):
         write(name, TEXT)
     for name in ("train.de", "train.en", "test.de", "test.en", "articles.txt", "titles.txt"):

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -9,6 +10,7 @@ from typing import Literal
 from nextword.core.errors import FileAccessError, NextwordError
 from nextword.core.extras import install_command
 from nextword.core.progress import warnings_only
+from nextword.demo import toys
 from nextword.demo.corpus import documentation_sentences
 from nextword.demo.dates import date_pairs
 from nextword.lm.model import LanguageModel
@@ -33,6 +35,8 @@ _HELD_OUT_DATES = 200
 def run_demo(folder: Path, only: Literal["classic", "neural"] | None = None) -> None:
     train, held_out = _write_corpus(folder)
     dates = _write_dates(folder)
+    _write_lines(folder / "stories.txt", toys.stories(2000, seed=0))
+    _write_lines(folder / "reviews.txt", toys.review_trees(900, seed=0))
     if only != "neural":
         model = _compare_orders(train, held_out)
         model.save(folder / "python-docs.nw")
@@ -67,7 +71,7 @@ def _write_corpus(folder: Path) -> tuple[Path, Path]:
     del sentences[::_HOLD_OUT_EVERY]
     paths = folder / "python-docs.train.txt", folder / "python-docs.test.txt"
     for path, lines in zip(paths, (sentences, held_out), strict=True):
-        outputs.write(path, ["".join(line + "\n" for line in lines).encode()])
+        _write_lines(path, lines)
     print(
         f"The corpus is the documentation inside this Python: {len(sentences):,} sentences "
         f"to learn from,\nand {len(held_out):,} held out.",
@@ -76,12 +80,15 @@ def _write_corpus(folder: Path) -> tuple[Path, Path]:
     return paths
 
 
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    outputs.write(path, ["".join(line + "\n" for line in lines).encode()])
+
+
 def _write_dates(folder: Path) -> tuple[Pairs, Pairs]:
     pairs = date_pairs(5000, seed=0)
     parts = {"train": pairs[_HELD_OUT_DATES:], "test": pairs[:_HELD_OUT_DATES]}
     for name, part in parts.items():
-        lines = (f"{written}\t{iso}\n" for written, iso in part)
-        outputs.write(folder / f"dates.{name}.tsv", ["".join(lines).encode()])
+        _write_lines(folder / f"dates.{name}.tsv", map("\t".join, part))
     return parts["train"], parts["test"]
 
 

@@ -1,6 +1,5 @@
 import copy
 import json
-import random
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ import torch
 
 import nextword
 from helpers import same_arrays
+from nextword.demo.toys import review_trees
 from nextword.neural.tree.forest import Forest
 from nextword.neural.tree.words import treebank_words
 from nextword.records.trees import as_tree
@@ -15,31 +15,17 @@ from nextword.records.trees import as_tree
 QUICK = {"hidden": 16, "epochs": 20, "threads": 1, "rate": 0.02, "dropout": 0}
 
 
-def reviews(seed, count):
-    """Each "not" turns its phrase round, so no count of words can give the label."""
-    rng, lines = random.Random(seed), []
-    for _ in range(count):
-        word, label = rng.choice([("good", 2), ("fine", 2), ("bad", 0), ("dull", 0)])
-        phrase = f"({label} {word})"
-        for _ in range(rng.randrange(3)):
-            label = 2 - label
-            phrase = f"({label} (1 not) {phrase})"
-        subject = f"(1 (1 the) (1 {rng.choice(['film', 'plot', 'cast'])}))"
-        lines.append(f"({label} {subject} ({label} (1 is) {phrase}))")
-    return lines
-
-
 @pytest.fixture(scope="module")
 def trained(request):
     cell = getattr(request, "param", None)
-    return nextword.train_tree(lines=reviews(0, 400), cell=cell, **QUICK)
+    return nextword.train_tree(lines=review_trees(400, seed=0), cell=cell, **QUICK)
 
 
 both_cells = pytest.mark.parametrize("trained", ["lstm", "plain"], indirect=True)
 
 
 def test_not_turns_a_phrase_round_in_raw_text(trained):
-    assert trained.evaluate(lines=reviews(1, 100)).accuracy == 1
+    assert trained.evaluate(lines=review_trees(100, seed=1)).accuracy == 1
     (verdict,) = trained.classify(["The film is not good"])
     assert str(verdict.tree) == "(0 (1 (1 The) (1 film)) (0 (1 is) (0 (1 not) (2 good))))"
     assert ("not good", "0") in [(each.text, each.label) for each in verdict.phrases]
@@ -49,7 +35,7 @@ def test_not_turns_a_phrase_round_in_raw_text(trained):
 
 @both_cells
 def test_batches_by_height_equal_plain_recursion_and_so_do_gradients(trained):
-    trees = [as_tree(line, trained.labels) for line in reviews(2, 5)]
+    trees = [as_tree(line, trained.labels) for line in review_trees(5, seed=2)]
     forest = Forest.of(trees, trained.tokenizer, trained.vocabulary, trained.labels)
     network, ids = copy.deepcopy(trained.network).requires_grad_(), torch.from_numpy(forest.ids)
 
@@ -84,18 +70,18 @@ def test_labels_on_the_roots_alone(cell):
 
 
 def test_given_vectors_speak_for_words_that_the_trees_lack(write):
-    rows = ["good 1 0 0", "fine 1 0 0", "superb 1 0 0", "bad 0 1 0", "dull 0 1 0", "awful 0 1 0"]
+    rows = ["good 1 0 0", "fine 1 0 0", "superb 1 0 0", "bad 0 1 0", "dull 0 1 0", "dire 0 1 0"]
     vectors = write("given.txt", "\n".join([*rows, "film 0 0 1\n"]))
-    model = nextword.train_tree(lines=reviews(0, 400), vectors=vectors, **QUICK)
-    verdicts = model.classify(["the film is superb", "the film is awful"])
+    model = nextword.train_tree(lines=review_trees(400, seed=0), vectors=vectors, **QUICK)
+    verdicts = model.classify(["the film is superb", "the film is dire"])
     assert [each.label for each in verdicts] == ["2", "0"]
 
 
 def test_a_seed_repeats_and_init_goes_on(trained):
-    again = nextword.train_tree(lines=reviews(0, 400), cell=trained.shape.cell, **QUICK)
+    again = nextword.train_tree(lines=review_trees(400, seed=0), cell=trained.shape.cell, **QUICK)
     assert same_arrays(again, trained)
-    further = nextword.train_tree(lines=reviews(3, 20), init=trained, epochs=1, threads=1)
-    assert further.evaluate(lines=reviews(1, 100)).accuracy == 1
+    further = nextword.train_tree(lines=review_trees(20, seed=3), init=trained, epochs=1, threads=1)
+    assert further.evaluate(lines=review_trees(100, seed=1)).accuracy == 1
     with pytest.raises(nextword.NextwordError, match="labels that --init lacks"):
         nextword.train_tree(lines=["(7 odd)"], init=trained)
 
@@ -103,7 +89,7 @@ def test_a_seed_repeats_and_init_goes_on(trained):
 @both_cells
 def test_eight_bits_give_the_same_labels(trained):
     pytest.importorskip("onnxscript")
-    texts = [*reviews(4, 20), "good"]
+    texts = [*review_trees(20, seed=4), "good"]
     small, whole = (each.classify(texts) for each in (trained.quantize(8), trained))
     assert [each.tree for each in small] == [each.tree for each in whole]
 
@@ -117,7 +103,7 @@ def test_raw_text_is_cut_as_the_treebank_is(trained):
 def test_commands(trained, call, write, tmp_path):
     trained.save(tmp_path / "m.nw")
     write("raw.txt", "the cast is not bad\n\n" + "good . " * 300 + "\n")
-    write("trees.txt", "\n".join(reviews(1, 10)))
+    write("trees.txt", "\n".join(review_trees(10, seed=1)))
     first, empty, long = call("classify m.nw raw.txt")
     assert first.split("\t")[::2] == [
         "2",
