@@ -122,6 +122,10 @@ class Input:
         return nextword.train_classifier(lines=self.labelled[:2000])
 
 
+def subword_vectors(text: Input) -> None:
+    nextword.train_vectors(text.path, **text.options, epochs=1, min_count=2, char_ngrams=(3, 6))
+
+
 def tree_lines(text: Input) -> list[str]:
     words = (re.findall(r"\w+", phrase) for phrase in text.phrases * 3)
     return [f"({at % 2} (x {' '.join(each)} x) x)" for at, each in enumerate(words)]

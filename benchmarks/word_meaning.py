@@ -55,7 +55,7 @@ def main() -> None:
         for _ in range(3):
             mine = run(*NEXTWORD, "similar", theirs, arguments.word)
             other = run_python(OPEN_GENSIM, theirs, arguments.word)
-            assert mine.output.split()[::2] == other.output.split()
+            assert mine.output.split()[1::2] == other.output.split()
             table.add("Opening fastText's .bin, and one query", mine.seconds, other.seconds)
         other = run_python(PHRASES_GENSIM, arguments.corpus)
         for _ in range(3):

@@ -10,6 +10,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +23,7 @@ Chunks = Iterable[bytes | memoryview]
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/\d+(?:/task/\d+)?)/fd/(\d+)")
 _MAX_LINKS = 40
+_BYTES_PER_SYNC = 1 << 25  # The disk works on these while the next are written.
 
 
 def check_output(output: PathLike, inputs: Iterable[Path] = (), may_stream: bool = False) -> None:
@@ -101,14 +103,26 @@ def write(output: PathLike, pieces: Chunks, *, keep_cached: bool = False) -> Non
             shutil.copymode(target, temporary)
         with contextlib.ExitStack() as stack:
             stream: IO[bytes] = file
+            syncer, syncing = stack.enter_context(ThreadPoolExecutor(1)), None
             if files.is_compressed(path):
                 stream = stack.enter_context(xopen(file, "wb", threads=0, format=path.suffix[1:]))
+            unsynced = 0
             for index, piece in enumerate(pieces, 1):
                 stream.write(piece)
+                unsynced += len(piece)
+                if unsynced >= _BYTES_PER_SYNC and (not syncing or _has_succeeded(syncing)):
+                    syncing, unsynced = syncer.submit(os.fsync, file.fileno()), 0
                 if index % 16 == 0 and not keep_cached and hasattr(os, "posix_fadvise"):
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        if syncing:
+            syncing.result()
         file.flush()
         os.fsync(file.fileno())
+
+
+def _has_succeeded(syncing: Future[None]) -> bool:
+    """The system reports a failed write only once, so each result must be read."""
+    return syncing.done() and syncing.result() is None
 
 
 def write_to(output: PathLike | IO[bytes], pieces: Chunks) -> None:
