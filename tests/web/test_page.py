@@ -83,6 +83,12 @@ def test_suggestions_are_spaced_as_a_person_would(page):
         ("The stu|", "read", "The students read"),
         ("The stu| opened", "", "The students opened"),
         ("The stu| opened", ",", "The students, opened"),
+        ("The stu| opened", "all", "The students all opened"),
+        ("The stu| opened", " all", "The students all opened"),
+        ("The stu|. He", "read", "The students read. He"),
+        ("The stu|\nHe", "read", "The students read\nHe"),
+        ('"The stu|', '"', '"The students"'),
+        ('"The stu|" read', "", '"The students" read'),
         ("The stu|. He", "", "The students. He"),
         ("The stu|pid opened", "", "The students opened"),
         ("The |opened", "", "The students opened"),
@@ -96,6 +102,13 @@ def test_suggestions_are_spaced_as_a_person_would(page):
         expect(page.locator(".suggestions[data-stale]")).to_have_count(0)
         page.keyboard.type(typed)
         expect(editor).to_have_value(result)
+
+
+def test_tab_goes_on_at_the_end_of_an_earlier_line(page):
+    editor = put(page, "The stu|\nHe")
+    for text in ("The students \nHe", "The students opened \nHe"):
+        page.keyboard.press("Tab")
+        expect(editor).to_have_value(text)
 
 
 def test_a_full_stop_can_be_undone_and_accepted_again(page):
@@ -140,6 +153,12 @@ def test_a_reload_keeps_the_work_and_back_goes_to_the_last_view(page):
     page.evaluate("history.back()")
     expect(page.get_by_label("Your text")).to_be_visible()
     expect(page.get_by_label("Your text")).to_have_value("The king")
+
+
+def test_the_focus_follows_back_to_its_tab(page):
+    view(page, "Model")
+    page.evaluate("history.back()")
+    expect(page.get_by_role("tab", name="Write")).to_be_focused()
 
 
 def test_errors_and_warnings_stay_in_their_view(page):
@@ -223,6 +242,8 @@ def test_touch(browser, url):
     with browser.new_page(**phone) as page:
         page.goto(url)
         editor = put(page, "The stu|")
+        tabs = page.get_by_role("tab")
+        assert tabs.first.bounding_box()["y"] == tabs.last.bounding_box()["y"]
         page.locator(".suggestions:not([data-stale]) .bar").first.tap()
         expect(editor).to_have_value("The students ")
         panel = view(page, "Translate")
@@ -273,6 +294,9 @@ def test_words(page):
     expect(panel.get_by_role("heading")).to_have_text("Nearest to king")
     for typed, meant in {
         "king - man+queen": "king − man + queen",
+        "queen \N{EN DASH} man + king =": "queen − man + king",
+        "king－a＋queen": "king − a + queen",
+        "king -": "king",
         "a, the、man": "a + the + man",
     }.items():
         panel.get_by_role("textbox", name="Words").fill(typed)
@@ -315,6 +339,9 @@ def test_translating_and_the_model_view(page):
     panel.get_by_role("combobox").select_option("lstm")
     expect(panel.locator("polyline")).to_have_count(2)
     expect(panel.locator("dl")).to_contain_text(["hidden size32", "learning rate"])
+    expect(panel.get_by_text("steps unrolled")).to_be_visible()
+    panel.get_by_role("combobox").select_option("words")
+    expect(panel.locator("dd:empty")).to_have_count(0)
 
 
 def test_text_stays_text(page, markup):

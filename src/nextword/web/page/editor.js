@@ -9,12 +9,12 @@ const IN_A_WORD = new RegExp(`${LETTER}$`, "u"), REST_OF_A_WORD = new RegExp(`^(
 /** Returns `left`, with a space at its end only if one belongs between it and `right`. */
 function spacedFor(left, right) {
   if (!right) return left;
-  const bare = left.replace(/ $/, "");
-  return NO_SPACE_BEFORE.test(right) || NO_SPACE_AFTER.test(bare.slice(-2)) ? bare : `${bare} `;
+  const bare = left.replace(/ $/, ""), closesQuote = right[0] === '"' && bare.split('"').length % 2 === 0;
+  return closesQuote || NO_SPACE_BEFORE.test(right) || NO_SPACE_AFTER.test(bare.slice(-2)) ? bare : `${bare} `;
 }
 
 export class Editor {
-  #spaced; // The text up to a space that the user did not type.
+  #seam; // This holds the text on each side of the caret, just after a suggestion that wants a space.
 
   constructor(field) {
     this.field = field;
@@ -39,23 +39,26 @@ export class Editor {
     if (!value.startsWith(before) || !value.endsWith(after) || end < before.length) return;
     const middle = value.slice(before.length, end), typed = middle.endsWith(old) ? middle.slice(0, middle.length - old.length) : middle;
     const kept = before.slice(0, before.length - spacesToDelete), wantsSpace = !typed && text.endsWith(" ");
-    const upToCaret = typed ? spacedFor(kept + text, typed) + typed : spacedFor(kept + text, after);
+    const upToCaret = typed ? spacedFor(kept + text, typed) + typed : spacedFor(kept + text, after.split("\n", 1)[0]);
     const start = Math.min(kept.length, upToCaret.length);
     this.#replace(start, end, upToCaret.slice(start), +(wantsSpace && after[0] === " "));
-    this.#spaced = wantsSpace ? this.field.value.slice(0, this.field.selectionStart) : null;
+    const { value: edited, selectionStart: caret } = this.field;
+    if (wantsSpace) this.#seam = [edited.slice(0, caret), edited.slice(caret)];
   }
 
-  /** Takes back the space after a suggestion if what was typed next, such as a comma, wants none. */
+  /** Spaces what was typed just after a suggestion: a comma joins it, and a word stands apart. */
   tidy() {
-    const { value, selectionEnd: caret } = this.field, spaced = this.#spaced;
-    this.#spaced = null;
-    if (!spaced?.endsWith(" ") || !value.startsWith(spaced)) return;
-    const typed = value.slice(spaced.length, caret), gap = /^\S/.test(value.slice(caret)) && /\S$/.test(typed) ? " " : "";
-    if (NO_SPACE_BEFORE.test(typed)) this.#replace(spaced.length - 1, caret, typed + gap, -gap.length);
+    const { value, selectionEnd: caret } = this.field, [left, right] = this.#seam ?? [];
+    this.#seam = null;
+    if (!left || caret <= left.length || !value.startsWith(left) || value.slice(caret) !== right) return;
+    const typed = value.slice(left.length, caret), upToCaret = spacedFor(left, typed) + typed;
+    const gap = typed === " " ? /^[\p{L}\p{N}]/u.test(right) : spacedFor(upToCaret, right).length > upToCaret.length;
+    const start = Math.min(left.length, upToCaret.length - typed.length);
+    if (gap || upToCaret !== left + typed) this.#replace(start, caret, upToCaret.slice(start) + (gap ? " " : ""), -gap);
   }
 
   #replace(start, end, text, caretShift) {
-    this.#spaced = null;
+    this.#seam = null;
     this.field.focus();
     this.field.setSelectionRange(start, end);
     if (text || end > start) document.execCommand("insertText", false, text); // Unlike setRangeText, this can be undone.

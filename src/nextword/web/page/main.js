@@ -32,6 +32,7 @@ function showViews(allModels) {
       view.tab.setAttribute("aria-selected", view === chosen);
       view.tab.tabIndex = view === chosen ? 0 : -1;
     }
+    if (document.activeElement.matches("nav button")) chosen.tab.focus(); // After Back, the old tab would reopen its view.
     chosen.start?.(new View(chosen.panel, chosen.models)); // A panel must be visible to be measured.
     chosen.start = null;
   }

@@ -3,11 +3,13 @@
 import { hint, html, scale, svg } from "./parts.js";
 
 const WIDTH = 440, HEIGHT = 280, TICKS = 5;
-const HIDDEN = new Set(["log", "losses", "best step", "tokenizer rules", "validations", "validation cost", "closing cost"]);
+const HIDDEN = new Set(["log", "losses", "best step", "tokenizer rules", "validations", "validation cost", "closing cost", "time", "is table", "offsets"]);
 const NAMES = {
   dim: "dimensions", hidden: "hidden size", embedding: "embedding size", tied: "tied embeddings", unit: "reads by", rate: "learning rate",
   batch: "batch size", clip: "gradient clipping", sample: "subsampling", negative: "negative samples", seconds: "time budget, in seconds",
   "valid loss": "validation loss", "min count": "minimum count", "max vocab": "largest vocabulary", "most epochs": "epochs, at most",
+  ngrams: "n-grams, by order", steps: "steps unrolled", "valid tokens": "validation tokens", "valid pairs": "validation pairs",
+  swap: "columns swapped", "max length": "greatest length", "by sentence": "splits sentences",
 };
 const CAVEAT = "Compare the shapes, not the heights: dropout, label smoothing and a sampled softmax all shift the objective.";
 
@@ -32,7 +34,7 @@ export function startModel(view) {
 
 function table(entries) {
   const readable = (value) => (typeof value === "number" ? value.toLocaleString("en", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 3 }) : ({ true: "yes", false: "no" }[value] ?? `${value}`));
-  return html("dl", {}, ...entries.filter(([, value]) => value !== null).flatMap(([name, value]) => [html("dt", {}, NAMES[name] ?? name), html("dd", {}, readable(value))]));
+  return html("dl", {}, ...entries.filter(([, value]) => value !== null && `${value}`).flatMap(([name, value]) => [html("dt", {}, NAMES[name] ?? name), html("dd", {}, readable(value))]));
 }
 
 function chart(curves) {

@@ -4,7 +4,7 @@ import { bars, hint, html, scale, svg } from "./parts.js";
 import { setValue } from "./view.js";
 
 const NEIGHBOURS = 12, MAP_HEIGHT = 480, LINE = 14;
-const TERM = /(?:([-−+])\s*)?(c\+\+|[^\s,，、;；+−]+)/gi; // A hyphen inside a word is no minus.
+const TERM = /(?:([-−–－+＋])\s*)?(c\+\+|(?![-–=＝])[^\s,，、;；+＋−－]+)/gi; // A hyphen inside a word is no minus.
 
 export function startWords(view) {
   const select = view.field("model"), fields = ["words", "minus", "plus"].map((name) => view.field(name));
@@ -24,7 +24,7 @@ export function startWords(view) {
   const advice = ({ word, suggestions = [] }) => suggestions.map((each) => html("button", { type: "button", onclick: () => respell(word, each) }, each));
 
   const update = view.job(view.find(".columns"), async (ask) => {
-    const terms = fields.flatMap((field) => [...field.value.matchAll(TERM)].map(([, sign = "+", word]) => ({ word, isMinus: sign !== "+" || field.name === "minus" })));
+    const terms = fields.flatMap((field) => [...field.value.matchAll(TERM)].map(([, sign = "+", word]) => ({ word, isMinus: !"+＋".includes(sign) || field.name === "minus" })));
     const [positive, negative] = [false, true].map((isMinus) => terms.filter((term) => term.isMinus === isMinus).map((term) => term.word));
     const model = select.value, given = [...new Set(terms.map((term) => term.word))];
     const near = given.length ? await ask("similar", { model, positive, negative, top: NEIGHBOURS }) : [];
