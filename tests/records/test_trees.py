@@ -31,6 +31,8 @@ def test_random_trees_come_back_as_they_were_written():
         ("(pos (a good) film)", "(pos (_ (_ a) (_ good)) (_ film))"),
         ("(pos a (good film))", "(pos (_ a) (_ (_ good) (_ film)))"),
         ("(pos (NP (DT a) (NN film)) (VP shines))", "(pos (_ (_ a) (_ film)) (_ shines))"),
+        ("(好 (我 (很 (喜欢 电影))))", "(好 (_ 我) (_ (_ 很) (_ (_ 喜欢) (_ 电影))))"),
+        ("(pos (I love) it)", "(pos (_ (_ I) (_ love)) (_ it))"),
         ("(3\n  (2 a)\n  (3 film))", "(3 (2 a) (3 film))"),
         ("(2 (2 8\xa01\\/2) (2 ''))", '(2 (2 8\xa01/2) (2 "))'),
     ],
@@ -46,14 +48,18 @@ def test_other_shapes_become_binary(written, meant):
         ("(3 (2 a) (3 film)))", r"\) too many"),
         ("(3 (2 a) (film))", "a node has no label, near 'film'"),
         ("((2 a) (3 film))", "the root has no label"),
+        ("(3 (a film) (2 x))", "a node has no label, near 'a'"),
         ("a film", "not one tree"),
     ],
 )
 def test_a_bad_tree_is_named_by_its_line(line, message):
     with pytest.raises(NextwordError, match=f"line 3: .*{message}"):
-        read("(3 (2 a) (3 film))", "", line, "(2 (2 a) (2 film))")
+        read("(3 (2 a) (3 film))", "", line, *["(2 (2 a) (2 film))"] * 9)
 
 
 def test_a_remark_in_brackets_is_not_a_tree():
     assert as_tree("(not that it matters)", ["0", "1"]) is None
-    assert as_tree("(1 (0 a) (1 film))", ["0", "1"]).words == ["a", "film"]
+    for tree in ("(1 (0 a) (1 film))", "(_ a film)", "(ROOT (NP (DT a) (NN film)))"):
+        assert as_tree(tree, ["0", "1"]).words == ["a", "film"]
+    with pytest.raises(NextwordError, match="Line 7: the brackets are unbalanced"):
+        as_tree("(1 (0 a)", ["0", "1"], 7)

@@ -6,7 +6,9 @@ from cyclopts import Parameter
 
 import nextword
 from nextword.cli.common import Flags, Json, ModelPath, open_model
+from nextword.core.errors import excerpt
 from nextword.core.options import require_count
+from nextword.core.progress import log
 from nextword.display.as_json import to_json
 from nextword.display.terminal import as_typed, visible
 from nextword.loading.options import LoadOptions
@@ -36,6 +38,11 @@ def similar(
         checked_kind(nextword.WordVectors, vectors, model)
     added, subtracted = _terms(words)
     positive, negative = added + (plus or []), subtracted + (minus or [])
+    for word in map(as_typed, positive + negative) if getattr(vectors, "subwords", None) else ():
+        if word in vectors and vectors.get_index(word, -1) < 0:
+            log.warning(
+                f"{excerpt(word)} is not in the vocabulary, so its spelling gives its vector."
+            )
     found = vectors.most_similar(map(as_typed, positive), map(as_typed, negative), top)
     if json:
         print(to_json([{"word": word, "similarity": cosine} for word, cosine in found]))

@@ -5,6 +5,7 @@ start with a tag that is ignored, such as NP or _.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -15,8 +16,9 @@ from nextword.records.source import Source, record_batches
 
 _ITEM = re.compile(r"[()]|[^()\x00-\x20]+")
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-lrb-": "(", "-rrb-": ")", "``": '"', "''": '"'}
+_TAG = re.compile("[!-`{-~]+")  # A parser's tags are ASCII, without small letters.
 _NO_LABEL = "_"
-_MOSTLY = 0.8
+_MOSTLY, _NEARLY_ALL = 0.8, 0.95
 
 _Node = list[str | int]
 """A node's words, labels and children. A child is the index of a node that closed earlier."""
@@ -81,12 +83,29 @@ def read_trees(
         style = _style_of(parsed, known_labels)
         for (line, _), nodes in zip(texts, parsed, strict=True):  # noqa: B007
             trees.append(_tree_of(nodes, style))
+        if stray := _stray_labels(trees) - {*known_labels}:
+            line, labels = next(
+                (at, t.labels)
+                for (at, _), t in zip(texts, trees, strict=True)
+                if stray & {*t.labels}
+            )
+            raise _BadTreeError(
+                f"a node has no label, near {excerpt(min(stray.intersection(labels)))}"
+            )
     except _BadTreeError as problem:
         raise NextwordError(
             f"{source}, line {line}: {problem}. A tree is written as (3 (2 a) (3 film)), with "
             "-LRB- and -RRB- for brackets in its text."
         ) from None
     return trees
+
+
+def _stray_labels(trees: list[Tree]) -> set[str]:
+    """Where nearly every label is a number, any other is a word whose node lacks its label."""
+    counts = Counter(label for tree in trees for label in tree.labels if label)
+    others = {label for label in counts if not label.lstrip("+-").isdecimal()}
+    is_rare = sum(map(counts.__getitem__, others)) < (1 - _NEARLY_ALL) * counts.total()
+    return others if is_rare else set()
 
 
 def _labelled_sentence(
@@ -104,15 +123,18 @@ def _labelled_sentence(
     return tree
 
 
-def as_tree(text: str, known_labels: Collection[str]) -> Tree | None:
+def as_tree(text: str, known_labels: Collection[str], line: int = 1) -> Tree | None:
     """The tree, if the text is one. A remark in brackets is not, as it starts with no label."""
     if not text.lstrip().startswith("("):
         return None
     try:
-        nodes = _nodes_of(text)
-        is_tree = nodes[-1][0] in known_labels or (len(nodes) > 1 and nodes[-1][0] == _NO_LABEL)
-        return _tree_of(nodes, _style_of([nodes], known_labels)) if is_tree else None
-    except _BadTreeError:
+        style = _style_of([nodes := _nodes_of(text)], known_labels)
+        is_tree = nodes[-1][0] in (*known_labels, _NO_LABEL) or style == "tags"
+        return _tree_of(nodes, style) if is_tree else None
+    except _BadTreeError as problem:
+        start = _ITEM.findall(text)[:4]
+        if start[::2] == ["(", "("] and {*start[1::2]} <= {*known_labels}:
+            raise NextwordError(f"Line {line}: {problem}. Give each tree on one line.") from None
         return None
 
 
@@ -175,7 +197,8 @@ def _style_of(trees: list[list[_Node]], known_labels: Collection[str]) -> _Style
         and len(set(tags)) <= 2 * len(labels)
     ):
         return "labels"
-    return "tags" if all(tag == tag.upper() for tag in tags) else "bare"
+    is_parsed = all(_TAG.fullmatch(tag) for tag in tags) and all(_is_tagged(t[-1]) for t in trees)
+    return "tags" if is_parsed else "bare"
 
 
 def _tree_of(nodes: list[_Node], style: _Style) -> Tree:

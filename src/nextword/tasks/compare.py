@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from nextword.core.arrays import Doubles
+from nextword.core.arrays import Array, Doubles
 from nextword.core.errors import NextwordError
 from nextword.core.options import takes
 from nextword.core.progress import log
@@ -129,15 +129,15 @@ def _compare_meanings(
     )
     is_shared = ~np.isnan(similarities).any(0)
 
+    def spearman(own: Doubles, is_counted: Array) -> float:
+        if is_counted.sum() < 2:
+            return math.nan
+        return SimilarityResult.of(pairs, np.where(is_counted, own, np.nan), str(source)).spearman
+
     def standing(name: ModelOrPath, own: Doubles) -> SimilarityStanding:
-        result, shared = SimilarityResult.of(pairs, own, str(source)), math.nan
-        if is_shared.sum() > 1:
-            shared = SimilarityResult.of(
-                pairs, np.where(is_shared, own, np.nan), str(source)
-            ).spearman
-        return SimilarityStanding(
-            str(name), result.spearman, result.coverage, shared, int(is_shared.sum())
-        )
+        is_covered = ~np.isnan(own)
+        figures = spearman(own, is_covered), float(is_covered.mean()), spearman(own, is_shared)
+        return SimilarityStanding(str(name), *figures, int(is_shared.sum()))
 
     return list(map(standing, names, similarities))
 

@@ -139,6 +139,8 @@ class WordVectors(EmbeddingModel):
         hint = (
             f"Did you mean {' or '.join(map(repr, near))}?"
             if near
+            else "Give words separately, or train with --phrases."
+            if " " in str(key)
             else "It may have been too rare in the corpus."
         )
         error = UnknownWordError(

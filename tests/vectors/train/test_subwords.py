@@ -76,3 +76,16 @@ def test_init_starts_from_the_same_vectors(had_subwords):
     further = nextword.train_vectors(lines=inflected(["climb"]), init=base, rate=1e-9, **QUICK)
     np.testing.assert_allclose(further[base.index_to_key], base.vectors, atol=1e-4)
     assert "climbing" in further
+
+
+@pytest.mark.parametrize("method", ["skipgram", "cbow"])
+@pytest.mark.parametrize("threads", [1, 8])
+def test_words_that_share_most_of_their_ngrams_do_not_diverge(method, threads):
+    rng = random.Random(0)
+    starts = rng.choices(range(0, 2000, 20), k=4000)
+    lines = [
+        " ".join(f"product_item_{at + rng.randrange(20):06}" for _ in range(9)) for at in starts
+    ]
+    own = {"method": method, "threads": threads, "tokenizer": "whitespace"}
+    vectors = nextword.train_vectors(lines=lines, **QUICK | own)
+    assert vectors.losses[-1] < 0.7 * 6 * np.log(2)  # Untrained, each of six targets costs log 2.

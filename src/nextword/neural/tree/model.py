@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -78,9 +78,10 @@ class TreeModel(NetworkModel[TreeShape, "TreeNetwork"]):
 
     def stream(self, batches: Iterable[list[str]]) -> Iterator[list[TreeVerdict]]:
         unknown = words = 0
+        lines = count(1)
         even = np.full((1, len(self.labels)), 1 / len(self.labels), np.float32)
         for texts in batches:
-            trees = [as_tree(text, self.labels) or self.parse(text) for text in texts]
+            trees = [as_tree(text, self.labels, next(lines)) or self.parse(text) for text in texts]
             forest = self._forest_of([tree for tree in trees if tree.words])
             each = iter(np.split(node_probabilities(self.runner, forest), forest.offsets[1:-1]))
             yield [

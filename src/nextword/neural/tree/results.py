@@ -36,9 +36,8 @@ class TreeVerdict:
         )
         if tree.words:
             tree = replace(tree, labels=[labels[best] for best in probabilities.argmax(1).tolist()])
-        return cls(
-            next(iter(ranked)), ranked, tree, probabilities.max(1).tolist()[: len(tree.labels)]
-        )
+        label = next(iter(ranked)) if tree.words else labels[len(labels) // 2]
+        return cls(label, ranked, tree, probabilities.max(1).tolist()[: len(tree.labels)])
 
     @property
     def probability(self) -> float:

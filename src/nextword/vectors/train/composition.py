@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextword.core.arrays import Floats, Ids, Ints, aligned_zeros, offsets_of
+from nextword.core.arrays import Array, Floats, Ids, Ints, aligned_zeros, offsets_of
 from nextword.jit.intrinsics import prefetch_to_write, signed, unsigned
 from nextword.jit.kernels import helper, kernel
 from nextword.jit.simd import WIDE, load, splat, store
@@ -20,6 +20,7 @@ from nextword.vectors.subwords import Lengths
 from nextword.vectors.train.step import add_to
 
 _COPIED_WORDS = 256  # A copy misses other words' updates, so it is soon written back.
+_MOST_SHARERS = 12
 
 
 class Parts(NamedTuple):
@@ -28,9 +29,11 @@ class Parts(NamedTuple):
     bounds: Ints
     rows: Ids
     shares: Floats
+    steps: Floats
+    """The fraction of the word's update that each row takes."""
 
 
-NO_PARTS = Parts(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+NO_PARTS = Parts(np.empty(0, np.int64), np.empty(0, np.int32), *np.empty((2, 0), np.float32))
 
 
 class Copies(NamedTuple):
@@ -62,7 +65,21 @@ def parts_of(words: Tokens, lengths: Lengths) -> tuple[Parts, Ints, Ids]:
     pairs, weights = np.unique(pairs, return_counts=True)
     owners, own_rows = np.divmod(pairs, 1 << 32)
     shares = (weights / (np.diff(bounds) + 1)[owners]).astype(np.float32)
-    return Parts(offsets_of(np.bincount(owners)), own_rows.astype(np.int32), shares), distinct, rows
+    bounds, steps = offsets_of(np.bincount(owners)), np.ones_like(shares)
+    return Parts(bounds, own_rows.astype(np.int32), shares, steps), distinct, rows
+
+
+def damped(parts: Parts, frequencies: Array, threads: int) -> Parts:
+    """Slow down the rows that many copies share, as in product_0001 and product_0002.
+
+    Each of those copies corrects the same error, so the sum of their changes would overshoot.
+    """
+    if not len(parts.rows):
+        return parts
+    chances = np.minimum(_COPIED_WORDS * frequencies / frequencies.sum(), 1)
+    copies = threads * np.bincount(parts.rows, np.repeat(chances, np.diff(parts.bounds)))
+    steps = _MOST_SHARERS / np.maximum(copies, _MOST_SHARERS)
+    return parts._replace(steps=steps[parts.rows].astype(np.float32))
 
 
 def new_copies(parts: Parts, width: int, words_per_piece: int) -> Copies:
@@ -113,7 +130,8 @@ def write_back(parts: Parts, inputs: Floats, width: int, copies: Copies) -> None
                 copies.originals, slot * width + column
             )
             for at in range(parts.bounds[word], parts.bounds[word + 1]):
-                add_to(inputs, signed(parts.rows[unsigned(at)]) * width + column, change)
+                step = change * splat(parts.steps[unsigned(at)], WIDE)
+                add_to(inputs, signed(parts.rows[unsigned(at)]) * width + column, step)
         copies.slots[word] = 0
     copies.used[0] = 0
 

@@ -10,7 +10,7 @@ import numpy as np
 from nextword.core.arrays import Ints
 from nextword.core.errors import NextwordError
 from nextword.core.options import takes
-from nextword.core.parallel import ordered_map
+from nextword.core.parallel import ordered_map, thread_count
 from nextword.core.progress import log, track
 from nextword.keywords import VectorKeywords
 from nextword.loading.load import load_as
@@ -23,6 +23,7 @@ from nextword.vectors.model import WordVectors
 from nextword.vectors.options import VectorOptions
 from nextword.vectors.subwords import Lengths
 from nextword.vectors.train import tables, word2vec
+from nextword.vectors.train.composition import damped
 from nextword.vectors.train.defaults import with_corpus_defaults, with_model_defaults
 from nextword.vectors.train.matrices import Matrices
 from nextword.vectors.train.tables import FIRST_WORD
@@ -113,6 +114,8 @@ class _Word2vecRun:
         table, most_targets = self._targets()
         work_per_token = most_targets * weights.width * (settled["window"] + 1)
         piece_tokens = max(1, min(_PIECE_TOKENS, _PRODUCTS_PER_TASK // work_per_token))
+        keep_chances = tables.keep_chances(weights.counts, settled["sample"])
+        frequencies = corpus.counts * keep_chances.astype(np.float64) * (weights.counts > 0)
         self.setup = word2vec.Setup(
             stream=corpus.stream,
             inputs=weights.flat_inputs,
@@ -121,11 +124,11 @@ class _Word2vecRun:
             window=settled["window"],
             is_cbow=options.method == "cbow",
             loss=_LOSSES[settled["loss"]],
-            keep_chances=tables.keep_chances(weights.counts, settled["sample"]),
+            keep_chances=keep_chances,
             table=table,
             most_targets=most_targets,
             piece_tokens=piece_tokens,
-            parts=weights.parts,
+            parts=damped(weights.parts, frequencies, thread_count(options.threads)),
         )
         self.pieces = math.ceil((len(corpus.stream) - 1) / piece_tokens)
         affordable = _PRODUCTS_PER_TASK // (work_per_token * piece_tokens)
