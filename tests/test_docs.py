@@ -42,7 +42,8 @@ def test_the_tutorial_prints_what_it_says(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("nextword.cli.main.show_progress", lambda: None)
     monkeypatch.setattr(tour, "find_spec", lambda name: None)
     steps = r'^\$ (?:echo "(.*)" \| )?nextword (.+)\n((?:[^$].*\n)*)'
-    for piped, line, quoted in re.findall(steps, "".join(code_blocks(TUTORIALS[0])), re.MULTILINE):
+    sessions = "".join(block for block in code_blocks(TUTORIALS[0]) if block.startswith("$"))
+    for piped, line, quoted in re.findall(steps, sessions, re.MULTILINE):
         if "python-docs" in line:  # No output is quoted for the networks trained on it.
             line = re.sub(r"--epochs \d+", "--epochs 1", line)
         (tmp_path / "piped").write_text(piped)

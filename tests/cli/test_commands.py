@@ -145,7 +145,7 @@ def test_an_ascii_locale(tmp_path):
         ("train ngram corpus.txt -o new.nw --ordr 3", "--ordr"),
         ("convert model.nw ./model.nw", "also an input"),
         ("eval corpus.txt model.nw", "corpus.txt is not a model"),
-        ("eval kenlm.binary corpus.txt", "KenLM binary"),
+        ("eval kenlm.binary corpus.txt", "kenlm.binary is damaged"),
         ("eval model.nw corpus.txt --tokenizer chars", "its own tokenizer"),
         ("eval model.nw corpus.txt --lowercase", "model.nw has its own tokenizer"),
         ("train ngram corpus.txt -o 3", "give --order 3"),

@@ -58,7 +58,7 @@ def test_count(call, write):
         ("prune a.nw -o a.nw --size 900", "also an input"),
         ("mix a.nw a.nw -o x.nw --weights 1.2 -0.2", "not -0.2"),
         ("mix a.nw -o x.nw --valid valid.txt", "two models"),
-        ("convert a.nw x.arpa --quantize 8", "Write a .nw"),
+        ("convert a.nw x.arpa --quantize 8", "Write .nw or .klm"),
     ],
 )
 def test_mistakes_are_refused(call, caplog, tmp_path, line, message):

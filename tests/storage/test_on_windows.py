@@ -36,7 +36,8 @@ def windows(monkeypatch):
         return checked
 
     module = SimpleNamespace(mmap=Mapping, ACCESS_READ=mmap.ACCESS_READ)
-    monkeypatch.setattr(modelfile, "mmap", module)
+    for user in (modelfile, files):
+        monkeypatch.setattr(user, "mmap", module)
     monkeypatch.setattr(files, "MAPPING_LOCKS", True)
     monkeypatch.setattr(os, "replace", unless_mapped(os.replace))
     monkeypatch.setattr(os, "unlink", unless_mapped(os.unlink))

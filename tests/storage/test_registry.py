@@ -45,7 +45,7 @@ nextword.__path__.append(".")
 training = Training("size:train", "size:CorpusOptions", "Measure.", uses_torch=False)
 KINDS["size"] = Kind("size:Size", "size:ScaleOptions", training)
 matches = lambda head: head.startswith(b"SIZE")
-FORMATS.append(Format("size", "", matches, "", ".size", "size", "size:read", "size:write"))
+FORMATS.append(Format("size", "", matches, "", (".size",), "size", "size:read", "size:write"))
 
 from nextword.cli.main import run
 for line in ("train size a.txt -o a.nw", "convert a.nw a.size", "info a.size --json",

@@ -18,7 +18,7 @@ def test_filter(call, tmp_path):
     kept = (tmp_path / "kept.txt").read_text()
     assert report["kept"] == kept.count("\n") == 30
     piped = command(
-        "filter", "a.nw", "--max-perplexity", report["threshold"] * 1.0001, stdin=kept + "zz\n"
+        "filter", "a.nw", "--min-quality", report["threshold"] - 1e-6, stdin=kept + "zz\n"
     )
     assert (piped.stdout, "Kept 30 of 31" in piped.stderr) == (kept, True)
     assert len(call("filter a.nw test.txt --against capped.nw --annotate")) == 100

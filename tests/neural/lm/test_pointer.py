@@ -8,8 +8,8 @@ import pytest
 
 import nextword
 from helpers import assert_normalised
-from nextword.neural.lm.pointer import SCALARS
-from nextword.neural.lm.pointer_training import _Objective
+from nextword.neural.lm.attention.pointer import SCALARS
+from nextword.neural.lm.attention.training import _Objective
 
 OBJECTS = "key book lamp coin ring map knife hat".split()  # noqa: SIM905
 

@@ -168,7 +168,8 @@ def test_the_graphs_are_standard_onnx_and_multiply_integers(name, converted, tmp
         options.optimized_model_filepath = str(tmp_path / "optimised.onnx")
         onnxruntime.InferenceSession(content, options)
         operators = {node.op_type for node in onnx.load(tmp_path / "optimised.onnx").graph.node}
-        assert "MatMulIntegerToFloat" in operators, entry_point
+        has_weights = entry_point != "compare"  # That multiplies attention's queries and keys.
+        assert ("MatMulIntegerToFloat" in operators) == has_weights, entry_point
         assert "DequantizeLinear" not in operators, entry_point
 
 

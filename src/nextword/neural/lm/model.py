@@ -11,7 +11,13 @@ from nextword.core.arrays import Array, Doubles, Floats, Ids
 from nextword.core.parallel import Item, Result, slices
 from nextword.lm.model import LanguageModel
 from nextword.lm.sampling import largest
-from nextword.neural.lm.pointer import SCALARS, Passage, Pointer, RecentText, without_repeats
+from nextword.neural.lm.attention.pointer import (
+    SCALARS,
+    AttendedText,
+    Pointer,
+    ScoredRun,
+    without_repeats,
+)
 from nextword.neural.lm.scoring import batches_of_sentences, target_scores
 from nextword.neural.lm.shape import LmShape
 from nextword.neural.model import NetworkModel, TrainedNetwork
@@ -36,7 +42,7 @@ class Position(NamedTuple):
     state: list[Floats]
     features: Floats
     """The input of the softmax that predicts the next token: [1, features]."""
-    recent: RecentText = RecentText()
+    recent: AttendedText = AttendedText()
     probabilities: Floats | None = None
     attention: Floats | None = None
     """If they have been computed: the next token's distribution, and the pointer's weights."""
@@ -169,11 +175,11 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
             places = first[:, None] + offsets * is_real
             features, places = self._read_rows(inputs[places])[is_real], places[is_real]
             log_probs[places] = self._log_probs(
-                RecentText(), features, ids[places], is_by_line=True
+                AttendedText(), features, ids[places], is_by_line=True
             )
         return log_probs
 
-    def passage_of(self, text: Ids) -> Passage:
+    def passage_of(self, text: Ids) -> ScoredRun:
         """Read all but the first token, without the pointer, as a few rows side by side."""
         rows = min(_PARALLEL_ROWS, len(text) // _TOKENS_PER_BATCH + 1)
         count = (len(text) - 1) // rows * rows
@@ -219,12 +225,12 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
         )
         return predictors, Position(after, features[-1].copy(), recent)
 
-    def _passage(self, features: Floats, targets: Ids) -> Passage:
+    def _passage(self, features: Floats, targets: Ids) -> ScoredRun:
         log_probs, normalisers = target_scores(self.runner, features, targets, len(self.vocabulary))
-        return Passage(targets, features, log_probs, normalisers)
+        return ScoredRun(targets, features, log_probs, normalisers)
 
     def _log_probs(
-        self, recent: RecentText, features: Floats, targets: Ids, is_by_line: bool
+        self, recent: AttendedText, features: Floats, targets: Ids, is_by_line: bool
     ) -> Array:
         passage = self._passage(features, targets)
         if self.pointer is None:
@@ -232,8 +238,8 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
         return self.pointer.log_probs(self.runner, recent, passage, is_by_line)
 
     def _each_followed_by(
-        self, recents: list[RecentText], predictors: Floats, tokens: Ids
-    ) -> list[RecentText]:
+        self, recents: list[AttendedText], predictors: Floats, tokens: Ids
+    ) -> list[AttendedText]:
         if self.pointer is None:
             return recents
         each = zip(
@@ -247,7 +253,7 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
         return self._predicted([state.state], state.features, [state.recent])[0]
 
     def _predicted(
-        self, states: Iterable[list[Floats]], features: Floats, recents: list[RecentText]
+        self, states: Iterable[list[Floats]], features: Floats, recents: list[AttendedText]
     ) -> list[Position]:
         """Positions with their distributions, which are computed in one batch."""
         probabilities, normalisers = self.runner.compute("probabilities", features)

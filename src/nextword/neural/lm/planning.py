@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from nextword.neural.lm.attention.pointer import TOKENS_PER_PART
 from nextword.neural.lm.options import NeuralOptions, RnnOptions
-from nextword.neural.lm.pointer import TOKENS_PER_PART
 from nextword.neural.lm.shape import LmShape
 from nextword.neural.training.planning import (
     Plan,

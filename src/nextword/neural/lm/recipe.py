@@ -11,11 +11,11 @@ from nextword.core.errors import NextwordError
 from nextword.core.progress import log
 from nextword.loading.load import load_as
 from nextword.neural.lm import planning
+from nextword.neural.lm.attention.training import fitted_pointer
 from nextword.neural.lm.model import NeuralModel
 from nextword.neural.lm.network import LmNetwork
 from nextword.neural.lm.options import NeuralOptions
 from nextword.neural.lm.planning import TextPlan
-from nextword.neural.lm.pointer_training import fitted_pointer
 from nextword.neural.lm.shape import LmShape
 from nextword.neural.lm.task import RunningTextTask
 from nextword.neural.lm.texts import Texts, read_texts

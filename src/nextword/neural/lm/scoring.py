@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nextword.core.arrays import Array, Floats, Ints
+from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
 from nextword.neural.runtime.runner import Held, Runner
 
@@ -22,6 +23,8 @@ def target_scores(runner: Runner, features: Held, targets: Array, tokens: int) -
     # Fill one array, because small results among large temporaries would fragment the heap.
     scores = np.empty((2, len(targets)), np.float32)
     for part, own in zip(parts, runner.map(score, parts), strict=True):
+        if [each.shape for each in own] != [targets[part].shape] * 2:
+            raise NextwordError("This model's graph is damaged. Convert the original model again.")
         scores[:, part] = own
     return scores
 

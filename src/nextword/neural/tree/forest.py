@@ -20,7 +20,7 @@ NO_CLASS = -1
 _STEM_LETTERS = 5
 
 
-class Levels(NamedTuple):
+class NodesByHeight(NamedTuple):
     """The nodes of some trees, from the lowest to the highest. The first are the words."""
 
     nodes: Ints
@@ -73,14 +73,14 @@ class Forest:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def levels(self, trees: Ints) -> Levels:
+    def levels(self, trees: Ints) -> NodesByHeight:
         sizes = self.offsets[trees + 1] - self.offsets[trees]
         shifts = np.repeat(self.offsets[trees] - offsets_of(sizes)[:-1], sizes)
         nodes = np.arange(len(shifts)) + shifts
         order = np.argsort(self.heights[nodes], kind="stable")
         bounds, positions = offsets_of(np.bincount(self.heights[nodes])).tolist(), np.argsort(order)
         inner = order[bounds[1] :]
-        return Levels(
+        return NodesByHeight(
             nodes[order], positions[self.children[nodes[inner]] - shifts[inner, None]], bounds
         )
 

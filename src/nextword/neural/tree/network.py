@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from nextword.neural.layers.basic import Embeddings, Linear, drop, linear
 from nextword.neural.network import Network
-from nextword.neural.tree.forest import Levels
+from nextword.neural.tree.forest import NodesByHeight
 from nextword.neural.tree.shape import TreeShape
 
 
@@ -66,7 +66,7 @@ class TreeNetwork(Network[TreeShape]):
         cell = write * new.tanh() + keep_left * left + keep_right * right
         return torch.cat([show * cell.tanh(), cell], 1)
 
-    def logits(self, ids: Tensor, levels: Levels, dropout: float) -> Tensor:
+    def logits(self, ids: Tensor, levels: NodesByHeight, dropout: float) -> Tensor:
         """For training: the logits of all the nodes, from the ids of the words."""
         rows, places = ids.unique(return_inverse=True)
         embedded = functional.embedding(places, self.embeddings.take(rows)).sum(1)
@@ -97,7 +97,7 @@ class _AllHeights(torch.autograd.Function):
     def forward(
         context: Any,
         network: TreeNetwork,
-        levels: Levels,
+        levels: NodesByHeight,
         words: Tensor,
         weight: Tensor,
         bias: Tensor,

@@ -32,7 +32,7 @@ _LEAST_SPELLED, _SAMPLED_BYTES = 0.05, 20_000
 _LEAST_LOG_PROB = -300.0
 
 
-class Lexicon(NamedTuple):
+class SpellingTree(NamedTuple):
     letters: Ids
     roles: Ids
     bounds: Ints
@@ -59,7 +59,7 @@ def case_folding(alphabet: Alphabet, model: NgramModel) -> Callable[[str], str]:
     return str if has_case and not model.tokenizer.lowercase else str.casefold
 
 
-def lexicon_of(alphabet: Alphabet, model: NgramModel, new_words: list[str]) -> Lexicon:
+def lexicon_of(alphabet: Alphabet, model: NgramModel, new_words: list[str]) -> SpellingTree:
     vocabulary, tokenizer, fold = model.vocabulary, model.tokenizer, case_folding(alphabet, model)
     words = vocabulary.tokens.data.decode()
     texts, pieces = [*map(fold, alphabet.texts), ""], _piece_ids(alphabet, model)
@@ -81,7 +81,7 @@ def lexicon_of(alphabet: Alphabet, model: NgramModel, new_words: list[str]) -> L
     variants = np.full(len(vocabulary), ABSENT, np.int32)
     _add_words(spelled, is_usable, log_probs, prefixes, variants)
     has_spaces = tokenizer.is_character_level and " " in vocabulary
-    return Lexicon(
+    return SpellingTree(
         letters=codes_of(letters),
         roles=np.array(roles, np.int32),
         bounds=offsets_of(np.array(list(map(len, texts)))),

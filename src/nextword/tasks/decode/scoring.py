@@ -21,7 +21,7 @@ from nextword.tasks.decode.lexicon import (
     NEW_WORD_LOG_PROB,
     SPACE,
     STANDS_ALONE,
-    Lexicon,
+    SpellingTree,
     find_prefix,
     spelled_with,
 )
@@ -68,7 +68,7 @@ _SPACE = ord(" ")
 
 class Scorer(NamedTuple):
     tables: Tables
-    lexicon: Lexicon
+    lexicon: SpellingTree
     hotwords: Automaton
     weight: float
     length_bonus: float

@@ -9,7 +9,7 @@ import numpy as np
 
 from nextword.core.arrays import Doubles, Floats
 from nextword.core.parallel import slices
-from nextword.neural.lm.pointer import (
+from nextword.neural.lm.attention.pointer import (
     CONFIDENCE,
     DISTANCE,
     FREQUENCY,
@@ -19,8 +19,8 @@ from nextword.neural.lm.pointer import (
     SCALARS,
     SIMILARITY,
     TOKENS_PER_PART,
-    Passage,
     Pointer,
+    ScoredRun,
     directions_of,
     line_starts_of,
     mixed_log_probs,
@@ -36,7 +36,7 @@ _CHECKED_EVERY = 5  # These parts are held out, to tell whether the pointer help
 
 
 def fitted_pointer(
-    runner: Runner, blank: Pointer, passage: Passage, steps: int, seed: int
+    runner: Runner, blank: Pointer, passage: ScoredRun, steps: int, seed: int
 ) -> tuple[Pointer, float, float]:
     """Return the pointer, and the held-out loss without it and with it."""
     objective, parts = (
@@ -77,7 +77,7 @@ class _Objective:
     weight of the network's whole log-probability for the token.
     """
 
-    def __init__(self, runner: Runner, blank: Pointer, passage: Passage) -> None:
+    def __init__(self, runner: Runner, blank: Pointer, passage: ScoredRun) -> None:
         self._runner, self._blank, self._passage = runner, blank, passage
         self._feature_norm = np.linalg.norm(passage.features[::16], axis=1).mean() + 1e-6
         self._embedding_norm = np.linalg.norm(blank.embeddings[passage.tokens[::16]], axis=1).mean()

@@ -28,13 +28,13 @@ _KEYS_PER_CHUNK = 64
 _LEAST_SCORE = np.float32(-80)  # Lower ones would make slow subnormal numbers.
 
 
-class RecentText(NamedTuple):
+class AttendedText(NamedTuple):
     """The last tokens and their keys. Texts with a common start share the chunks of keys."""
 
     tokens: Ids = np.empty(0, np.int32)
     chunks: tuple[Floats, ...] = ()
 
-    def followed_by(self, tokens: Ids, keys: Floats, window: int) -> "RecentText":
+    def followed_by(self, tokens: Ids, keys: Floats, window: int) -> "AttendedText":
         chunks = list(self.chunks)
         if chunks and len(chunks[-1]) < _KEYS_PER_CHUNK:
             keys = np.concatenate([chunks.pop(), keys])
@@ -44,10 +44,10 @@ class RecentText(NamedTuple):
             first = chunks.pop(0)
             chunks[:0] = [first[excess:]] * (excess < len(first))
             excess -= len(first)
-        return RecentText(np.concatenate([self.tokens, tokens])[-window:], tuple(chunks))
+        return AttendedText(np.concatenate([self.tokens, tokens])[-window:], tuple(chunks))
 
 
-class Passage(NamedTuple):
+class ScoredRun(NamedTuple):
     """Tokens in a row, each with what the network computed just before it."""
 
     tokens: Ids
@@ -56,8 +56,10 @@ class Passage(NamedTuple):
     normalisers: Floats
     """The logarithm of the softmax's denominator."""
 
-    def part(self, at: slice) -> "Passage":
-        return Passage(self.tokens[at], self.features[at], self.log_probs[at], self.normalisers[at])
+    def part(self, at: slice) -> "ScoredRun":
+        return ScoredRun(
+            self.tokens[at], self.features[at], self.log_probs[at], self.normalisers[at]
+        )
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Pointer:
         keys[:, -1] = np.vecdot(embeddings, salience) + scalars[FREQUENCY] * self.biases[tokens]
         return keys
 
-    def remember(self, recent: RecentText, features: Floats, tokens: Ids) -> RecentText:
+    def remember(self, recent: AttendedText, features: Floats, tokens: Ids) -> AttendedText:
         last = slice(-self.window, None)
         return recent.followed_by(
             tokens[last], self.keys_of(features[last], tokens[last]), self.window
@@ -92,7 +94,7 @@ class Pointer:
     def mix(
         self,
         probabilities: Floats,
-        recents: Sequence[RecentText],
+        recents: Sequence[AttendedText],
         features: Floats,
         normalisers: Floats,
     ) -> list[Floats]:
@@ -113,7 +115,7 @@ class Pointer:
         return attention
 
     def log_probs(
-        self, runner: Runner, recent: RecentText, passage: Passage, is_by_line: bool
+        self, runner: Runner, recent: AttendedText, passage: ScoredRun, is_by_line: bool
     ) -> Doubles:
         """Score a passage that follows `recent`. With `is_by_line`, a line sees no other."""
         tokens = np.concatenate([recent.tokens, passage.tokens])
@@ -131,7 +133,7 @@ class Pointer:
         return np.concatenate([np.empty(0), *runner.map(score, parts)])
 
     def attend(
-        self, runner: Runner, keys: Floats, tokens: Ids, passage: Passage, is_by_line: bool
+        self, runner: Runner, keys: Floats, tokens: Ids, passage: ScoredRun, is_by_line: bool
     ) -> Floats:
         """The weights of `tokens`, which end with the passage's: [passage, tokens].
 
@@ -180,7 +182,7 @@ def line_starts_of(tokens: Ids) -> Ints:
     return np.maximum.accumulate(np.arange(len(follows_end)) * follows_end)
 
 
-def mixed_log_probs(weights: Floats, tokens: Ids, passage: Passage) -> Doubles:
+def mixed_log_probs(weights: Floats, tokens: Ids, passage: ScoredRun) -> Doubles:
     """Each token's log-probability, given the result of `attend`."""
     copied = np.empty(len(weights))
     _sum_matches(weights, tokens, copied)

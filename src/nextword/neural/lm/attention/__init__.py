@@ -1,0 +1,1 @@
+"""Attention over the text so far, for recurrent models."""
