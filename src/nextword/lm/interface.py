@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -111,8 +112,20 @@ class NextTokenModel(TextModel):
         threads: int | None,
         read_ahead: bool,
     ) -> Iterator[Result]:
-        """Score blocks in order, with this many threads. Without `read_ahead`, one at a time."""
-        return ordered_map(function, blocks, threads if read_ahead else 1)
+        """Score blocks in order, with this many threads. Without `read_ahead`, one at a time.
+
+        A slow model also takes one at a time, because its network has threads of its own.
+        """
+
+        def run(block: Item) -> Result:
+            with self.using_threads(threads):
+                return function(block)
+
+        return ordered_map(run, blocks, threads if read_ahead and not self.is_slow else 1)
+
+    def using_threads(self, threads: int | None) -> AbstractContextManager[None]:
+        """Limit the threads of this model's network, if it has one, inside this context."""
+        return nullcontext()
 
     def best_next(self, state: State, top: int, allow_unknown: bool) -> tuple[Ints, Array]:
         """Return the likeliest allowed ids, best first, and their probabilities."""

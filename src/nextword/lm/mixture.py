@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, cast
@@ -11,7 +12,6 @@ import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Floats, Ids
 from nextword.core.errors import NextwordError
-from nextword.core.parallel import Item, Result
 from nextword.core.progress import track
 from nextword.lm.interface import State
 from nextword.lm.model import LanguageModel
@@ -164,15 +164,8 @@ class Mixture(LanguageModel):
             total[UNKNOWN] += unknown - probs[UNKNOWN]
         return total
 
-    def map_blocks(
-        self,
-        function: Callable[[Item], Result],
-        blocks: Iterable[Item],
-        threads: int | None,
-        read_ahead: bool,
-    ) -> Iterator[Result]:
-        models = [part.model for part in self.parts]
-        return slowest(models).map_blocks(function, blocks, threads, read_ahead)
+    def using_threads(self, threads: int | None) -> AbstractContextManager[None]:
+        return slowest([part.model for part in self.parts]).using_threads(threads)
 
     def fitted(self, source: Source, threads: int | None) -> "Mixture":
         """Return a copy with the weights that maximise a text's likelihood, found by EM."""

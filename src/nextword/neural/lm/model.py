@@ -1,14 +1,15 @@
 """Trained fixed-window and recurrent language models. They always use the exact softmax."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from nextword.core.arrays import Array, Doubles, Floats, Ids
-from nextword.core.parallel import Item, Result, slices
+from nextword.core.parallel import slices
 from nextword.lm.model import LanguageModel
 from nextword.lm.sampling import largest
 from nextword.neural.lm.attention.pointer import (
@@ -159,20 +160,10 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
     def score_sentences(self, ids: Ids) -> Doubles:
         ids = self.vocabulary.checked(ids)
         inputs, log_probs = np.concatenate([[END], ids[:-1]]), np.empty(len(ids))
-        stops = np.flatnonzero(ids == END) + 1
-        starts, most_tokens = (
-            np.concatenate([[0], stops[:-1]]),
-            _FEATURES_AT_ONCE // self.shape.features,
-        )
-        for batch in batches_of_sentences(stops - starts, most_tokens):
-            first, lengths = starts[batch], stops[batch] - starts[batch]
-            if len(batch) == 1 and lengths[0] > _TOKENS_PER_BATCH:
-                whole = slice(first[0], first[0] + lengths[0])
-                log_probs[whole], _ = self.advance(self.start_state(), ids[whole])
+        for places, is_real in batches_of_sentences(ids, _FEATURES_AT_ONCE // self.shape.features):
+            if len(places) == 1 and places.size > _TOKENS_PER_BATCH:
+                log_probs[places[0]], _ = self.advance(self.start_state(), ids[places[0]])
                 continue
-            offsets = np.arange(lengths.max())
-            is_real = offsets < lengths[:, None]  # The padding comes last, so it affects nothing.
-            places = first[:, None] + offsets * is_real
             features, places = self._read_rows(inputs[places])[is_real], places[is_real]
             log_probs[places] = self._log_probs(
                 AttendedText(), features, ids[places], is_by_line=True
@@ -186,17 +177,8 @@ class NeuralModel(NetworkModel[LmShape, "LmNetwork"], LanguageModel):
         features = self._read_rows(text[:count].reshape(rows, -1)).reshape(count, -1)
         return self._passage(features, np.array(text[1 : count + 1]))
 
-    def map_blocks(
-        self,
-        function: Callable[[Item], Result],
-        blocks: Iterable[Item],
-        threads: int | None,
-        read_ahead: bool,
-    ) -> Iterator[Result]:
-        for block in blocks:  # Blocks run one at a time, because the runner has its own threads.
-            with self.runner.using_threads(threads):
-                result = function(block)
-            yield result
+    def using_threads(self, threads: int | None) -> AbstractContextManager[None]:
+        return self.runner.using_threads(threads)
 
     def _blank_state(self, batch: int) -> list[Floats]:
         return [np.zeros((batch, *shape), np.float32) for shape in self.shape.state_shapes]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nextword.core.arrays import Array, Floats, Ints
+from nextword.core.arrays import Array, Floats, Ids, Ints
 from nextword.core.errors import NextwordError
 from nextword.core.parallel import slices
 from nextword.neural.runtime.runner import Held, Runner
+from nextword.text.vocabulary import END
 
 _LOGITS_AT_ONCE = 1 << 21
 _MOST_SENTENCES_PER_BATCH = 256
@@ -29,12 +30,20 @@ def target_scores(runner: Runner, features: Held, targets: Array, tokens: int) -
     return scores
 
 
-def batches_of_sentences(lengths: Ints, most_tokens: int) -> Iterator[Ints]:
-    """Batch sentences of similar length, longest first, so that there is little padding."""
-    order, start = np.argsort(-lengths, kind="stable"), 0
-    while start < len(order):
-        size = min(max(most_tokens // lengths[order[start]], 1), _MOST_SENTENCES_PER_BATCH)
-        batch = order[start : start + size]
-        batch = batch[2 * lengths[batch] > lengths[batch[0]]]
-        yield batch
-        start += len(batch)
+def batches_of_sentences(ids: Ids, most_tokens: int) -> Iterator[tuple[Ints, Array]]:
+    """Yield the positions of some sentences, as [sentences, steps], and which are not padding.
+
+    Sentences of similar length go together, so that there is little padding. It comes last in a
+    row, where it affects nothing. A sentence longer than `most_tokens` is a batch by itself.
+    """
+    stops = np.flatnonzero(ids == END) + 1
+    lengths = np.diff(stops, prepend=0)
+    starts = stops - lengths
+    order, done = np.argsort(-lengths, kind="stable"), 0
+    while done < len(order):
+        longest = lengths[order[done]]
+        batch = order[done:][: min(max(most_tokens // longest, 1), _MOST_SENTENCES_PER_BATCH)]
+        batch = batch[2 * lengths[batch] > longest]
+        is_real = np.arange(longest) < lengths[batch, None]
+        yield starts[batch, None] + np.arange(longest) * is_real, is_real
+        done += len(batch)

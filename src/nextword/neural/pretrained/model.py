@@ -4,7 +4,8 @@ import contextlib
 import copy
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from torch import Tensor
 
 from nextword.core.arrays import Doubles, Floats, Ids, Ints
 from nextword.core.errors import NextwordError
-from nextword.core.parallel import Item, Result, slices
+from nextword.core.parallel import slices
 from nextword.lm.model import LanguageModel
 from nextword.loading.load import check_tokenizer
 from nextword.loading.options import LoadOptions
@@ -25,7 +26,7 @@ from nextword.neural.pretrained.tokenizer import PretrainedTokenizer
 from nextword.neural.runtime.inference import inference, reporting_memory
 from nextword.storage.modelfile import StoredModel
 from nextword.storage.registry import Format
-from nextword.text.vocabulary import END, START
+from nextword.text.vocabulary import START
 
 _LONGEST_WINDOW = 2048
 _TOKENS_PER_CALL = 512  # Each token has a logit for the whole vocabulary.
@@ -96,23 +97,15 @@ class PretrainedModel(LanguageModel):
     @inference
     def score_sentences(self, ids: Ids) -> Doubles:
         ids = self.vocabulary.checked(ids)
-        stops, targets, log_probs = (
-            np.flatnonzero(ids == END) + 1,
-            self._model_ids[ids],
-            np.empty(len(ids)),
-        )
-        starts, inputs = np.concatenate([[0], stops[:-1]]), np.roll(targets, 1)
-        inputs[starts[: len(stops)]] = self._model_ids[START]
-        for batch in batches_of_sentences(stops - starts, min(_TOKENS_PER_CALL, self.window)):
-            first, lengths = starts[batch], stops[batch] - starts[batch]
-            if lengths[0] > min(_TOKENS_PER_CALL, self.window):
-                whole = slice(first[0], first[0] + lengths[0])
-                log_probs[whole], _ = self._advance(self.start_state(), targets[whole])
+        targets, log_probs = self._model_ids[ids], np.empty(len(ids))
+        most_tokens = min(_TOKENS_PER_CALL, self.window)
+        for places, is_real in batches_of_sentences(ids, most_tokens):
+            if places.shape[1] > most_tokens:
+                log_probs[places[0]], _ = self._advance(self.start_state(), targets[places[0]])
                 continue
-            offsets = np.arange(lengths.max())
-            is_real = offsets < lengths[:, None]  # The padding comes last, so it affects nothing.
-            places = first[:, None] + offsets * is_real
-            logits = self.network(self._tensor(inputs[places]), use_cache=False).logits
+            inputs = targets[places - 1]
+            inputs[:, 0] = self._model_ids[START]
+            logits = self.network(self._tensor(inputs), use_cache=False).logits
             log_probs[places[is_real]] = self._chosen(logits, targets[places])[is_real]
         return log_probs
 
@@ -124,17 +117,8 @@ class PretrainedModel(LanguageModel):
     def estimate_after_each(self, state: Window, ids: Ids) -> Doubles:
         return np.zeros(len(self.vocabulary))  # It would take a pass for every token.
 
-    def map_blocks(
-        self,
-        function: Callable[[Item], Result],
-        blocks: Iterable[Item],
-        threads: int | None,
-        read_ahead: bool,
-    ) -> Iterator[Result]:
-        for block in blocks:
-            with using_threads(threads):
-                result = function(block)
-            yield result
+    def using_threads(self, threads: int | None) -> AbstractContextManager[None]:
+        return using_threads(threads)
 
     def _read(
         self, state: Window | None, ids: Ints, is_scored: bool = True
