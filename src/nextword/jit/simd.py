@@ -20,8 +20,9 @@ from nextword.jit.numba_internals import supported
 
 WIDE, NARROW = 16, 8  # A wide vector fills a cache line, and a narrow one fills half of it.
 
-TWO_REGISTERS = 32 if get_host_cpu_features().get("avx512f") else 16
-"""The number of lanes in two AVX-512 or AVX registers, or in four 128-bit registers."""
+REGISTER = WIDE if get_host_cpu_features().get("avx512f") else NARROW
+"""The number of lanes in one AVX-512 or AVX register, or in two 128-bit registers."""
+TWO_REGISTERS = 2 * REGISTER
 
 Vector = Any
 
@@ -95,6 +96,11 @@ def load(array: Floats, index: int) -> Vector:
 @helper
 def load_narrow(array: Floats, index: int) -> Vector:
     return load_like(array, index, splat(0, NARROW))
+
+
+@helper
+def load_register(array: Floats, index: int) -> Vector:
+    return load_like(array, index, splat(0, REGISTER))
 
 
 @helper

@@ -72,44 +72,38 @@ def count_into_trie(
         return _with_unigrams(CountTrie(Trie([vocabulary_size]), tallies, kept), unigrams.level())
     shards = split_into_shards(stream, 1, corpus.counts, rows_per_shard(vocabulary_size), threads)
 
-    def survey(positions: Array) -> tuple[Ints, Ints, CountedLevel, Ids]:
+    def survey(positions: Array) -> Ints:
         unsorted = rows_at(stream, positions, order)
         ranking = sorted_order(unsorted, order, vocabulary_size)
         positions[:] = positions.take(ranking)
-        rows = SortedRows(unsorted.take(ranking, axis=0), vocabulary_size)
-        sizes, tallies = np.zeros(order, np.int64), np.zeros((order, TALLIED), np.int64)
-        for level in range(order - 1, 0, -1):
-            ngrams = rows.level(level, is_adjusted)
-            sizes[level], tallies[level] = len(ngrams.words), tally_of(ngrams.counts)
-        return sizes, tallies, rows.level(0, is_adjusted), ngrams.words
+        return SortedRows(unsorted.take(ranking, axis=0), vocabulary_size).sizes()
 
-    starts = [np.zeros(order, np.int64)]
-    surveys = track(ordered_map(survey, shards, threads), "Sorting", len(shards))
-    for sizes, shard_tallies, first_words, second_words in surveys:
-        starts.append(starts[-1] + sizes)
-        tallies += shard_tallies
-        unigrams.add_first_words(first_words, sizes[1])
-        unigrams.add_second_words(second_words)
-
+    sizes = track(ordered_map(survey, shards, threads), "Sorting", len(shards))
+    starts = np.cumsum([np.zeros(order, np.int64), *sizes], axis=0)
     trie = Trie([vocabulary_size, *starts[-1][1:]])
     for level in range(1, order - 1):
         trie.write(level, CHILD, trie.sizes[level], starts[-1][level + 1 : level + 2])
     kept += [np.empty(size, bool) for size in trie.sizes[1:] if pruning]
 
-    def store(shard: int) -> None:
-        start = starts[shard].tolist()
+    def store(shard: int) -> tuple[Ints, CountedLevel, Ids]:
+        start, tallies = starts[shard].tolist(), np.zeros((order, TALLIED), np.int64)
         rows = SortedRows(rows_at(stream, shards[shard], order), vocabulary_size)
-        for level in range(1, order):
+        for level in range(order - 1, 0, -1):
             ngrams = rows.level(level, is_adjusted)
+            tallies[level] = tally_of(ngrams.counts)
             trie.write(level, WORD, start[level], ngrams.words)
             trie.write(level, PROB, start[level], ngrams.counts)
             if level + 1 < order:
                 trie.write(level, CHILD, start[level], ngrams.children + start[level + 1])
         for level, mask in enumerate(rows.keep_masks(pruning) if pruning else (), 1):
             kept[level][start[level] : start[level] + len(mask)] = mask
+        return tallies, rows.level(0, is_adjusted), ngrams.words
 
-    for _ in track(ordered_map(store, range(len(shards)), threads), "Counting", len(shards)):
-        pass
+    stored = track(ordered_map(store, range(len(shards)), threads), "Counting", len(shards))
+    for shard_tallies, first_words, second_words in stored:
+        tallies += shard_tallies
+        unigrams.add_first_words(first_words, len(second_words))
+        unigrams.add_second_words(second_words)
     return _with_unigrams(CountTrie(trie, tallies, kept), unigrams.level())
 
 

@@ -7,6 +7,7 @@ n-gram can be counted without looking at any other rows.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,9 +40,20 @@ class SortedRows:
     def __init__(self, rows: Ids, vocabulary_size: int) -> None:
         self.rows, self.order = rows, rows.shape[1] - 1
         self.shared, self.lengths = np.empty((2, len(rows)), np.uint8)
-        self._earlier = np.empty(len(rows), np.int64)
-        last_row = np.zeros(vocabulary_size, np.uint32)
-        _compare_rows(rows, last_row, self.shared, self.lengths, self._earlier)
+        self._vocabulary_size = vocabulary_size
+        _compare_rows(rows, self.shared, self.lengths)
+
+    @cached_property
+    def _earlier(self) -> Ints:
+        earlier = np.empty(len(self.rows), np.int64)
+        _find_earlier(self.rows, np.zeros(self._vocabulary_size, np.uint32), earlier)
+        return earlier
+
+    def sizes(self) -> Ints:
+        """The number of n-grams in each level."""
+        levels = np.arange(self.order, dtype=np.uint8)
+        starts_run = ((self.shared <= level) & (self.lengths > level) for level in levels)
+        return np.array(list(map(np.count_nonzero, starts_run)), np.int64)
 
     def level(self, level: int, is_adjusted: bool) -> CountedLevel:
         """An adjusted count is, below the top order, the number of distinct left neighbours."""
@@ -87,12 +99,8 @@ def _fill_rows(stream: Ids, positions: Array, rows: Ids) -> None:
 
 
 @kernel
-def _compare_rows(rows: Ids, last_row: Array, shared: Array, lengths: Array, earlier: Ints) -> None:
-    """Find each row's length, and how many first words it shares with the row before.
-
-    `earlier` gets the nearest earlier row with the same left neighbour. A row that starts a
-    sentence has none, so it always counts, and such n-grams keep their raw counts.
-    """
+def _compare_rows(rows: Ids, shared: Array, lengths: Array) -> None:
+    """Find each row's length, and how many first words it shares with the row before."""
     order = rows.shape[1] - 1
     for row in range(len(rows)):
         words, above = rows[row], rows[max(row - 1, 0)]
@@ -103,8 +111,18 @@ def _compare_rows(rows: Ids, last_row: Array, shared: Array, lengths: Array, ear
         for column in range(1, order - 1):
             length += words[unsigned(column)] != END
         shared[row], lengths[row] = same, length
-        left = unsigned(words[order])
-        earlier[row] = choose(words[0] == END, 0, last_row[left]) - 1
+
+
+@kernel
+def _find_earlier(rows: Ids, last_row: Array, earlier: Ints) -> None:
+    """Find for each row the nearest earlier one with the same left neighbour.
+
+    A row that starts a sentence has none, so it always counts, and such n-grams keep their raw
+    counts.
+    """
+    for row in range(len(rows)):
+        left = unsigned(rows[row, rows.shape[1] - 1])
+        earlier[row] = choose(rows[row, 0] == END, 0, last_row[left]) - 1
         last_row[left] = row + 1
 
 

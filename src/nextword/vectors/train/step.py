@@ -23,7 +23,10 @@ from nextword.jit.simd import (
     WIDE,
     Vector,
     load,
+    REGISTER,
+    load_like,
     load_narrow,
+    load_register,
     maximum,
     splat,
     store,
@@ -114,18 +117,21 @@ def descend(
     errors: Floats,
     changes: Floats,
 ) -> None:
-    """Update the targets' rows, and add each input's update to `changes`."""
+    """Update the targets' rows, and add each input's update to `changes`.
+
+    It goes one register at a time, because AVX2 has only sixteen, and this loop needs fifteen.
+    """
     for group in range(len(targets) // GROUP):
         a, b, c, d, e, f = _group_at(targets, group * GROUP)
-        for column in range(0, width, WIDE):
-            old_a, old_b = load(outputs, a + column), load(outputs, b + column)
-            old_c, old_d = load(outputs, c + column), load(outputs, d + column)
-            old_e, old_f = load(outputs, e + column), load(outputs, f + column)
-            to_a = to_b = to_c = to_d = to_e = to_f = splat(0, WIDE)
+        for column in range(0, width, REGISTER):
+            old_a, old_b = load_register(outputs, a + column), load_register(outputs, b + column)
+            old_c, old_d = load_register(outputs, c + column), load_register(outputs, d + column)
+            old_e, old_f = load_register(outputs, e + column), load_register(outputs, f + column)
+            to_a = to_b = to_c = to_d = to_e = to_f = splat(0, REGISTER)
             for index in range(len(rows)):
-                part = load(inputs, rows[index] + column)
+                part = load_register(inputs, rows[index] + column)
                 place = (group * len(rows) + index) * NARROW
-                change = load(changes, index * width + column)
+                change = load_register(changes, index * width + column)
                 to_a, change = _pull(errors, place, part, old_a, to_a, change)
                 to_b, change = _pull(errors, place + 1, part, old_b, to_b, change)
                 to_c, change = _pull(errors, place + 2, part, old_c, to_c, change)
@@ -144,14 +150,14 @@ def descend(
 
 @helper
 def add_to(array: Floats, index: int, vector: Vector) -> None:
-    store(array, index, load(array, index) + vector)
+    store(array, index, load_like(array, index, vector) + vector)
 
 
 @helper
 def _pull(
     errors: Floats, place: int, source: Vector, target: Vector, to_target: Vector, to_source: Vector
 ) -> tuple[Vector, Vector]:
-    error = splat(errors[unsigned(place)], WIDE)
+    error = splat(errors[unsigned(place)], REGISTER)
     return to_target + error * source, to_source + error * target
 
 

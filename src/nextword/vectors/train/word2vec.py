@@ -1,7 +1,7 @@
 """The training kernel: it walks pieces of the corpus, and takes one step for each word.
 
-Threads share the weights without locks (Hogwild). Every random choice is a function of the seed
-and the position, so a window is the same whether or not it crosses the edge of a piece.
+Threads share the weights without locks (Hogwild). Subsampling and window sizes are functions of the
+seed and the position, so a window is the same whether or not it crosses the edge of a piece.
 """
 
 import math
@@ -31,6 +31,9 @@ NEGATIVE, HIERARCHICAL, SOFTMAX = range(3)
 
 _RING = 4  # Targets are sampled and prefetched two words ahead, into a ring of slots.
 _AHEAD = 2
+# A set of negative samples serves several words, in different windows. Its rows are then still in
+# this core's cache, while new ones must come from memory or, more slowly, from another core.
+_POOLED_SETS, _USES_OF_A_SET = 16, 4
 _SEARCH_PER_NEIGHBOUR = 64  # This limits the search for kept words past a piece's edge.
 
 
@@ -60,6 +63,9 @@ class Workspace(NamedTuple):
     """Where each of the words has its vector in `inputs`: the shared matrix, or else the copies."""
     copies: Copies
     draws: Ints
+    negatives: Ints
+    turn: Ints
+    """It holds the number of sets of negatives that have been taken."""
     rows: Ints
     targets: Ints
     signs: Floats
@@ -80,6 +86,8 @@ def new_workspace(setup: Setup) -> Workspace:
         places=np.empty(words, np.int64),
         copies=copies,
         draws=np.empty(words, np.int64),
+        negatives=np.empty((_POOLED_SETS, setup.most_targets - 1), np.int64),
+        turn=np.zeros(1, np.int64),
         rows=np.zeros(neighbours + 2, np.int64),
         targets=np.empty((_RING, groups * GROUP), np.int64),
         signs=np.zeros((_RING, groups * NARROW), np.float32),
@@ -238,16 +246,19 @@ def _choose_targets(setup: Setup, workspace: Workspace, centre: int) -> None:
     count = setup.most_targets
     if setup.loss == NEGATIVE:
         _set_target(setup, targets, signs, 0, word, 1)
+        _prefetch_row(setup.outputs, targets[0], setup.width)
+        turn = workspace.turn[0]
+        workspace.turn[0], negatives = turn + 1, workspace.negatives[turn % _POOLED_SETS]
+        if turn % (_POOLED_SETS * _USES_OF_A_SET) < _POOLED_SETS:
+            _draw_negatives(setup, workspace.draws[centre], negatives)
         for index in range(1, count):
-            bits = random_bits(workspace.draws[centre], index)
-            entry = (((bits >> 32) & 0xFFFFFFFF) * len(table)) >> 32
-            chances = table[unsigned(entry)]
-            drawn = choose((bits & (CERTAIN - 1)) < (chances & 0xFFFFFFFF), entry, chances >> 32)
+            drawn = negatives[unsigned(index - 1)]
             _set_target(setup, targets, signs, index, drawn, -signed(drawn != word))
     elif setup.loss == HIERARCHICAL:
         link, count = table[word], 0
         while link != ROOT:
             _set_target(setup, targets, signs, count, link >> 1, 1 - 2 * (link & 1))
+            _prefetch_row(setup.outputs, targets[count], setup.width)
             link, count = table[len(table) // 2 + (link >> 1)], count + 1
     else:
         for index in range(count):
@@ -261,13 +272,23 @@ def _choose_targets(setup: Setup, workspace: Workspace, centre: int) -> None:
 
 
 @helper
+def _draw_negatives(setup: Setup, seed: int, negatives: Ints) -> None:
+    for index in range(len(negatives)):
+        bits = random_bits(seed, index + 1)
+        entry = (((bits >> 32) & 0xFFFFFFFF) * len(setup.table)) >> 32
+        chances = setup.table[unsigned(entry)]
+        drawn = choose((bits & (CERTAIN - 1)) < (chances & 0xFFFFFFFF), entry, chances >> 32)
+        negatives[index] = drawn
+        _prefetch_row(setup.outputs, drawn * setup.width, setup.width)
+
+
+@helper
 def _set_target(
     setup: Setup, targets: Ints, signs: Floats, index: int, row: int, sign: int
 ) -> None:
     place = unsigned(index)
     targets[place] = row * setup.width
     signs[place + place // unsigned(GROUP) * unsigned(NARROW - GROUP)] = sign
-    _prefetch_row(setup.outputs, row * setup.width, setup.width)
 
 
 @helper
