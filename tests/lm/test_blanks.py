@@ -5,11 +5,16 @@ import nextword
 from nextword import NextwordError
 
 
-def test_words_rank_by_the_whole_sentence(model):
+@pytest.mark.parametrize("order", [1, 2, 4])
+@pytest.mark.parametrize("left", ["", "w3", "w0 w2 w1 w0 w3"])
+@pytest.mark.parametrize("right", ["", "w0 w1", "w0 w1 w0", "w0 w1 w0 w2 w5"])
+def test_words_rank_by_the_whole_sentence(sentences, order, left, right):
+    parts = [nextword.train_ngram(lines=sentences, order=each) for each in (order, 1)]
+    model = parts[0] if left else nextword.mix(parts, [0.9, 0.1])
     words = list(model.vocabulary)[3:]
-    probabilities = np.exp(model.log_probs([f"w3 {word} w0 w1" for word in words]))
+    probabilities = np.exp(model.log_probs([f"{left} {word} {right}" for word in words]))
     expected = dict(zip(words, probabilities / probabilities.sum(), strict=True))
-    found = model.predict("w3 ___ w0 w1 </s>", top=5)
+    found = model.predict(f"{left} ___ {right} </s>", top=5)
     assert [share for _, share in found] == pytest.approx(sorted(expected.values())[::-1][:5])
     assert all(share == pytest.approx(expected[word]) for word, share in found)
 

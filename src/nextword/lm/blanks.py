@@ -70,13 +70,17 @@ def _rank_tokens(
 ) -> Completions:
     """Fill the blank with one token."""
     left, right = map(model.ids_of, (before, after))
+    known = np.concatenate([left, right])
+    model.warn_if_mostly_unknown(int(np.count_nonzero(known == UNKNOWN)), len(known))
+    if (reach := model.reach) is not None:  # Tokens further away score the same for every word.
+        is_finished &= len(right) < reach
+        left, right = left[max(len(left) - reach, 0) :], right[:reach]
     sentence = np.concatenate([left, [END], right, [END]]).astype(np.int32)
-    model.warn_if_mostly_unknown(int(np.count_nonzero(sentence == UNKNOWN)), len(sentence) - 2)
-    scored = slice(None if is_finished else -1)
+    scored = slice(len(left), None if is_finished else -1)
     affordable = (_TOKENS_TO_SCORE_IF_SLOW if model.is_slow else _TOKENS_TO_SCORE) // len(sentence)
     count = max(top, _FEWEST_TRIED, affordable)
     # A quick model can try so many tokens that the left side alone is enough to choose them.
-    ahead = sentence[scored][len(left) + 1 :] if model.is_slow else right[:0]
+    ahead = sentence[scored][1:] if model.is_slow else right[:0]
     ids = END + 1 + largest(_fits(model, model.state_after(before), ahead)[END + 1 :], count)
 
     def score(part: slice) -> Doubles:

@@ -50,6 +50,11 @@ class NextTokenModel(TextModel):
         return True
 
     @property
+    def reach(self) -> int | None:
+        """How many earlier tokens a probability can depend on, if that is limited."""
+        return None
+
+    @property
     def attention_window(self) -> int | None:
         """How many earlier tokens it attends to. This is None if its kind has no such choice."""
         return None

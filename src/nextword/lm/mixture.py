@@ -82,6 +82,11 @@ class Mixture(LanguageModel):
         return any(part.model.knows_its_tokenizer for part in self.parts)
 
     @property
+    def reach(self) -> int | None:
+        reaches = [part.model.reach for part in self.parts]
+        return None if None in reaches else max(filter(None, reaches), default=0)
+
+    @property
     def attention_window(self) -> int | None:
         windows = (part.model.attention_window for part in self.parts)
         return max((each for each in windows if each is not None), default=None)

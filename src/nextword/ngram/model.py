@@ -72,6 +72,10 @@ class NgramModel(LanguageModel):
         return len(self.sizes)
 
     @property
+    def reach(self) -> int:
+        return self.order - 1
+
+    @property
     def knows_its_tokenizer(self) -> bool:
         return "imported" not in self.history or self.tokenizer != Tokenizer()
 

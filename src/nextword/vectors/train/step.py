@@ -20,10 +20,10 @@ from nextword.jit.intrinsics import unsigned
 from nextword.jit.kernels import helper
 from nextword.jit.simd import (
     NARROW,
+    REGISTER,
     WIDE,
     Vector,
     load,
-    REGISTER,
     load_like,
     load_narrow,
     load_register,
