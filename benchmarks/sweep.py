@@ -159,12 +159,7 @@ JOBS: dict[str, tuple[float, Callable[[Input], object]]] = {
     "train chars": (1, lambda text: text.train(tokenizer="chars", order=6)),
     "train subword": (1, lambda text: text.train(tokenizer="subword")),
     "train vectors": (1, Input.vectors.func),
-    "train subword vectors": (
-        1,
-        lambda text: nextword.train_vectors(
-            text.path, **text.options, epochs=1, min_count=2, char_ngrams=(3, 6)
-        ),
-    ),
+    "train subword vectors": (1, subword_vectors),
     "train tree": (0.1, Input.trees.func),
     "phrases": (1, lambda text: nextword.find_phrases(text.path, **text.options)),
     "train rnn": (
@@ -278,7 +273,7 @@ def main() -> None:
             sizes = TINY_BYTES, int(share * USUAL_BYTES), int(10 * share * USUAL_BYTES)
             tiny, usual, large = (seconds_of(job, lines_of(size), is_json) for size in sizes)
             figures = f"{tiny:7.3f}{usual:8.3f}{large:8.3f}{large / usual:6.1f}x"
-            print(f"{shape:11}{name:18}{figures}{large / (share * reading):8.1f}x", flush=True)
+            print(f"{shape:11}{name:22}{figures}{large / (share * reading):8.1f}x", flush=True)
 
 
 if __name__ == "__main__":

@@ -149,6 +149,20 @@ def test_filtering_is_the_same(dask, scratch, model, write, options):
     assert report.kept
 
 
+def test_a_folder_of_shards_is_the_same(dask, scratch, model, write, tmp_path):
+    for shard in range(3):
+        write(f"crawl/{shard}.txt", "\n".join(LINES[shard::3]))
+
+    def sort_into(name, **options):
+        folder = tmp_path / name
+        nextword.filter_corpus(model, tmp_path / "crawl", f"{folder}/", buckets=[30, 60], **options)
+        return {path.relative_to(folder): path.read_text() for path in folder.glob("*/*.txt")}
+
+    ours = sort_into("ours")
+    assert len(ours) == 9
+    assert sort_into("theirs", scheduler=dask.client, scratch=scratch) == ours
+
+
 def test_the_corpus_does_not_pass_through_the_client(dask, scratch, write, monkeypatch):
     path, read = write("long.txt", "\n".join(LINES * 20)), []
     monkeypatch.setattr("nextword.records.shards.SHARD_BYTES", (1, 1 << 20))

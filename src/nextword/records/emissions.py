@@ -16,7 +16,7 @@ from nextword.storage import files
 
 _FRAME_KEYS = "log_probs", "logits", "emissions", "probs"
 _OTHER_KEYS = "lengths", "texts", "labels", "ids"
-_NUMBERED_LABEL = re.compile(r"(\S+| )[ \t]+(-?\d[-\d.e]*)[ \t]*")
+_NUMBERED_LABEL = re.compile(r"(\S+| )[ \t]+(-\d[-\d.e]*|\d{1,9}(?:\.0+)?)[ \t]*")
 _FEW_FRAMES = 16
 
 

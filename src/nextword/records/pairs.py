@@ -244,11 +244,12 @@ def _without_blank_end(lines: list[str]) -> list[str]:
 
 
 def pairs_in(table: Table, given: tuple[str, str] | None) -> Pairs:
-    if len(table.names) < (1 if given else 2):
-        problem = "has only one column" if table.names else "has no pairs"
+    if not table.names:
+        raise NextwordError(f"{table.name} has no rows. Check that it was saved in full.")
+    if len(table.names) < 2 and not given:
         raise NextwordError(
-            f"{table.name} {problem}. Give the source file and the target file, or a file of "
-            "pairs: with a tab between the two texts, or in the --format that you name."
+            f"{table.name} has only one column. Give the source file and the target file, or a "
+            "file of pairs: with a tab between the two texts, or in the --format that you name."
         )
     source, target = given or _infer_columns(table)
     if not (table.has(source) and table.has(target)) or source.casefold() == target.casefold():

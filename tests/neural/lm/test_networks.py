@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from nextword.neural.lm.network import LmNetwork
+from nextword.neural.lm.network import LmNetwork, activation_cost
 from nextword.neural.lm.recurrent import RecurrentShape
 from nextword.neural.lm.window import WindowShape
 from nextword.neural.training.optimizer import Optimizer
@@ -162,3 +162,8 @@ def test_the_ways_for_large_products_follow_the_formula(kind, limit, monkeypatch
 def test_one_row_of_logits_equals_that_row_in_a_batch():
     network, features = make(2003, **KINDS[4], **PLAIN), torch.randn(2, 4).double()
     torch.testing.assert_close(network.logits(features[:1]), network.logits(features)[:1])
+
+
+@pytest.mark.parametrize(("steps", "cost"), [([3.0], 18), ([1.0, 1.0], 2), ([1.0, -1.0], 4)])
+def test_activations_cost_for_their_size_and_their_changes(steps, cost):
+    assert activation_cost(torch.tensor(steps)[:, None, None].expand(-1, 2, 3)) == cost

@@ -263,3 +263,8 @@ def test_label_files(content, write, spoken):
         read_labels(write("labels", content)), nextword.train_ngram(lines=["ab b"])
     )
     assert decoder.decode(spoken([1, 2], 3)) in ("ab", "b")
+
+
+@pytest.mark.parametrize("number", ["1e999", "1.2.3", "9" * 400])
+def test_a_label_with_an_impossible_number_is_only_text(number, write):
+    assert read_labels(write("labels", f"a 0\nb {number}\n")) == ["a 0", f"b {number}"]

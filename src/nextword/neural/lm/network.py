@@ -92,12 +92,21 @@ class LmNetwork(Network[LmShape]):
         embeddings = self.embeddings.take(rows)
         outputs = embeddings if self.shape.tied else self.outputs.take(rows)
         embedded = functional.embedding(places[:-1], embeddings)
-        if dropout and len(self.bias) > LARGEST_ALPHABET:  # Apply word dropout too.
+        has_words = len(self.bias) > LARGEST_ALPHABET
+        if dropout and has_words:  # Apply word dropout too.
             kept = functional.dropout(torch.ones_like(corrections), dropout / 2)
             embedded = embedded * kept[places[:-1], None]
         features, state = self(embedded.to(dtype), state, dropout)
         bias = self.bias[rows] + corrections
-        return sampled_softmax_loss(features, outputs, bias, places[1:]), state
+        loss = sampled_softmax_loss(features, outputs, bias, places[1:])
+        if has_words and (strength := dropout * self.shape.activation_penalty):
+            loss = loss + strength * activation_cost(features)
+        return loss, state
+
+
+def activation_cost(features: Tensor) -> Tensor:
+    """Penalise large features, and large changes between steps (Merity et al. 2018)."""
+    return (2 * features.square().sum() + features.diff(dim=0).square().sum()) / features.numel()
 
 
 def _log_probs_at(logits: Tensor, columns: Tensor) -> Tensor:

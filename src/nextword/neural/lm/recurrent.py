@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 _NAMES = {"lstm": "LSTM", "gru": "GRU", "vanilla": "vanilla RNN"}
+_ACTIVATION_PENALTY = 6.5
 _USUAL_LEARNING = {"lstm": (8e-3, 0.15), "gru": (5e-3, 0.15), "vanilla": (2e-3, 0.25)}
 
 
@@ -53,6 +54,10 @@ class RecurrentShape(LmShape):
     @property
     def usual_learning(self) -> tuple[float, float]:
         return _USUAL_LEARNING[self.cell]
+
+    @property
+    def activation_penalty(self) -> float:
+        return _ACTIVATION_PENALTY * (self.cell == "lstm")
 
 
 class RecurrentModel(NeuralModel):

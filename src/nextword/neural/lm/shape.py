@@ -56,6 +56,11 @@ class LmShape(NetworkShape):
         """The learning rate and the weight decay that suit this architecture at 256 units."""
 
     @property
+    def activation_penalty(self) -> float:
+        """The weight of `activation_cost` in the loss, as a multiple of the dropout rate."""
+        return 0
+
+    @property
     def features(self) -> int:
         """The size of the softmax's input."""
         return self.embedding if self.tied else self.hidden

@@ -24,7 +24,7 @@ function weighed(evidence, label) {
 
 /** Each phrase is a bar under its words. The phrases come after their parts. */
 function tree(phrases, labels) {
-  const depths = [], readout = hint("Each bar is a phrase. Choose one to see its label.");
+  const depths = [], readout = hint(`Each bar is a phrase, coloured from ${labels[0]} to ${labels.at(-1)}. Choose one to see how sure its label is.`);
   const cells = phrases.map(({ text, start, stop, label, probability }, index) => {
     const row = 1 + Math.max(0, ...depths.slice(start, stop)), side = (2 * labels.indexOf(label)) / (labels.length - 1) - 1;
     if (stop - start === 1) depths[start] = row;
