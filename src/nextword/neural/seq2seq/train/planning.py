@@ -14,6 +14,7 @@ from nextword.neural.training.sampled_softmax import LARGEST_EXACT, USUAL_COUNT
 _MOST_EPOCHS, _FEWEST_STEPS = 100, 300
 _USUAL_WIDTH, _USUAL_OPERATIONS = 192, 2e13  # That is the budget of a minute on two cores.
 _LEAST_WIDTH = 64
+_LONG_RUN = 12  # This is in epochs.
 _TOKENS_PER_STEP, _MOST_PAIRS_PER_STEP = 2000, 64
 
 
@@ -63,8 +64,11 @@ def make_plan(
     capacity = min(1, (shape.weights(work.vocabulary) / work.tokens / 3) ** 0.4)
     narrowness = min(1, shape.hidden / _USUAL_WIDTH)
     rate = 3e-3 * (_USUAL_WIDTH / shape.hidden) ** 0.5
+    dropout = min(0.4, max(0, 0.085 * math.log(epochs)))
+    if data.by_sentence:  # Translation overfits late, so dropout would only slow a short run.
+        dropout *= min(1, epochs / _LONG_RUN) ** 3
     learning = {
-        "dropout": round(min(0.4, max(0, 0.085 * math.log(epochs))) * capacity * narrowness, 2),
+        "dropout": round(dropout * capacity * narrowness, 2),
         "rate": round(rate * min(1, 10_000 / (epochs * steps_per_epoch)) ** 0.25, 5),
         "weight_decay": round(0.25 * min(1, epochs / 8) * capacity, 3),
     }
