@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 INSTALLED := .venv/.installed
 
-.PHONY: demo test check keywords wheel
+.PHONY: demo install test check keywords wheel
 
 demo: $(BIN)/pip
 	$(INSTALL) .
@@ -11,6 +11,8 @@ demo: $(BIN)/pip
 	@echo; echo "Installing PyTorch for the neural models. Ctrl-C stops here."
 	$(INSTALL) ".[neural,web]"
 	$(BIN)/nextword demo --only neural
+
+install: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder

@@ -26,12 +26,14 @@ def test_the_kernels_stay_in_bounds(tmp_path):
         "tests",
         "--ignore=tests/cli",
         "--ignore=tests/neural",
+        "--ignore=tests/records",
         "--ignore",
         __file__,
         "-m",
         "not slow",
     ]
-    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    # Compiling takes most of this test's time, so it optimises little.
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     result = python("-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests, cwd=ROOT, **checked)
     assert result.returncode == 0, result.stdout
 

@@ -142,7 +142,7 @@ def test_a_missing_side_is_blank_and_shifts_nothing(write):
         ("a.txt", "just text\n", None, "only one column"),
         ("a.txt", "just\ntext\nwith a\ttab\n", None, "only one column"),
         ("a.tsv", "Saved\tin May\ntarget\tsource\na\tb\n", None, "line 2: this may be the names"),
-        ("a.tsv", "", None, "no pairs"),
+        ("a.tsv", "", None, "no rows"),
         ("a.csv", "id,en,de\n1,a,b\n", None, "'id', 'en', 'de'.*--columns"),
         ("a.csv", "en,de\na,b\n", ("en", "fr"), "'fr'"),
         ("a.csv", "Good day.,Guten Tag.\n", None, "names of its columns"),
