@@ -11,7 +11,7 @@ import numpy as np
 from nextword.core.arrays import Array, Ids, Ints, offsets_of
 from nextword.core.parallel import ordered_map
 from nextword.core.progress import track
-from nextword.ngram.estimate.rows import CountedLevel, Pruning, SortedRows, rows_at
+from nextword.ngram.estimate.rows import CountedLevel, Pruning, SortedRows, level_sizes, rows_at
 from nextword.ngram.trie.columns import CHILD, PROB, WORD
 from nextword.ngram.trie.count_codes import TALLIED, codes_of, tally_of
 from nextword.ngram.trie.packed import Trie, scattered_order
@@ -76,7 +76,7 @@ def count_into_trie(
         unsorted = rows_at(stream, positions, order)
         ranking = sorted_order(unsorted, order, vocabulary_size)
         positions[:] = positions.take(ranking)
-        return SortedRows(unsorted.take(ranking, axis=0), vocabulary_size).sizes()
+        return level_sizes(unsorted.take(ranking, axis=0))
 
     sizes = track(ordered_map(survey, shards, threads), "Sorting", len(shards))
     starts = np.cumsum([np.zeros(order, np.int64), *sizes], axis=0)

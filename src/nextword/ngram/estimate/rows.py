@@ -7,7 +7,6 @@ n-gram can be counted without looking at any other rows.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,21 +38,9 @@ class CountedLevel(NamedTuple):
 class SortedRows:
     def __init__(self, rows: Ids, vocabulary_size: int) -> None:
         self.rows, self.order = rows, rows.shape[1] - 1
-        self.shared, self.lengths = np.empty((2, len(rows)), np.uint8)
-        self._vocabulary_size = vocabulary_size
-        _compare_rows(rows, self.shared, self.lengths)
-
-    @cached_property
-    def _earlier(self) -> Ints:
-        earlier = np.empty(len(self.rows), np.int64)
-        _find_earlier(self.rows, np.zeros(self._vocabulary_size, np.uint32), earlier)
-        return earlier
-
-    def sizes(self) -> Ints:
-        """The number of n-grams in each level."""
-        levels = np.arange(self.order, dtype=np.uint8)
-        starts_run = ((self.shared <= level) & (self.lengths > level) for level in levels)
-        return np.array(list(map(np.count_nonzero, starts_run)), np.int64)
+        self.shared, self.lengths = _compared(rows)
+        self._earlier = np.empty(len(rows), np.int64)
+        _find_earlier(rows, np.zeros(vocabulary_size, np.uint32), self._earlier)
 
     def level(self, level: int, is_adjusted: bool) -> CountedLevel:
         """An adjusted count is, below the top order, the number of distinct left neighbours."""
@@ -74,6 +61,19 @@ class SortedRows:
             is_allowed &= pruning.is_word.take(ngrams.words)
             below = ngrams
             yield is_allowed & (counts_of(ngrams.counts) > pruning.thresholds[level])
+
+
+def level_sizes(rows: Ids) -> Ints:
+    """Return the number of n-grams of each order in some sorted rows, without listing them."""
+    shared, lengths = _compared(rows)
+    starts_run = ((shared <= level) & (lengths > level) for level in range(rows.shape[1] - 1))
+    return np.array(list(map(np.count_nonzero, starts_run)), np.int64)
+
+
+def _compared(rows: Ids) -> tuple[Array, Array]:
+    shared, lengths = np.empty((2, len(rows)), np.uint8)
+    _compare_rows(rows, shared, lengths)
+    return shared, lengths
 
 
 def rows_at(stream: Ids, positions: Array, order: int) -> Ids:
