@@ -10,13 +10,14 @@ from pathlib import Path
 
 import nextword
 from benchmarks.harness import NEXTWORD, Table, fresh, run
+from benchmarks.ngram import training
 
 VECTOR_SETTINGS = {"window": 5, "negative": 5, "min-count": 5, "sample": 1e-3}
 
 
 def compact_ngrams(table: Table, train: Path, test: Path, work: Path) -> None:
     whole, ours, theirs = (fresh(work / name) for name in ("whole.nw", "ours.nw", "theirs.bin"))
-    trained = run(*NEXTWORD, "train", "ngram", train, "--tokenizer", "whitespace", "-o", whole)
+    trained = run(*training(train, "-o", whole))
     converted = run(*NEXTWORD, "convert", whole, ours, "--quantize", 8)
     estimated = run("estimate", train, 5, "--ram", 4, "--tmp", work / "scratch", "--out", theirs)
     table.add("Text to 8-bit 5-grams", trained.seconds + converted.seconds, estimated.seconds)
